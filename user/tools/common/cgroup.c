@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <fts.h>
+#include <mntent.h>
+#include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cgroup.h"
+#include "message.h"
+#include "text.h"
+
+const char *cgroup_root(void)
+{
+	static char *root;
+	const struct mntent *mount;
+	FILE *mounts;
+
+	if (root)
+		return root;
+	mounts = setmntent("/proc/self/mounts", "re");
+	if (!mounts)
+		return NULL;
+	while (!root && (mount = getmntent(mounts)))
+		if (!strcmp(mount->mnt_type, "cgroup2"))
+			root = xstrdup(mount->mnt_dir);
+	endmntent(mounts);
+	return root;
+}
+
+static void append(struct cgroups *list, const char *name, const char *path, uint64_t id)
+{
+	list->items = xgrow(list->items, list->nr, sizeof(*list->items));
+	list->items[list->nr++] = (struct cgroup){ xstrdup(name), xstrdup(path), id };
+}
+
+static char *path_of(const char *root, const char *name)
+{
+	const size_t length = strlen(root);
+
+	if (!strncmp(name, root, length) && (name[length] == '/' || !name[length]))
+		return xstrdup(name);
+	return xasprintf("%s/%s", root, name + strspn(name, "/"));
+}
+
+int cgroups_add(struct cgroups *list, const char *name)
+{
+	const char *root = cgroup_root();
+	struct stat status;
+	size_t i = 0;
+	char *path;
+	int error;
+
+	if (!root) {
+		errno = ENOENT;
+		return -1;
+	}
+	path = path_of(root, name);
+	error = stat(path, &status) ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+	if (!error) {
+		while (i < list->nr && list->items[i].id != status.st_ino)
+			i++;
+		if (i == list->nr)
+			append(list, name, path, status.st_ino);
+	}
+	free(path);
+	errno = error;
+	return error ? -1 : (int)i;
+}
+
+static void require_root(void)
+{
+	if (!cgroup_root())
+		die("cgroup v2 is not mounted; try `mount -t cgroup2 none /sys/fs/cgroup`");
+}
+
+void die_no_cgroup(const char *name)
+{
+	const int error = errno;
+
+	require_root();
+	if (error != ENOENT && error != ENOTDIR)
+		die("cannot open cgroup '%s': %s", name, strerror(error));
+	die("there is no cgroup '%s' under %s; /proc/PID/cgroup names the one that a process is in",
+	    name, cgroup_root());
+}
+
+static int by_name(const FTSENT **a, const FTSENT **b)
+{
+	return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+void cgroups_add_all(struct cgroups *list)
+{
+	char *const roots[] = { (char *)cgroup_root(), NULL };
+	const FTSENT *entry;
+	FTS *walk;
+
+	if (!roots[0])
+		return;
+	walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, by_name);
+	if (!walk)
+		die("cannot list %s: %m", roots[0]);
+	while ((entry = fts_read(walk)))
+		if (entry->fts_info == FTS_D)
+			append(list,
+			       entry->fts_level ? entry->fts_path + strlen(roots[0]) + 1 : "/",
+			       entry->fts_path, entry->fts_ino);
+	fts_close(walk);
+}
+
+/* Returns whether any matched. An empty pattern is the root, as in perf. */
+static bool mark_matches(const struct cgroups *all, bool *marks, const char *pattern)
+{
+	bool any = false;
+	regex_t regex;
+	const int error = regcomp(&regex, *pattern ? pattern : "^/$", REG_NOSUB);
+
+	if (error) {
+		char why[128];
+
+		regerror(error, &regex, why, sizeof(why));
+		die("--for-each-cgroup: '%s' is not a regular expression: %s", pattern, why);
+	}
+	for (size_t i = 0; i < all->nr; i++)
+		if (!regexec(&regex, all->items[i].name, 0, NULL, 0))
+			marks[i] = any = true;
+	regfree(&regex);
+	return any;
+}
+
+static void add_matches(struct cgroups *list, char *patterns, bool strict)
+{
+	struct cgroups all = { 0 };
+	const char *pattern;
+	bool *marks;
+
+	cgroups_add_all(&all);
+	marks = xcalloc(all.nr, sizeof(*marks));
+	while ((pattern = text_next_item(&patterns)))
+		if (!mark_matches(&all, marks, pattern) && strict)
+			die("no cgroup under %s matches '%s'; patterns are written as for grep",
+			    cgroup_root(), pattern);
+	for (size_t i = 0; i < all.nr; i++)
+		if (marks[i])
+			append(list, all.items[i].name, all.items[i].path, all.items[i].id);
+	free(marks);
+	cgroups_free(&all);
+}
+
+void cgroups_match(struct cgroups *list, const char *patterns, bool strict)
+{
+	char *copy = xstrdup(patterns), *rest = copy;
+	const char *name;
+
+	require_root();
+	if (strpbrk(patterns, "{}[]()|*+?^$")) {
+		add_matches(list, copy, strict);
+	} else {
+		while ((name = text_next_item(&rest)))
+			if (cgroups_add(list, *name ? name : "/") < 0 && strict)
+				die_no_cgroup(name);
+	}
+	free(copy);
+}
+
+void cgroups_free(struct cgroups *list)
+{
+	for (size_t i = 0; i < list->nr; i++) {
+		free(list->items[i].name);
+		free(list->items[i].path);
+	}
+	free(list->items);
+	*list = (struct cgroups){ 0 };
+}

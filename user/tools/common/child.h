@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The measured command, and the signals that end a tool:
+ *
+ *	child_prepare(&child, argv);
+ *	...open a set on child.pid, or die: the command has not run...
+ *	child_start(&child);
+ *	while (child_wait(&child, fds, nr, deadline) ...)
+ *	return child_finish(&child, 0);
+ *
+ * All of it works without a command too, so that a tool needs one loop only.
+ */
+#ifndef GPMU_TOOLS_CHILD_H
+#define GPMU_TOOLS_CHILD_H
+
+#include <poll.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#define NO_DEADLINE UINT64_MAX
+
+struct child {
+	const char *name;
+	pid_t pid; /* 0 without a command */
+	int gate; /* it waits on this socket, and answers if exec fails */
+	bool running;
+	int status; /* once it has ended: its own, 126, 127, or 128 plus a signal */
+	int killed_by; /* that signal, or 0 */
+	struct rusage usage;
+	int stop_signal; /* the last SIGINT, SIGTERM, SIGHUP or SIGQUIT that the tool got, or 0 */
+	uint64_t give_up_ns; /* when to stop waiting for it after a SIGTERM */
+};
+
+enum wake {
+	WAKE_END, /* time to print the results: see child_wait() */
+	WAKE_DEADLINE,
+	WAKE_FD, /* see the revents */
+};
+
+/*
+ * Takes over the signals, raises the limit on descriptors, and forks a process that waits to
+ * become @argv with both as the caller had them. It never does if the tool exits first. @argv
+ * may be NULL or empty. Call this before starting any thread.
+ */
+void child_prepare(struct child *child, char *const *argv);
+
+/* Lets it exec. Returns false, after a message, if it could not; the status is then 126 or 127. */
+bool child_start(struct child *child);
+
+/*
+ * Waits for @fds, or until now_ns() reaches @deadline_ns, and passes signals on to the command.
+ * WAKE_END means that the command has ended, or that there is none and a signal says stop. It
+ * also comes if the command outlives a SIGTERM by five seconds, as SIGKILL may be next.
+ */
+enum wake child_wait(struct child *child, struct pollfd *fds, size_t nr_fds, uint64_t deadline_ns);
+
+/* Sends @signal, unless 0, waits for the command, and returns the tool's status: 0 without one. */
+int child_finish(struct child *child, int signal);
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Where results go: -o FILE. */
+#ifndef GPMU_TOOLS_OUTPUT_H
+#define GPMU_TOOLS_OUTPUT_H
+
+#include <stdbool.h>
+#include <stdio.h>
+
+/*
+ * Replaces %h with the host's name, %p with the process id, %q{VAR} with a variable's value and
+ * %% with %. Returns a string to free, or NULL after a message.
+ */
+char *output_expand(const char *pattern);
+
+/* Opens the expanded name, hidden from the command, or dies. "-" is standard output. */
+FILE *output_open(const char *pattern, bool append);
+
+/* Returns false, after one message, if anything written to @file so far was lost. */
+bool output_flush(FILE *file);
+
+const char *host_name(void);
+
+#endif

@@ -1,0 +1,157 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The library, the tools, the examples and the collectd plugin, built into $(O).
+#
+# Every lib/*.c is part of the library. Every tools/gpmu-NAME/ is a tool, linked with
+# tools/common/; a deps.mk there may set "PACKAGES := ..." to the pkg-config packages that it needs.
+
+O ?= ../build
+override O := $(abspath $(O))
+
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+UDEVDIR ?= $(PREFIX)/lib/udev/rules.d
+
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+# Finds the library from the build tree, and under any PREFIX. Packages set it to nothing.
+RPATH ?= -Wl,-rpath,'$$ORIGIN/../lib'
+
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="*\([^"]*\)"*$$/\1/p' $(wildcard ../dkms.conf) /dev/null)
+SONAME := libgpmu.so.1
+LIB_PACKAGES := libnl-genl-3.0 jansson
+
+# Other projects' headers are system headers, so that their warnings are not ours.
+pkg_cflags = $(if $(strip $1),$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1)))
+pkg_libs = $(if $(strip $1),$(shell $(PKG_CONFIG) --libs $1))
+
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2 \
+	    -Wno-format-nonliteral -Wno-unused-parameter
+BASE_CPPFLAGS := -D_GNU_SOURCE -DGPMU_VERSION='"$(VERSION)"' -Ilib -I../kmod/uapi
+COMPILE = $(CC) -std=gnu11 -pthread $(WARNINGS) $(BASE_CPPFLAGS) $(OWN_CFLAGS) $(CPPFLAGS) \
+	  $(CFLAGS) -MMD -MP -c -o $@ $<
+LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@
+objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $1/*.c))
+
+.DELETE_ON_ERROR:
+.SECONDARY:
+.PHONY: all lib tools examples install uninstall clean
+all: lib tools examples
+
+$(O)/obj/%.o: %.c Makefile $(wildcard ../dkms.conf)
+	@mkdir -p $(@D)
+	$(COMPILE)
+
+# The library
+
+LIB_OBJECTS := $(call objects,lib) $(O)/obj/tables.o
+LIB_CFLAGS := -fPIC -fno-semantic-interposition $(call pkg_cflags,$(LIB_PACKAGES))
+LIB_LIBS := $(call pkg_libs,$(LIB_PACKAGES)) -lm
+LIBGPMU := $(O)/lib/libgpmu.so
+HEADERS := $(wildcard lib/gpmu/*.h)
+
+lib: $(LIBGPMU) $(O)/lib/libgpmu.a
+$(LIB_OBJECTS): OWN_CFLAGS := $(LIB_CFLAGS)
+
+$(O)/obj/tables.c: ../tables/generate.awk $(wildcard ../tables/*.tsv)
+	@mkdir -p $(@D)
+	awk -v out=library -v dir=../tables -f $< >$@
+
+$(O)/obj/tables.o: $(O)/obj/tables.c
+	$(COMPILE)
+
+$(O)/obj/libgpmu.map: lib/gpmu.h $(HEADERS)
+	@mkdir -p $(@D)
+	{ echo 'GPMU_1 { global:'; grep -oh 'gpmu_[a-z0-9_]*(' $^ | sort -u | tr '(' ';'; \
+	  echo 'local: *; };'; } >$@
+
+# Threads' destructors and the report at exit outlive a dlclose(), hence nodelete.
+$(O)/lib/$(SONAME): $(LIB_OBJECTS) $(O)/obj/libgpmu.map
+	@mkdir -p $(@D)
+	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,$(filter %.map,$^) \
+		-Wl,-Bsymbolic-functions,-z,nodelete $(LIB_OBJECTS) $(LIB_LIBS)
+
+$(LIBGPMU): $(O)/lib/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(O)/lib/libgpmu.a: $(LIB_OBJECTS)
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcs $@ $^
+
+# The tools
+
+TOOLS := $(notdir $(patsubst %/,%,$(sort $(dir $(wildcard tools/gpmu-*/*.c)))))
+tools: $(TOOLS:%=$(O)/bin/%)
+
+define read_deps
+PACKAGES :=
+-include tools/$1/deps.mk
+$1_PACKAGES := $$(PACKAGES)
+$(O)/obj/tools/$1/%.o: OWN_CFLAGS = -Itools -Itools/common $$(call pkg_cflags,$$($1_PACKAGES) $$(common_PACKAGES))
+endef
+$(foreach dir,common $(TOOLS),$(eval $(call read_deps,$(dir))))
+$(foreach tool,$(TOOLS),$(eval $(O)/bin/$(tool): $(call objects,tools/$(tool))))
+
+$(O)/obj/common.a: $(call objects,tools/common)
+	@mkdir -p $(@D)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(O)/bin/%: $(O)/obj/common.a $(LIBGPMU)
+	@mkdir -p $(@D)
+	$(LINK) $(filter %.o,$^) $(O)/obj/common.a $(LIBGPMU) $(RPATH) \
+		$(call pkg_libs,$($*_PACKAGES) $(common_PACKAGES)) $(LIB_LIBS)
+
+# The examples
+
+examples: $(patsubst %.c,$(O)/%,$(wildcard examples/*.c))
+$(O)/obj/examples/%.o: OWN_CFLAGS := $(call pkg_cflags,libnl-genl-3.0)
+
+$(O)/examples/%: $(O)/obj/examples/%.o $(LIBGPMU)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(RPATH) $(LIB_LIBS)
+
+# Installation. $(call installs,FILES,DIRECTORY,MODE) serves install and uninstall.
+
+define installs
+ifneq ($(strip $1),)
+install:: $1
+	install -D -m $3 -t '$$(DESTDIR)$2' $1
+uninstall::
+	rm -f $(foreach file,$(notdir $1),'$$(DESTDIR)$2/$(file)')
+endif
+endef
+
+$(eval $(call installs,$(TOOLS:%=$(O)/bin/%),$(BINDIR),755))
+$(eval $(call installs,$(O)/lib/$(SONAME) $(O)/lib/libgpmu.a,$(LIBDIR),644))
+$(eval $(call installs,lib/gpmu.h,$(INCLUDEDIR),644))
+$(eval $(call installs,$(HEADERS),$(INCLUDEDIR)/gpmu,644))
+$(eval $(call installs,../kmod/uapi/linux/gpmu.h,$(INCLUDEDIR)/linux,644))
+$(foreach n,1 2 3 4 5 6 7 8,$(eval $(call installs,$(wildcard man/*.$n),$(MANDIR)/man$n,644)))
+$(eval $(call installs,$(wildcard dist/completions/*),$(DATADIR)/bash-completion/completions,644))
+$(eval $(call installs,$(wildcard dist/*.service dist/*.timer),$(UNITDIR),644))
+$(eval $(call installs,$(wildcard dist/*.rules),$(UDEVDIR),644))
+$(eval $(call installs,$(wildcard dist/sysusers.d/*),$(PREFIX)/lib/sysusers.d,644))
+$(eval $(call installs,$(wildcard dist/modules-load.d/*),$(PREFIX)/lib/modules-load.d,644))
+$(eval $(call installs,$(wildcard dist/prometheus/*),$(DATADIR)/gpmu/prometheus,644))
+
+install::
+	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libgpmu.so'
+	install -d '$(DESTDIR)$(LIBDIR)/pkgconfig'
+	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
+	    -e 's|@VERSION@|$(VERSION)|; s|@PACKAGES@|$(LIB_PACKAGES)|' \
+	    lib/libgpmu.pc.in >'$(DESTDIR)$(LIBDIR)/pkgconfig/libgpmu.pc'
+uninstall::
+	rm -f '$(DESTDIR)$(LIBDIR)/libgpmu.so' '$(DESTDIR)$(LIBDIR)/pkgconfig/libgpmu.pc'
+	for dir in '$(DESTDIR)$(INCLUDEDIR)/gpmu' '$(DESTDIR)$(DATADIR)/gpmu'; do \
+		[ ! -d "$$dir" ] || find "$$dir" -type d -empty -delete; \
+	done
+
+clean:
+	rm -rf $(addprefix $(O)/,obj bin lib examples)
+
+-include collectd/build.mk
+-include $(wildcard $(addprefix $(O)/obj/,*.d */*.d */*/*.d))

@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash disable=SC2034,SC2154
+# The emulated machine: from a platform and a tier to QEMU's command line, and running that.
+
+# What the kernel prints when something is wrong with it.
+COMPLAINT='\] (WARNING:|BUG:|Oops|Internal error|UBSAN:|ODEBUG:|Kernel panic|kernel BUG'
+COMPLAINT+='|rcu: INFO:|INFO: task .* blocked|INFO: trying to register|watchdog: BUG'
+COMPLAINT+='|unchecked MSR access|Uhhuh\. NMI|kmemleak: .* suspected|irq [0-9]+: nobody cared)'
+
+# choose_platform PLATFORM: sets $arch, $core and $cpu.
+choose_platform() {
+	local intel=max,vendor=GenuineIntel,family=6,stepping=2,la57=off,svm=off
+	local arm=max,pauth=off,sve=off,sme=off,lpa2=off
+	case $1 in
+	emeraldrapids) arch=x86 core=$1 cpu=$intel,model=$((0xcf)) ;;
+	graniterapids) arch=x86 core=$1 cpu=$intel,model=$((0xad)) ;;
+	axion) arch=arm64 core=neoverse-v2 cpu=$arm,midr=0x410fd4f1 ;;
+	grace) arch=arm64 core=neoverse-v2 cpu=$arm,midr=0x410fd4f0 ;;
+	*) die "unknown platform '$1'; try emeraldrapids, graniterapids, axion or grace" ;;
+	esac
+}
+
+# choose_tier TIER: sets the model's filter. VPMU_ALLOW replaces it, and VPMU_DENY takes from it.
+choose_tier() {
+	local tiers code deny=${VPMU_DENY:-}
+	case $arch-$1 in
+	x86-off) export VPMU_VERSION=0; return ;;
+	arm64-off) cpu+=,pmu=off; return ;;
+	*-unfiltered) return ;;
+	*-architectural) tiers=$1 ;;
+	*-standard) tiers="architectural|$1" ;;
+	x86-enhanced) tiers="architectural|standard|$1" ;;
+	arm64-enhanced) die "Arm has no enhanced tier; try standard" ;;
+	*) die "unknown tier '$1'; try off, architectural, standard or enhanced" ;;
+	esac
+	VPMU_ALLOW=${VPMU_ALLOW-$(sed -En "s/^$core ($tiers) //p" "$VM/model/tiers.txt")}
+	for code in ${deny//,/ }; do
+		[[ $code =~ ^(0x)?[[:xdigit:]]{1,4}$ ]] || die "VPMU_DENY: '$code' is not an event code"
+		VPMU_ALLOW=${VPMU_ALLOW//$(printf %04x "0x${code#0x}")/}
+	done
+	export VPMU_ALLOW
+}
+
+# describe_machine CONSOLE_FILE: sets $machine, $kernel_args and $ports. The caller defines two
+# character devices, "output" and "results", which the guest knows as $ports.
+describe_machine() {
+	local program
+	program=$("$VM/get-qemu" "$arch")
+	machine=("$program" -nodefaults -nic none -display none -no-reboot -cpu "$cpu"
+		-serial "file:$1")
+	kernel_args='panic=-1 oops=panic cryptomgr.notests printk.devkmsg=on'
+	if [ "$arch" = x86 ]; then
+		need seabios qemu-system-data
+		machine+=(-machine pc -L /usr/share/seabios -L /usr/share/qemu
+			-accel "tcg,thread=${threads:-single}"
+			-serial chardev:output -serial chardev:results)
+		kernel_args+=' console=ttyS0 mitigations=off nmi_watchdog=0 no_timer_check tsc=reliable'
+		kernel_args+=' no_console_suspend'
+		ports=ttyS1,ttyS2
+	else
+		# An instruction takes a nanosecond, and idle time is skipped unless somebody watches.
+		machine+=(-machine 'virt,gic-version=3' -accel 'tcg,thread=single'
+			-icount "shift=0,sleep=${interactive:-off}"
+			-device 'pci-serial,chardev=output' -device 'pci-serial,chardev=results')
+		kernel_args+=' console=ttyAMA0 nokaslr'
+		ports=ttyS0,ttyS1
+	fi
+}
+
+# Wait in line for one of the host's CPUs, and hold it until this shell ends.
+take_slot() {
+	local queue slot i
+	mkdir -p "$CACHE/slots"
+	exec {queue}>"$CACHE/slots/queue"
+	flock "$queue"
+	for ((i = 0; ; i = (i + 1) % JOBS)); do
+		exec {slot}>"$CACHE/slots/$i"
+		! flock -w 0.1 "$slot" || break
+		exec {slot}>&-
+	done
+	exec {queue}>&-
+}
+
+# boot DIR SECONDS QEMU_ARG...: run $machine, print its output and return its command's status.
+# DIR/console must be the console; the guest reports its status there.
+boot() {
+	local dir=$1 limit=$2 status=0
+	shift 2
+	: >"$dir/output"
+	set -- "${machine[@]}" "$@" -chardev "file,id=results,path=$dir/results"
+	if [ -n "${interactive:-}" ]; then
+		"$@" -chardev stdio,id=output,signal=off || status=$?
+	else
+		take_slot
+		# Through a file, because QEMU drops what a slow pipe does not take.
+		timeout --foreground -k 5 "$limit" "$@" -chardev "file,id=output,path=$dir/output" \
+			</dev/null &
+		guest=$!
+		tail -c +1 -f -s 0.1 --pid "$guest" "$dir/output" &
+		wait "$guest" || status=$?
+		guest=
+		wait $! || :
+	fi
+	if grep -aE -m 3 -A 60 "$COMPLAINT" "$dir/console" >&2; then
+		say "the guest's kernel complained"
+		return 125
+	fi
+	if [[ $status =~ ^(124|137)$ ]]; then
+		tail -n 20 "$dir/console" >&2
+		say "timed out after $limit seconds"
+		return 124
+	fi
+	status=$(sed -n 's/.*gpmu-vm: exit status \([0-9]*\).*/\1/p' "$dir/console")
+	[ -z "$status" ] || return "$status"
+	tail -n 40 "$dir/console" >&2
+	say "the guest stopped before its command ended"
+	return 125
+}
+
+# Sets $tmp to a directory that goes, with the guest, when this shell ends.
+make_tmp() {
+	tmp=$(mktemp -d -t gpmu-vm.XXXXXX)
+	trap '[ -z "${guest:-}" ] || kill "$guest"; rm -rf "$tmp"' EXIT
+	trap 'exit 130' INT
+	trap 'exit 143' TERM HUP
+}

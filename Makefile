@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+KDIR ?= /lib/modules/$(shell uname -r)/build
+O ?= $(CURDIR)/build/user
+PREFIX ?= /usr/local
+# DKMS, udev and systemd look in these, whatever the prefix is.
+DKMSDIR ?= /usr/src/gpmu-$(VERSION)
+SYSTEMDIR ?= $(if $(filter /usr,$(PREFIX)),/usr/lib,/etc)
+
+MAKEFLAGS += --no-print-directory
+USER_MAKE = $(MAKE) -C user O=$(abspath $(O)) PREFIX=$(PREFIX)
+SYSTEM_FILES := udev/rules.d/60-gpmu.rules sysusers.d/gpmu.conf modules-load.d/gpmu.conf
+
+all: kmod user ## the module and user space, for this machine
+
+kmod: ## kmod/gpmu.ko; takes KDIR, ARCH, CROSS_COMPILE and CC
+	@test -e $(KDIR)/Makefile || { echo "make: no kernel headers in $(KDIR);" \
+		"install them (docs/install.md), set KDIR, or run 'make user'" >&2; exit 1; }
+	$(MAKE) -C $(KDIR) M=$(CURDIR)/kmod modules
+
+user: ## the library and tools, in build/user; takes CC, CFLAGS and LDFLAGS
+	$(USER_MAKE)
+
+install: install-user install-dkms ## tools, library, pages and DKMS source; takes DESTDIR and PREFIX
+	@test -n "$(DESTDIR)" || printf '%s\n' 'To build and load the module, as root:' \
+		'  ldconfig && systemd-sysusers && dkms install gpmu/$(VERSION) && modprobe gpmu'
+
+install-user:
+	$(USER_MAKE) install
+
+install-dkms:
+	install -Dm644 -t $(DESTDIR)$(DKMSDIR) dkms.conf
+	find kmod tables -type f \( -name Kbuild -o -name '*.[ch]' -o -name '*.sh' -o -name '*.awk' \
+		-o -name '*.tsv' \) ! -name '*.mod.c' ! -name '*.gen.*' \
+		-exec sh -ec 'for f; do install -Dm"$$([ -x $$f ] && echo 755 || echo 644)" $$f "$$0/$$f"; done' \
+		$(DESTDIR)$(DKMSDIR) {} +
+	$(foreach f,$(SYSTEM_FILES),install -Dm644 kmod/dist/$(subst /,-,$(patsubst udev/rules.d/%,%,$f)) $(DESTDIR)$(SYSTEMDIR)/$f &&) :
+
+uninstall: ## what install put there
+	$(USER_MAKE) uninstall
+
+demo: ## count, refuse and alert in an emulated guest
+	@selftests/vm/demo
+
+test: ## every routine test, on Linux 6.1 and both architectures
+	@selftests/run
+
+test-host: ## the tests that need no guest and no root
+	@selftests/run --suite host
+
+test-kernels: ## the module's tests on Linux 5.10, 6.12 and the latest
+	@selftests/run --suite module --kernel 5.10,6.12,latest
+
+test-debug: ## the tests on kernels with sanitizers, and the module's coverage
+	@rm -rf build/*/debug/gcov
+	@selftests/run --suite debug --kernel debug; status=$$?; selftests/vm/coverage; exit $$status
+
+bench: ## what gpmu costs, beside perf
+	@selftests/vm/bench
+
+lint: ## format and static checks; FILES='a.c b.sh' for some only
+	@selftests/lint $(FILES)
+
+format: ## rewrite C files in the project's format; takes FILES
+	@selftests/lint --format $(FILES)
+
+clean: ## everything built in this checkout; the download cache stays
+	rm -rf build kmod/.tmp_*
+	find kmod \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' -o -name '.*.cmd' \
+		-o -name '.*.d' -o -name '*.gen.*' -o -name Module.symvers -o -name modules.order \) -delete
+
+help: ## this list
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
+
+.PHONY: all kmod user install install-user install-dkms uninstall deb demo test test-host \
+	test-kernels test-debug test-install bench lint format clean help

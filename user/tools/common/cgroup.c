@@ -1,34 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
 #include <fts.h>
-#include <mntent.h>
 #include <regex.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include <gpmu.h>
+
 #include "cgroup.h"
 #include "message.h"
 #include "text.h"
-
-const char *cgroup_root(void)
-{
-	static char *root;
-	const struct mntent *mount;
-	FILE *mounts;
-
-	if (root)
-		return root;
-	mounts = setmntent("/proc/self/mounts", "re");
-	if (!mounts)
-		return NULL;
-	while (!root && (mount = getmntent(mounts)))
-		if (!strcmp(mount->mnt_type, "cgroup2"))
-			root = xstrdup(mount->mnt_dir);
-	endmntent(mounts);
-	return root;
-}
 
 static void append(struct cgroups *list, const char *name, const char *path, uint64_t id)
 {
@@ -47,7 +29,7 @@ static char *path_of(const char *root, const char *name)
 
 int cgroups_add(struct cgroups *list, const char *name)
 {
-	const char *root = cgroup_root();
+	const char *root = gpmu_cgroup_root();
 	struct stat status;
 	size_t i = 0;
 	char *path;
@@ -72,8 +54,8 @@ int cgroups_add(struct cgroups *list, const char *name)
 
 static void require_root(void)
 {
-	if (!cgroup_root())
-		die("cgroup v2 is not mounted; try `mount -t cgroup2 none /sys/fs/cgroup`");
+	if (!gpmu_cgroup_root())
+		die_gpmu();
 }
 
 void die_no_cgroup(const char *name)
@@ -84,7 +66,7 @@ void die_no_cgroup(const char *name)
 	if (error != ENOENT && error != ENOTDIR)
 		die("cannot open cgroup '%s': %s", name, strerror(error));
 	die("there is no cgroup '%s' under %s; /proc/PID/cgroup names the one that a process is in",
-	    name, cgroup_root());
+	    name, gpmu_cgroup_root());
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b)
@@ -94,7 +76,7 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 
 void cgroups_add_all(struct cgroups *list)
 {
-	char *const roots[] = { (char *)cgroup_root(), NULL };
+	char *const roots[] = { (char *)gpmu_cgroup_root(), NULL };
 	const FTSENT *entry;
 	FTS *walk;
 
@@ -142,7 +124,7 @@ static void add_matches(struct cgroups *list, char *patterns, bool strict)
 	while ((pattern = text_next_item(&patterns)))
 		if (!mark_matches(&all, marks, pattern) && strict)
 			die("no cgroup under %s matches '%s'; patterns are written as for grep",
-			    cgroup_root(), pattern);
+			    gpmu_cgroup_root(), pattern);
 	for (size_t i = 0; i < all.nr; i++)
 		if (marks[i])
 			append(list, all.items[i].name, all.items[i].path, all.items[i].id);

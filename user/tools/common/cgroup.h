@@ -18,9 +18,6 @@ struct cgroups {
 	size_t nr;
 };
 
-/* Where the hierarchy is mounted, or NULL. */
-const char *cgroup_root(void);
-
 /*
  * Appends the cgroup @name, which is relative to the root or is a whole path below it, unless the
  * list has it. Returns its index, or -1 with errno set.

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <gpmu.h>
+
 #include "message.h"
 #include "text.h"
 
@@ -51,6 +53,11 @@ void die_usage(const char *format, ...)
 	say(true, format, args);
 	va_end(args);
 	exit(EXIT_REFUSED);
+}
+
+void die_gpmu(void)
+{
+	die("%s", gpmu_error_message());
 }
 
 static void *allocated(void *memory)

@@ -28,6 +28,8 @@ void message(const char *format, ...) PRINTF_LIKE(1, 2);
 _Noreturn void die(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Likewise, and ends with a pointer to --help. */
 _Noreturn void die_usage(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Likewise, with the library's last message. */
+_Noreturn void die_gpmu(void);
 
 /* These die when memory runs out. xgrow() makes room for element @nr of an array, and zeroes it. */
 void *xcalloc(size_t nr, size_t size);

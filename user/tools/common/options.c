@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "message.h"
+#include "options.h"
+#include "output.h"
+
+static void list_letters(char *letters, const struct option *longs)
+{
+	char *end = stpcpy(letters, "+:");
+
+	for (; longs->name; longs++) {
+		if (longs->val <= 0 || longs->val > SCHAR_MAX || strchr(letters, longs->val))
+			continue;
+		*end++ = (char)longs->val;
+		end = stpcpy(end, longs->has_arg == required_argument ? ":" : "");
+	}
+}
+
+static _Noreturn void die_bad_option(const char *word, const struct option *longs)
+{
+	const int length = (int)strcspn(word, "=");
+	const char *found = NULL;
+
+	if (strncmp(word, "--", 2))
+		die_usage("unknown option -%c", optopt);
+	if (optopt)
+		die_usage("%.*s takes no value", length, word);
+	for (; longs->name; longs++) {
+		if (strncmp(longs->name, word + 2, (size_t)length - 2))
+			continue;
+		if (found)
+			die_usage("%.*s could be --%s or --%s", length, word, found, longs->name);
+		found = longs->name;
+	}
+	die_usage("unknown option %.*s", length, word);
+}
+
+static _Noreturn void exit_after_printing(void)
+{
+	exit(output_flush(stdout) ? EXIT_SUCCESS : EXIT_REFUSED);
+}
+
+int next_option(int argc, char *const *argv, const struct option *longs, const char *help)
+{
+	const char *word = argv[optind ? optind : 1];
+	char letters[2 * SCHAR_MAX + sizeof("+:")];
+	int option;
+
+	list_letters(letters, longs);
+	option = getopt_long(argc, argv, letters, longs, NULL);
+	switch (option) {
+	case 'h':
+		fputs(help, stdout);
+		exit_after_printing();
+	case 'V':
+		printf("%s %s\n", tool_name, gpmu_version());
+		exit_after_printing();
+	case ':':
+		if (strncmp(word, "--", 2))
+			die_usage("-%c needs a value", optopt);
+		die_usage("%s needs a value", word);
+	case '?':
+		die_bad_option(word, longs);
+	default:
+		return option;
+	}
+}
+
+void arguments_add(struct arguments *arguments, const char *text)
+{
+	arguments->items = xgrow(arguments->items, arguments->nr, sizeof(*arguments->items));
+	arguments->items[arguments->nr++] = text;
+}
+
+static void join(char **list, const char *more)
+{
+	char *longer = *list ? xasprintf("%s,%s", *list, more) : xstrdup(more);
+
+	free(*list);
+	*list = longer;
+}
+
+static void restrict_mode(struct options *options, uint32_t flag)
+{
+	const uint32_t both = GPMU_EVENTS_ALL_USER | GPMU_EVENTS_ALL_KERNEL;
+
+	options->event_flags |= flag;
+	if ((options->event_flags & both) == both)
+		die_usage("--all-user and --all-kernel cannot be used together");
+}
+
+bool options_take(struct options *options, int option, const char *argument)
+{
+	struct target *target = &options->target;
+
+	switch (option) {
+	case 'a':
+		target->all_cpus = true;
+		break;
+	case 'C':
+		join(&target->cpu_list, argument);
+		break;
+	case 'p':
+		join(&target->pid_list, argument);
+		break;
+	case 't':
+		join(&target->tid_list, argument);
+		break;
+	case 'G':
+		join(&target->cgroup_list, argument);
+		break;
+	case OPTION_FOR_EACH_CGROUP:
+		join(&target->cgroup_patterns, argument);
+		break;
+	case 'i':
+		target->no_inherit = true;
+		break;
+	case 'e':
+		arguments_add(&options->events, argument);
+		break;
+	case 'M':
+		arguments_add(&options->metrics, argument);
+		break;
+	case OPTION_EVENT_LIST:
+		arguments_add(&options->event_lists, argument);
+		break;
+	case OPTION_ALL_USER:
+		restrict_mode(options, GPMU_EVENTS_ALL_USER);
+		break;
+	case OPTION_ALL_KERNEL:
+		restrict_mode(options, GPMU_EVENTS_ALL_KERNEL);
+		break;
+	case OPTION_BACKEND:
+		options->backend = argument;
+		break;
+	default:
+		return false;
+	}
+	return true;
+}
+
+static enum gpmu_backend choose_backend(const struct options *options)
+{
+	const char *name = options->backend ? options->backend : getenv("GPMU_BACKEND");
+	int backend = GPMU_BACKEND_AUTO;
+
+	if (options->backend || (name && *name))
+		backend = gpmu_backend_parse(name);
+	if (backend < 0)
+		die("%s: %s", options->backend ? "--backend" : "GPMU_BACKEND",
+		    gpmu_error_message());
+	return backend == GPMU_BACKEND_AUTO && options->service ? GPMU_BACKEND_PERF_FIRST : backend;
+}
+
+struct gpmu_machine *options_machine(const struct options *options)
+{
+	struct gpmu_machine *machine = gpmu_machine_open(choose_backend(options));
+
+	if (!machine)
+		die_gpmu();
+	for (size_t i = 0; i < options->event_lists.nr; i++)
+		if (gpmu_machine_load_events(machine, options->event_lists.items[i]) < 0)
+			die_gpmu();
+	return machine;
+}
+
+struct gpmu_events *options_events(const struct options *options, struct gpmu_machine *machine)
+{
+	struct gpmu_events *events = gpmu_events_new(machine);
+
+	if (!events)
+		die_gpmu();
+	for (size_t i = 0; i < options->events.nr; i++)
+		if (gpmu_events_add(events, options->events.items[i], options->event_flags) < 0)
+			die_gpmu();
+	return events;
+}
+
+void options_free(struct options *options)
+{
+	target_free(&options->target);
+	free(options->events.items);
+	free(options->metrics.items);
+	free(options->event_lists.items);
+}

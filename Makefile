@@ -2,15 +2,16 @@
 
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 KDIR ?= /lib/modules/$(shell uname -r)/build
-O ?= $(CURDIR)/build/user
+O := $(CURDIR)/build/user
 PREFIX ?= /usr/local
-# DKMS, udev and systemd look in these, whatever the prefix is.
-DKMSDIR ?= /usr/src/gpmu-$(VERSION)
-SYSTEMDIR ?= $(if $(filter /usr,$(PREFIX)),/usr/lib,/etc)
+# DKMS looks here, whatever the prefix is.
+DKMSDIR := /usr/src/gpmu-$(VERSION)
 
 MAKEFLAGS += --no-print-directory
 USER_MAKE = $(MAKE) -C user O=$(abspath $(O)) PREFIX=$(PREFIX)
-SYSTEM_FILES := udev/rules.d/60-gpmu.rules sysusers.d/gpmu.conf modules-load.d/gpmu.conf
+KMOD_SOURCES = $(filter-out %.mod.c $(KMOD_GENERATED),$(wildcard kmod/Kbuild kmod/*.sh kmod/*.[ch] \
+	       kmod/uapi/linux/*.h tables/*.tsv tables/*.awk))
+KMOD_GENERATED = $(wildcard kmod/*.gen.*)
 
 all: kmod user ## the module and user space, for this machine
 
@@ -30,15 +31,17 @@ install-user:
 	$(USER_MAKE) install
 
 install-dkms:
-	install -Dm644 -t $(DESTDIR)$(DKMSDIR) dkms.conf
-	find kmod tables -type f \( -name Kbuild -o -name '*.[ch]' -o -name '*.sh' -o -name '*.awk' \
-		-o -name '*.tsv' \) ! -name '*.mod.c' ! -name '*.gen.*' \
-		-exec sh -ec 'for f; do install -Dm"$$([ -x $$f ] && echo 755 || echo 644)" $$f "$$0/$$f"; done' \
-		$(DESTDIR)$(DKMSDIR) {} +
-	$(foreach f,$(SYSTEM_FILES),install -Dm644 kmod/dist/$(subst /,-,$(patsubst udev/rules.d/%,%,$f)) $(DESTDIR)$(SYSTEMDIR)/$f &&) :
+	for file in dkms.conf $(KMOD_SOURCES); do \
+		install -Dm$$([ -x $$file ] && echo 755 || echo 644) $$file '$(DESTDIR)$(DKMSDIR)'/$$file || exit; \
+	done
 
-uninstall: ## what install put there
+uninstall: ## what install put there, and the modules that DKMS built from it
+	@test -n '$(DESTDIR)' || test ! -d /var/lib/dkms/gpmu/$(VERSION) || dkms remove gpmu/$(VERSION) --all
 	$(USER_MAKE) uninstall
+	rm -rf '$(DESTDIR)$(DKMSDIR)'
+
+deb: ## Debian packages, in build/deb
+	@debian/build
 
 demo: ## count, refuse and alert in an emulated guest
 	@selftests/vm/demo
@@ -55,6 +58,9 @@ test-kernels: ## the module's tests on Linux 5.10, 6.12 and the latest
 test-debug: ## the tests on kernels with sanitizers, and the module's coverage
 	@rm -rf build/*/debug/gcov
 	@selftests/run --suite debug --kernel debug; status=$$?; selftests/vm/coverage; exit $$status
+
+test-install: ## DKMS, the packages and signature enforcement, in Debian with systemd; needs root
+	@selftests/run install/packages
 
 bench: ## what gpmu costs, beside perf
 	@selftests/vm/bench

@@ -33,15 +33,15 @@ enum {
 #define RDPMC_SWITCH "/sys/bus/event_source/devices/cpu/rdpmc"
 
 /* What @code adds to counter 0. The reads themselves add three user instructions. */
-#define COUNT(code, memory)                                                     \
-	({                                                                      \
-		uint32_t before, after;                                         \
-		asm volatile("xor %%ecx, %%ecx; rdpmc; mov %%eax, %0;" code     \
-			     "; xor %%ecx, %%ecx; rdpmc; mov %%eax, %1"         \
-			     : "=&r"(before), "=&r"(after)                      \
-			     : "r"(memory)                                      \
-			     : "rax", "rcx", "rdx", "rdi", "r11", "memory");    \
-		after - before;                                                 \
+#define COUNT(code, memory)                                                  \
+	({                                                                   \
+		uint32_t before, after;                                      \
+		asm volatile("xor %%ecx, %%ecx; rdpmc; mov %%eax, %0;" code  \
+			     "; xor %%ecx, %%ecx; rdpmc; mov %%eax, %1"      \
+			     : "=&r"(before), "=&r"(after)                   \
+			     : "r"(memory)                                   \
+			     : "rax", "rcx", "rdx", "rdi", "r11", "memory"); \
+		after - before;                                              \
 	})
 
 static int msr;
@@ -88,7 +88,7 @@ static unsigned int counters_for(uint32_t event)
 	return moving();
 }
 
-FIXTURE(pmu) {};
+FIXTURE(pmu){};
 
 FIXTURE_SETUP(pmu)
 {

@@ -11,6 +11,8 @@ VM=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 TOP=$(readlink -f "$VM/../..")
 CACHE=$(realpath -m "${GPMU_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/gpmu}")
 JOBS=$(nproc)
+NATIVE=x86
+[ "$(uname -m)" != aarch64 ] || NATIVE=arm64
 
 declare -A DEB_ARCH=([x86]=amd64 [arm64]=arm64)
 declare -A MACHINE=([x86]=x86_64 [arm64]=aarch64)
@@ -161,11 +163,12 @@ sources() (
 	fi | sort -u | while read -r file; do [ ! -e "$file" ] || echo "$file"; done
 )
 
-# together COMMAND...: run the shell commands side by side, and fail if one of them does.
+# together 'SCRIPT ARG...'...: run this folder's scripts side by side, and fail if one of them does.
 together() {
 	local command pid pids=() status=0
 	for command; do
-		eval "$command" >/dev/null &
+		# shellcheck disable=SC2086
+		"$VM"/$command >/dev/null &
 		pids+=($!)
 	done
 	for pid in "${pids[@]}"; do wait "$pid" || status=125; done

@@ -35,8 +35,9 @@ static inline struct vpmu_tally vpmu_tally(enum vpmu_stat which)
 	return (struct vpmu_tally){ (uint64_t)b << 32 | a, (uint64_t)d << 32 | c };
 }
 #else
-#define VPMU_READ(n, t) \
-	__asm__ volatile("mrs %0, s3_3_c11_c0_" #n "; mrs %1, s3_3_c11_c1_" #n : "=r"((t)->own), "=r"((t)->all))
+#define VPMU_READ(n, t)                                                        \
+	__asm__ volatile("mrs %0, s3_3_c11_c0_" #n "; mrs %1, s3_3_c11_c1_" #n \
+			 : "=r"((t)->own), "=r"((t)->all))
 
 static inline struct vpmu_tally vpmu_tally(enum vpmu_stat which)
 {

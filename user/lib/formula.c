@@ -45,6 +45,7 @@ struct gpmu_formula {
 
 struct parser {
 	const char *at;
+	int scope;
 	unsigned int depth;
 	gpmu_formula_resolver resolve;
 	void *context;
@@ -88,16 +89,19 @@ static int emit_operator(struct parser *p, enum opcode opcode)
 	return emit(p, (struct step){ .opcode = opcode });
 }
 
-static int parse_text(struct parser *p, const char *text)
+static int parse_text(struct parser *p, const char *text, int scope)
 {
 	const char *resume = p->at;
+	const int outer = p->scope;
 	int err;
 
 	p->at = text;
+	p->scope = scope;
 	err = parse_sum(p);
 	if (!err && peek(p))
 		err = fail(p, -EINVAL, "expected + - * or /");
 	p->at = resume;
+	p->scope = outer;
 	return err;
 }
 
@@ -182,7 +186,7 @@ static int parse_name(struct parser *p)
 			return fail(p, -EINVAL, "expected (");
 		return parse_call(p, strcasecmp(name, "min") ? OP_MAX : OP_MIN);
 	}
-	while ((err = p->resolve(p->context, name, &operand)) == -ENOENT) {
+	while ((err = p->resolve(p->context, p->scope, name, &operand)) == -ENOENT) {
 		char *dash = strrchr(name, '-');
 
 		if (!dash)
@@ -193,7 +197,7 @@ static int parse_name(struct parser *p)
 		return fail(p, err, NULL);
 	p->at = ends[strlen(name)];
 	if (operand.text)
-		return parse_text(p, operand.text);
+		return parse_text(p, operand.text, operand.scope);
 	return emit(p, (struct step){ .opcode = OP_INPUT, .input = operand.input });
 }
 
@@ -255,7 +259,7 @@ static size_t formula_size(size_t nr_steps)
 	return sizeof(struct gpmu_formula) + nr_steps * sizeof(struct step);
 }
 
-int gpmu_formula_compile(const char *text, gpmu_formula_resolver resolve, void *context,
+int gpmu_formula_compile(const char *text, int scope, gpmu_formula_resolver resolve, void *context,
 			 struct gpmu_formula **formula, struct gpmu_formula_fault *fault)
 {
 	struct parser p = { .at = text, .resolve = resolve, .context = context, .fault = fault };
@@ -265,7 +269,7 @@ int gpmu_formula_compile(const char *text, gpmu_formula_resolver resolve, void *
 	if (!p.formula)
 		return fail(&p, -ENOMEM, NULL);
 	p.formula->nr_steps = 0;
-	err = parse_text(&p, text);
+	err = parse_text(&p, text, scope);
 	if (err) {
 		free(p.formula);
 		return err;

@@ -15,6 +15,7 @@ struct gpmu_formula;
 /* What a name stands for: more text to put in its place, or else an input. */
 struct gpmu_formula_operand {
 	const char *text;
+	int scope; /* goes back to the resolver with each name in that text */
 	uint32_t input;
 };
 
@@ -22,7 +23,7 @@ struct gpmu_formula_operand {
  * Returns 0, -ENOENT if the name means nothing, or another negative errno to
  * stop. A name may hold dashes, so "a-b" is tried first and then "a".
  */
-typedef int (*gpmu_formula_resolver)(void *context, const char *name,
+typedef int (*gpmu_formula_resolver)(void *context, int scope, const char *name,
 				     struct gpmu_formula_operand *operand);
 
 struct gpmu_formula_fault {
@@ -31,7 +32,7 @@ struct gpmu_formula_fault {
 };
 
 /* Returns 0, or a negative errno and fills in the fault. Release with free(). */
-int gpmu_formula_compile(const char *text, gpmu_formula_resolver resolve, void *context,
+int gpmu_formula_compile(const char *text, int scope, gpmu_formula_resolver resolve, void *context,
 			 struct gpmu_formula **formula, struct gpmu_formula_fault *fault);
 
 /* NAN, in an input or the result, means undefined. It is never infinite. */

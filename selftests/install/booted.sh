@@ -1,0 +1,81 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Cases that packages.sh runs in the booted system, on gpmu as it was installed there.
+. ./lib.sh
+
+test_loaded_at_boot() {
+	assert [ -d /sys/module/gpmu ]
+	udevadm settle
+	assert_eq "$(stat -c '%U:%G %a' /dev/gpmu)" 'root:gpmu 660'
+	run_ok gpmu-ctl status -j
+	assert_match "$OUT" '"tier": ?"standard"'
+}
+
+test_counts() {
+	run_ok gpmu-read --backend gpmu -x, -e instructions:u,L2_RQSTS.MISS -- ./loop
+	assert_match "$ERR" '^2000004,'
+	assert_match "$ERR" '^[1-9][0-9]*,,L2_RQSTS.MISS'
+}
+
+test_refuses() {
+	run_status 125 gpmu-read -e LONGEST_LAT_CACHE.MISS -- true
+	assert_contains "$ERR" ENHANCED
+}
+
+test_alerts() {
+	run_ok gpmu-watch -j -e instructions:u --every 1M -- ./loop
+	assert_match "$OUT" '"type":"alert"'
+	assert_match "$OUT" '"type":"summary".*"crossings":2,'
+}
+
+test_group_may_count() {
+	useradd -G gpmu member
+	run_ok runuser -u member -- gpmu-read --backend gpmu -x, -e instructions -- ./loop
+	assert_match "$ERR" '^2000004,'
+	run_status 125 runuser -u nobody -- gpmu-read --backend gpmu -e instructions -- ./loop
+}
+
+scrape() { curl -sf "http://127.0.0.1:$PORT/metrics" >"$TMP/metrics"; }
+
+test_exporter() {
+	assert_not systemctl -q is-active gpmu-export
+	defer 'journalctl -u gpmu-export -o cat; systemctl stop gpmu-export'
+	run_ok systemctl start gpmu-export
+	wait_for scrape
+	assert_match "$(cat "$TMP/metrics")" '^gpmu_events_total.* [1-9]'
+}
+
+collected() { grep -qsr '^[0-9.]*,[1-9]' "$TMP/csv"; }
+
+test_collectd() {
+	cat >"$TMP/conf" <<-EOF
+		Hostname "guest"
+		Interval 1
+		BaseDir "$TMP"
+		LoadPlugin csv
+		LoadPlugin gpmu
+		<Plugin csv>
+		DataDir "$TMP/csv"
+		</Plugin>
+		<Plugin gpmu>
+		HardwareEvents "L2_RQSTS.MISS"
+		</Plugin>
+	EOF
+	collectd -f -C "$TMP/conf" &
+	defer "kill $!"
+	wait_for collected
+}
+
+test_status_blames_the_signature() {
+	assert_not modprobe gpmu
+	run gpmu-ctl status
+	assert_match "$OUT$ERR" '[Ss]ign(ed|ature)'
+}
+
+test_perf_stands_in() {
+	run_ok gpmu-read -x, -e instructions:u -- ./loop
+	assert_match "$ERR" '^2000004,'
+	assert_contains "$ERR" perf_event
+}
+
+run_tests "$@"

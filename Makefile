@@ -63,7 +63,7 @@ test-install: ## DKMS, the packages and signature enforcement, in Debian with sy
 	@selftests/run install/packages
 
 bench: ## what gpmu costs, beside perf
-	@selftests/vm/bench
+	@selftests/bench/run $(ROWS)
 
 lint: ## format and static checks; FILES='a.c b.sh' for some only
 	@selftests/lint $(FILES)

@@ -227,6 +227,15 @@ enum wake child_wait(struct child *child, struct pollfd *fds, size_t nr_fds, uin
 	return WAKE_END;
 }
 
+void child_terminate(struct child *child)
+{
+	if (!child->running)
+		return;
+	kill(child->pid, SIGTERM);
+	child->give_up_ns = now_ns() + GRACE_NS;
+	child_wait(child, NULL, 0, NO_DEADLINE);
+}
+
 int child_finish(struct child *child, int signal)
 {
 	close_gate(child);

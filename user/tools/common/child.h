@@ -57,6 +57,9 @@ bool child_start(struct child *child);
  */
 enum wake child_wait(struct child *child, struct pollfd *fds, size_t nr_fds, uint64_t deadline_ns);
 
+/* Sends SIGTERM, and waits for the command for five seconds at most. */
+void child_terminate(struct child *child);
+
 /* Sends @signal, unless 0, waits for the command, and returns the tool's status: 0 without one. */
 int child_finish(struct child *child, int signal);
 

@@ -105,6 +105,46 @@ void text_print(FILE *file, const char *text, int width)
 		fprintf(file, "%*s", -width - used, "");
 }
 
+void text_print_wrapped(FILE *file, const char *text, int indent, int width)
+{
+	char piece[MAX_CHAR_BYTES + 1];
+	int column = 0;
+
+	for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
+		const int length = (int)strcspn(text, " ");
+
+		if (column && column + 1 + length > width) {
+			fputc('\n', file);
+			column = 0;
+		}
+		column += fprintf(file, "%*s", column ? 1 : indent, "") + length;
+		while (*text && *text != ' ') {
+			text += escape_one(piece, text);
+			fputs(piece, file);
+		}
+	}
+	fputc('\n', file);
+}
+
+void text_print_shell(FILE *file, const char *text)
+{
+	static const char plain[] =
+		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789%+,-./:=@_";
+
+	if (*text && !text[strspn(text, plain)]) {
+		fputs(text, file);
+		return;
+	}
+	fputc('\'', file);
+	for (; *text; text++) {
+		if (*text == '\'')
+			fputs("'\\''", file);
+		else
+			fputc(*text, file);
+	}
+	fputc('\'', file);
+}
+
 void text_print_json(FILE *file, const char *text)
 {
 	fputc('"', file);

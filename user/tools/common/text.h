@@ -18,6 +18,12 @@ char *text_escape(char *buffer, size_t size, const char *text);
 /* The same onto a stream, padded like "%*s": to the right if @width is negative. */
 void text_print(FILE *file, const char *text, int width);
 
+/* The same as whole lines, each indented, and broken at spaces to fit in @width. */
+void text_print_wrapped(FILE *file, const char *text, int indent, int width);
+
+/* One word for a POSIX shell, in quotes if it needs them. */
+void text_print_shell(FILE *file, const char *text);
+
 /* A JSON string with its quotes. Each byte of broken UTF-8 becomes U+FFFD. */
 void text_print_json(FILE *file, const char *text);
 

@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory
 USER_MAKE = $(MAKE) -C user O=$(abspath $(O)) PREFIX=$(PREFIX)
 KMOD_SOURCES = $(filter-out %.mod.c $(KMOD_GENERATED),$(wildcard kmod/Kbuild kmod/*.sh kmod/*.[ch] \
 	       kmod/uapi/linux/*.h tables/*.tsv tables/*.awk))
-KMOD_GENERATED = $(wildcard kmod/*.gen.*)
+KMOD_GENERATED = kmod/features.h kmod/tables.h
 
 all: kmod user ## the module and user space, for this machine
 
@@ -72,9 +72,9 @@ format: ## rewrite C files in the project's format; takes FILES
 	@selftests/lint --format $(FILES)
 
 clean: ## everything built in this checkout; the download cache stays
-	rm -rf build kmod/.tmp_*
+	rm -rf build $(KMOD_GENERATED)
 	find kmod \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o -name '*.mod.c' -o -name '.*.cmd' \
-		-o -name '.*.d' -o -name '*.gen.*' -o -name Module.symvers -o -name modules.order \) -delete
+		-o -name '.*.d' -o -name Module.symvers -o -name modules.order \) -delete
 
 help: ## this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15

@@ -45,6 +45,18 @@ test_exporter() {
 	assert_match "$(cat "$TMP/metrics")" '^gpmu_events_total.* [1-9]'
 }
 
+journal_has() { journalctl -u "$1" -o cat | grep -q "$2"; }
+
+test_watch_service() {
+	mkdir -p /etc/gpmu/watch
+	echo 'ARGS="-j -e instructions --every 10M"' >/etc/gpmu/watch/busy.conf
+	defer 'journalctl -u gpmu-watch@busy -o cat -n 5; systemctl stop gpmu-watch@busy'
+	run_ok systemctl start gpmu-watch@busy
+	wait_for journal_has gpmu-watch@busy '"type":"alert"'
+	run_ok systemctl stop gpmu-watch@busy
+	wait_for journal_has gpmu-watch@busy '"type":"summary"'
+}
+
 collected() { grep -qsr '^[0-9.]*,[1-9]' "$TMP/csv"; }
 
 test_collectd() {

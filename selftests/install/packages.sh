@@ -106,7 +106,8 @@ test_kernel_upgrade() {
 	run_ok inside 'dpkg -i /debs/upgrade/*.deb'
 	new=$(basename "$ROOT"/lib/modules/6.12.*)
 	assert has_module "$new"
-	boot "$new" '' loaded_at_boot counts refuses alerts group_may_count exporter collectd
+	boot "$new" '' loaded_at_boot counts refuses alerts group_may_count exporter \
+		watch_service collectd
 }
 
 test_unsupported_kernel_is_skipped() {

@@ -159,7 +159,8 @@ sources() (
 		git -c safe.directory="$TOP" ls-files -co --exclude-standard -- "$@"
 	else
 		find "$@" -type f ! -name '.*.cmd' ! -name '*.o' ! -name '*.ko' ! -name '*.mod*' \
-			! -name Module.symvers ! -name modules.order ! -name '*.gen.*'
+			! -name Module.symvers ! -name modules.order \
+			! -path '*kmod/features.h' ! -path '*kmod/tables.h'
 	fi | sort -u | while read -r file; do [ ! -e "$file" ] || echo "$file"; done
 )
 

@@ -35,7 +35,7 @@ test_group_may_count() {
 	run_status 125 runuser -u nobody -- gpmu-read --backend gpmu -e instructions -- ./loop
 }
 
-scrape() { curl -sf "http://127.0.0.1:$PORT/metrics" >"$TMP/metrics"; }
+scrape() { curl -sf "http://127.0.0.1:9768/metrics" >"$TMP/metrics"; }
 
 test_exporter() {
 	assert_not systemctl -q is-active gpmu-export

@@ -169,7 +169,7 @@ together() {
 	local command pid pids=() status=0
 	for command; do
 		# shellcheck disable=SC2086
-		"$VM"/$command >/dev/null &
+		env --default-signal=INT "$VM"/$command >/dev/null &
 		pids+=($!)
 	done
 	for pid in "${pids[@]}"; do wait "$pid" || status=125; done

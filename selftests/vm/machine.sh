@@ -50,7 +50,6 @@ describe_machine() {
 		-serial "file:$1")
 	kernel_args='panic=-1 oops=panic cryptomgr.notests printk.devkmsg=on'
 	if [ "$arch" = x86 ]; then
-		need seabios qemu-system-data
 		machine+=(-machine pc -L /usr/share/seabios -L /usr/share/qemu
 			-accel "tcg,thread=${threads:-single}"
 			-serial chardev:output -serial chardev:results)

@@ -21,7 +21,7 @@ PKG_CONFIG ?= pkg-config
 # Finds the library from the build tree, and under any PREFIX. Packages set it to nothing.
 RPATH ?= -Wl,-rpath,'$$ORIGIN/../lib'
 
-VERSION := $(shell sed -n 's/^PACKAGE_VERSION="*\([^"]*\)"*$$/\1/p' $(wildcard ../dkms.conf) /dev/null)
+VERSION := $(shell sed -n 's/^PACKAGE_VERSION="*\([^"]*\)"*$$/\1/p' ../dkms.conf)
 SONAME := libgpmu.so.1
 LIB_PACKAGES := libnl-genl-3.0 jansson
 
@@ -42,7 +42,7 @@ objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $1/*.c))
 .PHONY: all lib tools examples install uninstall clean
 all: lib tools examples
 
-$(O)/obj/%.o: %.c Makefile $(wildcard ../dkms.conf)
+$(O)/obj/%.o: %.c Makefile ../dkms.conf
 	@mkdir -p $(@D)
 	$(COMPILE)
 

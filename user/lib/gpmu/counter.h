@@ -31,6 +31,37 @@ int gpmu_counter_fetch_slow(struct gpmu_counter *counter, uint64_t *counts, size
  */
 static inline int gpmu_counter_read(struct gpmu_counter *counter, uint64_t *counts, size_t nr)
 {
+#if defined(__x86_64__) && defined(__LP64__) && defined(__GNUC__)
+	const struct gpmu_page *page = counter->page;
+	uint64_t deltas = 0;
+	const void *self;
+	uint32_t seq;
+	size_t i;
+
+	__asm__ volatile("mov %%fs:0, %0" : "=r"(self) : : "memory");
+	if (__builtin_expect(counter->thread != self, 0))
+		goto slow;
+	seq = page->seq;
+	__asm__ volatile("" : : : "memory");
+	/* The page says 0 where RDPMC would fault or mislead. */
+	if (__builtin_expect(page->nr != nr || !nr, 0))
+		goto slow;
+#if __GNUC__ >= 8 || defined(__clang__)
+#pragma GCC unroll 8
+#endif
+	for (i = 0; i < nr; i++) {
+		uint64_t low, high, delta;
+
+		__asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(page->counter[i].index));
+		delta = (high << 32 | low) - page->counter[i].start;
+		deltas |= delta;
+		counts[i] = delta + page->counter[i].count + counter->estimated[i];
+	}
+	__asm__ volatile("" : : : "memory");
+	if (__builtin_expect(deltas < page->limit && page->seq == seq, 1))
+		return 0;
+slow:
+#endif
 	return gpmu_counter_fetch_slow(counter, counts, nr);
 }
 

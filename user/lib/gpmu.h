@@ -52,6 +52,7 @@ const char *gpmu_version(void);
 #include <gpmu/metric.h>
 #include <gpmu/alert.h>
 #include <gpmu/status.h>
+#include <gpmu/series.h>
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The workloads, and the two ways to count them: through the library, and through perf_event. */
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <math.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "check.h"
+
+#define LINE_BYTES 64
+#define BUFFER_BYTES (8U << 20) /* four times the largest second-level cache */
+#define STEPS 65536
+
+#ifdef __x86_64__
+void spin(uint64_t instructions)
+{
+	uint64_t turns = instructions / 2;
+
+	__asm__ volatile("1: dec %0; jnz 1b" : "+r"(turns) : : "cc");
+}
+
+static void evict(const volatile uint8_t *line)
+{
+	__asm__ volatile("clflush %0; mfence" : : "m"(*line) : "memory");
+}
+#else
+void spin(uint64_t instructions)
+{
+	uint64_t turns = instructions / 2;
+
+	__asm__ volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(turns) : : "cc");
+}
+
+/* No Arm tier counts beyond the second level, which the buffer outgrows. */
+static void evict(const volatile uint8_t *line)
+{
+}
+#endif
+
+void known_loop(void)
+{
+	spin(LOOP_LENGTH);
+}
+
+void exercise(void)
+{
+	static volatile uint8_t buffer[BUFFER_BYTES];
+	uint32_t random = 1;
+
+	for (int step = 0; step < STEPS; step++) {
+		volatile uint8_t *line;
+
+		random ^= random << 13;
+		random ^= random >> 17;
+		random ^= random << 5;
+		line = &buffer[random % BUFFER_BYTES & ~(LINE_BYTES - 1)];
+		if (random >> 28 == 0)
+			evict(line);
+		*line = *line + 1;
+		if (random >> 31)
+			buffer[0] = buffer[1];
+	}
+}
+
+bool run_on(int cpu)
+{
+	cpu_set_t set[GPMU_MAX_CPUS / CPU_SETSIZE];
+
+	CPU_ZERO_S(sizeof(set), set);
+	CPU_SET_S(cpu, sizeof(set), set);
+	return !sched_setaffinity(0, sizeof(set), set);
+}
+
+double percent_off(uint64_t count, uint64_t expected)
+{
+	return 100 * fabs((double)count - (double)expected) / (double)(expected ? expected : 1);
+}
+
+bool is_near(uint64_t count, uint64_t expected)
+{
+	return percent_off(count, expected) <= 100 * TOLERANCE;
+}
+
+static struct gpmu_events *make_events(struct checker *checker, const char *event, size_t nr,
+				       size_t nr_armed, uint64_t threshold)
+{
+	struct gpmu_events *events = gpmu_events_new(checker->machine);
+	char *text = xasprintf("%s:uD", event);
+
+	for (size_t i = 0; events && i < nr; i++) {
+		if (gpmu_events_add(events, text, 0) < 0 ||
+		    (i < nr_armed &&
+		     gpmu_events_set_threshold(events, i, GPMU_TRIGGER_EVERY, threshold, 0, 0,
+					       "gpmu-ctl check"))) {
+			gpmu_events_free(events);
+			events = NULL;
+		}
+	}
+	free(text);
+	return events;
+}
+
+struct gpmu_set *open_set(struct checker *checker, const char *event, size_t nr, size_t nr_armed,
+			  uint64_t threshold, uint32_t flags)
+{
+	struct gpmu_events *events = make_events(checker, event, nr, nr_armed, threshold);
+	struct gpmu_set *set = events ? gpmu_set_new(events, flags) : NULL;
+
+	gpmu_events_free(events);
+	if (set && gpmu_set_add_thread(set, 0, 0) < 0) {
+		gpmu_set_free(set);
+		return NULL;
+	}
+	return set;
+}
+
+static bool take_counts(struct checker *checker, const struct gpmu_snapshot *span, uint64_t *counts)
+{
+	for (size_t i = 0; i < gpmu_snapshot_nr_events(span); i++) {
+		const struct gpmu_value *value = gpmu_snapshot_value(span, 0, i);
+
+		if (value->flags & GPMU_COUNT_DISTURBED)
+			return report(checker, RESULT_FAIL,
+				      "something else wrote or took a counter on CPU %d",
+				      sched_getcpu());
+		if (value->flags & ~GPMU_COUNT_UNVERIFIED)
+			return report(checker, RESULT_SKIP,
+				      "others hold counters on CPU %d; see `gpmu-ctl status`",
+				      sched_getcpu());
+		counts[i] = value->raw;
+	}
+	return true;
+}
+
+bool count(struct checker *checker, struct gpmu_set *set, void (*work)(void), uint64_t *counts)
+{
+	struct gpmu_snapshot *before = gpmu_set_read(set), *after = NULL, *span = NULL;
+	bool exact;
+
+	if (before && !gpmu_set_start(set)) {
+		work();
+		after = gpmu_set_stop(set) ? NULL : gpmu_set_read(set);
+	}
+	if (after)
+		span = gpmu_snapshot_diff(before, after);
+	exact = span ? take_counts(checker, span, counts) : report_error(checker);
+	gpmu_snapshot_free(span);
+	gpmu_snapshot_free(after);
+	gpmu_snapshot_free(before);
+	return exact;
+}
+
+bool count_one(struct checker *checker, const char *event, void (*work)(void), uint64_t *result)
+{
+	struct gpmu_set *set = open_set(checker, event, 1, 0, 0, 0);
+	const bool exact = set ? count(checker, set, work, result) : report_error(checker);
+
+	gpmu_set_free(set);
+	return exact;
+}
+
+int perf_open(uint32_t type, uint64_t config)
+{
+	const struct perf_event_attr attr = {
+		.type = type,
+		.size = sizeof(attr),
+		.config = config,
+		.disabled = 1,
+		.pinned = 1,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+	const long fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+	return fd < 0 ? -errno : (int)fd;
+}
+
+int perf_count(uint32_t type, uint64_t config, void (*work)(void), uint64_t *result)
+{
+	const int fd = perf_open(type, config);
+	ssize_t length;
+
+	if (fd < 0)
+		return fd;
+	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	work();
+	/* A pinned event that found no counter reads as the end of a file. */
+	length = read(fd, result, sizeof(*result));
+	close(fd);
+	return length == sizeof(*result) ? 0 : -EBUSY;
+}
+
+const char *perf_trouble(int error)
+{
+	if (error == -EACCES || error == -EPERM)
+		return "kernel.perf_event_paranoid keeps this user from perf_event; run as root";
+	if (error == -EBUSY)
+		return "perf_event gets no counter while others hold them; see `gpmu-ctl status`";
+	return strerror(-error);
+}

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* gpmu-ctl check. Every check counts this thread in user mode, so none needs root. */
+#ifndef GPMU_CTL_CHECK_H
+#define GPMU_CTL_CHECK_H
+
+#include "ctl.h"
+
+#define LOOP_LENGTH UINT64_C(4000000) /* instructions */
+/* The library's own instructions count too, and hardware adds one for each interrupt. */
+#define TOLERANCE 0.001
+#define NEVER (GPMU_MAX_THRESHOLD / 2) /* a threshold that only gets an event its own counter */
+
+/* In rising order of concern. */
+enum result {
+	RESULT_PASS,
+	RESULT_SKIP, /* could not be tried, and so proves nothing */
+	RESULT_WARN, /* counts can be trusted, but something is amiss */
+	RESULT_FAIL,
+};
+
+struct checker {
+	struct gpmu_machine *machine;
+	const struct gpmu_machine_info *info;
+	bool module; /* the back end is the module */
+	bool x86;
+	int *cpus; /* those that this process may run on */
+	size_t nr_cpus;
+	enum gpmu_tier expected; /* --tier, or off */
+	bool asked; /* the check in hand was named, so it may take its time */
+
+	/* What the check in hand found. */
+	enum result result;
+	char *detail;
+};
+
+/* Each sets the result. The first of several calls stands. These return false, for convenience. */
+bool report(struct checker *checker, enum result result, const char *format, ...) PRINTF_LIKE(3, 4);
+/* With the library's last message: a skip if others have the counters, and else a failure. */
+bool report_error(struct checker *checker);
+
+/* check-workload.c */
+void spin(uint64_t instructions);
+/* Loads, stores, branches and misses of every cache; the same instructions each time. */
+void exercise(void);
+bool run_on(int cpu);
+bool is_near(uint64_t count, uint64_t expected);
+double percent_off(uint64_t count, uint64_t expected);
+
+/*
+ * A stopped set on this thread, of @nr pinned copies of @event, or NULL with the library's error.
+ * The first @nr_armed have @threshold, and so a counter of their own.
+ */
+struct gpmu_set *open_set(struct checker *checker, const char *event, size_t nr, size_t nr_armed,
+			  uint64_t threshold, uint32_t flags);
+/* Stores the counts of one run of @work. Reports why, unless they are exact. */
+bool count(struct checker *checker, struct gpmu_set *set, void (*work)(void), uint64_t *counts);
+bool count_one(struct checker *checker, const char *event, void (*work)(void), uint64_t *result);
+void known_loop(void);
+
+/* perf_event itself, past the library and its tier. These return a negative errno. */
+int perf_open(uint32_t type, uint64_t config);
+int perf_count(uint32_t type, uint64_t config, void (*work)(void), uint64_t *result);
+/* Why perf_event could not count. */
+const char *perf_trouble(int error);
+
+typedef void check(struct checker *checker);
+
+/* check-count.c */
+check check_instructions, check_counters, check_fixed, check_perf, check_access;
+check check_lease, check_lease_wrap;
+/* check-tier.c */
+check check_architectural, check_standard, check_enhanced;
+/* check-overflow.c */
+check check_wrap, check_interrupt, check_rearm;
+
+#endif

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* enable --edit: the file is replaced whole, by a rename, or not at all. */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "edit.h"
+#include "enable.h"
+
+/* An instance's metadata, by far its largest part, may hold half a MiB. */
+#define MAX_MIB 16
+#define MAX_BYTES ((size_t)MAX_MIB << 20)
+
+static char *read_all(FILE *file, const char *name, size_t *length)
+{
+	char *text = xcalloc(MAX_BYTES + 2, 1);
+
+	*length = fread(text, 1, MAX_BYTES + 1, file);
+	if (ferror(file))
+		die("cannot read %s: %m", name);
+	if (*length > MAX_BYTES)
+		die("%s is larger than %d MiB, which no exported instance is", name, MAX_MIB);
+	return text;
+}
+
+static FILE *open_regular(const char *path, struct stat *about)
+{
+	const int fd = open(path, O_RDWR | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
+
+	if (!file || fstat(fd, about))
+		die("cannot edit %s: %m", path);
+	if (!S_ISREG(about->st_mode))
+		die("%s is not a regular file; --edit - reads standard input", path);
+	return file;
+}
+
+/* Returns 0 or an errno. */
+static int write_copy(int fd, const char *text, const struct stat *like)
+{
+	mode_t mode = like->st_mode & ACCESSPERMS;
+
+	/* Metadata can hold secrets, so a different group does not get the old one's access. */
+	if (fchown(fd, like->st_uid, like->st_gid) && fchown(fd, -1, like->st_gid))
+		mode &= ~S_IRWXG;
+	return dprintf(fd, "%s", text) < 0 || fchmod(fd, mode) || fsync(fd) ? errno : 0;
+}
+
+static void replace_file(const char *path, const char *text, const struct stat *like)
+{
+	char *real = realpath(path, NULL), *temporary;
+	sigset_t all, before;
+	int fd, error;
+
+	if (!real)
+		die("cannot edit %s: %m", path);
+	temporary = xasprintf("%.*s/.gpmu-ctl.XXXXXX", (int)(strrchr(real, '/') - real), real);
+	/* No signal that can wait leaves the copy behind. */
+	signal(SIGXFSZ, SIG_IGN);
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	fd = mkostemp(temporary, O_CLOEXEC);
+	if (fd < 0)
+		die("cannot make a file beside %s: %m; it is unchanged", path);
+	error = write_copy(fd, text, like);
+	if (close(fd) && !error)
+		error = errno;
+	if (!error && rename(temporary, real))
+		error = errno;
+	if (error) {
+		unlink(temporary);
+		die("cannot write %s: %s; it is unchanged", path, strerror(error));
+	}
+	sigprocmask(SIG_SETMASK, &before, NULL);
+	free(temporary);
+	free(real);
+}
+
+void edit_file(const char *path, enum gpmu_tier tier)
+{
+	const bool filter = !strcmp(path, "-");
+	const char *name = filter ? "standard input" : path;
+	struct edit edit = { .type = tier_title(tier) };
+	struct stat about = { 0 };
+	FILE *file = filter ? stdin : open_regular(path, &about);
+	char *text = read_all(file, name, &edit.length);
+
+	fclose(file);
+	edit.text = text;
+	edit_text(&edit);
+	if (edit.error)
+		die("%s: %s", name, edit.error);
+	if (edit.machine_type && gpmu_series_check(edit.machine_type, tier))
+		die("%s: %s", name, gpmu_error_message());
+
+	if (filter) {
+		fputs(edit.result, stdout);
+	} else if (!strcmp(edit.result, text)) {
+		message("%s already asks for %s", path, edit.type);
+	} else {
+		replace_file(path, edit.result, &about);
+		message("%s now asks for %s; the instance gets it when you apply the file, with a restart",
+			path, edit.type);
+	}
+	edit_free(&edit);
+	free(text);
+}

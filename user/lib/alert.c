@@ -220,6 +220,9 @@ static int handle_message(struct gpmu_alerts *alerts)
 	case GPMU_CMD_CLEAR:
 		if (gpmu_decode_alert(message, &alerts->alert))
 			return gpmu_failure();
+		if (alerts->set)
+			alerts->alert.index =
+				gpmu_set_alert_event(alerts->set, alerts->alert.index);
 		alerts->held = true;
 		break;
 	case GPMU_CMD_UNLOAD:

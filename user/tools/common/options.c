@@ -83,6 +83,15 @@ static void join(char **list, const char *more)
 	*list = longer;
 }
 
+char *arguments_join(const struct arguments *arguments)
+{
+	char *list = NULL;
+
+	for (size_t i = 0; i < arguments->nr; i++)
+		join(&list, arguments->items[i]);
+	return list;
+}
+
 static void restrict_mode(struct options *options, uint32_t flag)
 {
 	const uint32_t both = GPMU_EVENTS_ALL_USER | GPMU_EVENTS_ALL_KERNEL;

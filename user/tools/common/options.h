@@ -92,6 +92,9 @@ struct arguments {
 
 void arguments_add(struct arguments *arguments, const char *text);
 
+/* All of them, with commas between, for free(); NULL if there is none. */
+char *arguments_join(const struct arguments *arguments);
+
 /* Starts out as zeroes. */
 struct options {
 	struct target target;

@@ -8,7 +8,9 @@
 
 #include <stddef.h>
 
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
 #define PRINTF_LIKE(string, first) __attribute__((format(printf, string, first)))
 
 /* As in env(1) and timeout(1), so that the statuses below 125 stay the command's own. */

@@ -151,7 +151,7 @@ bool options_take(struct options *options, int option, const char *argument)
 	return true;
 }
 
-static enum gpmu_backend choose_backend(const struct options *options)
+enum gpmu_backend options_backend(const struct options *options)
 {
 	const char *name = options->backend ? options->backend : getenv("GPMU_BACKEND");
 	int backend = GPMU_BACKEND_AUTO;
@@ -166,7 +166,7 @@ static enum gpmu_backend choose_backend(const struct options *options)
 
 struct gpmu_machine *options_machine(const struct options *options)
 {
-	struct gpmu_machine *machine = gpmu_machine_open(choose_backend(options));
+	struct gpmu_machine *machine = gpmu_machine_open(options_backend(options));
 
 	if (!machine)
 		die_gpmu();

@@ -108,7 +108,10 @@ struct options {
 /* Returns false if @option is not a shared one. */
 bool options_take(struct options *options, int option, const char *argument);
 
-/* The machine for --backend, or else $GPMU_BACKEND, with each --event-list loaded; or death. */
+/* That of --backend, or else of $GPMU_BACKEND; or death. */
+enum gpmu_backend options_backend(const struct options *options);
+
+/* The machine for that back end, with each --event-list loaded; or death. */
 struct gpmu_machine *options_machine(const struct options *options);
 
 /* The events of each -e, or death. The metrics are the caller's to add. */

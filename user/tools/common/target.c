@@ -110,7 +110,7 @@ void target_resolve(struct target *target, char **command)
 uint32_t target_task_flags(const struct target *target)
 {
 	return (target->no_inherit ? 0 : GPMU_ADD_DESCENDANTS) |
-	       (target->kind == TARGET_COMMAND && !target->starts_late ? GPMU_ADD_ON_EXEC : 0);
+	       (target->kind == TARGET_COMMAND ? GPMU_ADD_ON_EXEC : 0);
 }
 
 int target_add(const struct target *target, struct gpmu_set *set, const struct child *child)

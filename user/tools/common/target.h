@@ -23,8 +23,6 @@ struct target {
 	char *cpu_list, *pid_list, *tid_list, *cgroup_list, *cgroup_patterns;
 	/* Set by a tool that follows cgroups as they come: a pattern may match nothing yet. */
 	bool cgroups_may_appear;
-	/* Set by a tool that starts its sets only after the command. */
-	bool starts_late;
 
 	/* From target_resolve(). */
 	enum target_kind kind;

@@ -1,0 +1,325 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* For people, laid out as by perf stat, and with the numbers of their locale. */
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "message.h"
+#include "number.h"
+#include "report.h"
+#include "text.h"
+
+enum {
+	TIME_WIDTH = 16,
+	COUNT_WIDTH = 18,
+	MIN_EVENT_WIDTH = 32,
+	MIN_CGROUP_WIDTH = 16,
+	MIN_COLUMN_WIDTH = 10,
+	FIGURE_WIDTH = 26, /* what follows the number */
+	MAX_WIDTH = 64, /* a longer name spoils only its own line */
+	INTERVALS_PER_HEADING = 25,
+	TEXT_WIDTH = 78,
+};
+
+/* Of the columns that depend on what the table holds. */
+static struct {
+	int label, unit, event, cgroup;
+} widths;
+
+static void widen(int *width, const char *text)
+{
+	const int length = text ? (int)strnlen(text, MAX_WIDTH) : 0;
+
+	if (length > *width)
+		*width = length;
+}
+
+static void measure(const struct report *report)
+{
+	const enum scope scope = report->config->scope;
+
+	if (!widths.event) {
+		setlocale(LC_NUMERIC, "");
+		widths.label = scope == SCOPE_THREAD ? 24 : scope == SCOPE_CORE ? 12 : 6;
+		widths.unit = (int)strlen("unit");
+		widths.event = MIN_EVENT_WIDTH;
+		widths.cgroup = MIN_CGROUP_WIDTH;
+		for (size_t i = 0; i < report->plan->nr_events; i++) {
+			widen(&widths.unit, gpmu_events_get(report->plan->events, i)->unit);
+			widen(&widths.event, gpmu_events_get(report->plan->events, i)->name);
+		}
+	}
+	for (size_t i = 0; i < report->table->nr_rows; i++) {
+		widen(&widths.label, report->table->rows[i].label);
+		widen(&widths.cgroup, report->table->rows[i].cgroup);
+	}
+}
+
+static void print_title(const struct report *report)
+{
+	const struct target *target = &report->config->options.target;
+	FILE *file = report->file;
+
+	fputs("\n Performance counter stats for ", file);
+	if (target->nr_ids) {
+		fputs(target->kind == TARGET_THREADS ? "thread id '" : "process id '", file);
+		for (size_t i = 0; i < target->nr_ids; i++)
+			fprintf(file, "%s%d", i ? "," : "", target->ids[i]);
+	} else if (target->kind == TARGET_COMMAND) {
+		for (char **word = target->command; *word; word++) {
+			fputc(word == target->command ? '\'' : ' ', file);
+			text_print(file, *word, 0);
+		}
+	} else {
+		fputs(target->cpus ? "'CPU(s) " : "'system wide", file);
+		text_print(file, target->cpus ? target->cpu_list : "", 0);
+	}
+	fputc('\'', file);
+	if (report->config->repeat > 1)
+		fprintf(file, " (%" PRIu32 " run%s)", report->timing->elapsed_ns.nr,
+			report->timing->elapsed_ns.nr == 1 ? "" : "s");
+	fputs(":\n\n", file);
+}
+
+/* One row of top-down metrics reads better down the page. */
+static bool is_tree(const struct report *report)
+{
+	return report->config->topdown && report->timing && report->config->scope == SCOPE_ALL &&
+	       !report->table->rows->cgroup && !report->plan->nr_named;
+}
+
+static int column_width(const char *heading)
+{
+	int width = MIN_COLUMN_WIDTH;
+
+	widen(&width, heading);
+	return width + 2;
+}
+
+static void print_headings(const struct report *report)
+{
+	const struct config *config = report->config;
+	const struct figure *figures;
+	FILE *file = report->file;
+	size_t nr;
+
+	if (!report->timing)
+		fprintf(file, "#%*s ", TIME_WIDTH - 1, "time");
+	if (config->scope != SCOPE_ALL)
+		fprintf(file, "%-*s ", widths.label, scope_name(config->scope));
+	if (scope_sums_cpus(config->scope))
+		fputs("cpus ", file);
+	if (!config->metric_only) {
+		fprintf(file, "%*s %-*s events\n", COUNT_WIDTH, "counts", widths.unit, "unit");
+		return;
+	}
+
+	if (config->options.target.kind == TARGET_CGROUPS)
+		fprintf(file, "%-*s", widths.cgroup, "cgroup");
+	figures = figures_columns(report->figures, NULL, &nr);
+	for (size_t i = 0; i < nr; i++) {
+		char *heading = figure_heading(&figures[i]);
+
+		text_print(file, heading, column_width(heading));
+		free(heading);
+	}
+	fputc('\n', file);
+}
+
+static void begin(struct report *report)
+{
+	measure(report);
+	if (report->timing)
+		print_title(report);
+	if (report->timing ? report->config->metric_only && !is_tree(report) :
+			     report->nr_intervals % INTERVALS_PER_HEADING == 0)
+		print_headings(report);
+}
+
+static void print_prefix(const struct report *report, const struct row *row)
+{
+	const enum scope scope = report->config->scope;
+
+	if (!report->timing)
+		fprintf(report->file, "%6" PRIu64 ".%09" PRIu64 " ", report->time_ns / NSEC_PER_SEC,
+			report->time_ns % NSEC_PER_SEC);
+	if (scope != SCOPE_ALL) {
+		text_print(report->file, row->label, -widths.label);
+		fputc(' ', report->file);
+	}
+	if (scope_sums_cpus(scope))
+		fprintf(report->file, "%4" PRIu32 " ", row->nr_cpus);
+}
+
+static void print_flags(FILE *file, uint32_t flags)
+{
+	for (; flags; flags &= flags - 1)
+		fprintf(file, "  [%s]", gpmu_count_flag_name(flags & -flags));
+}
+
+static void print_count(const struct report *report, const struct line *line)
+{
+	const struct gpmu_event *event = line->event;
+
+	if (line->count)
+		fprintf(report->file, report->config->no_big_num ? "%*.*Lf " : "%'*.*Lf ",
+			COUNT_WIDTH, event->scale == floor(event->scale) ? 0 : 2,
+			line->count->value * event->scale);
+	else
+		fprintf(report->file, "%*s ", COUNT_WIDTH, event ? line_excuse(line) : "");
+	text_print(report->file, event ? event->unit : "", -widths.unit - 1);
+}
+
+static void print_figure(FILE *file, const struct figure *figure, bool padded)
+{
+	if (!figure) {
+		fprintf(file, "%*s", padded ? 12 + FIGURE_WIDTH : 0, "");
+		return;
+	}
+	if (isnan(figure->value))
+		fprintf(file, " # %8s ", "");
+	else if (figure->percent)
+		fprintf(file, " # %7.*f%% ", figure->decimals, figure->value);
+	else
+		fprintf(file, " # %8.*f ", figure->decimals, figure->value);
+	text_print(file, figure->label, padded ? -FIGURE_WIDTH : 0);
+}
+
+static void print_line(struct report *report, const struct line *line)
+{
+	/* These show in the count's place, or in the percentage. */
+	const uint32_t evident = GPMU_COUNT_NOT_COUNTED | GPMU_COUNT_NOT_SUPPORTED |
+				 GPMU_COUNT_SCALED;
+	const uint32_t flags = line->flags & ~evident;
+	const double error = line->count ? mean_error_percent(line->count) : 0;
+	const double running = line->cell ? cell_running_percent(line->cell) : 100;
+	const bool has_tail = error > 0 || running < 100 || flags;
+	const bool goes_on = has_tail || line->figure;
+	const char *cgroup = line->row->cgroup;
+	FILE *file = report->file;
+
+	print_prefix(report, line->row);
+	print_count(report, line);
+	text_print(file, line->event ? line->event->name : "",
+		   goes_on || cgroup ? -widths.event : 0);
+	if (cgroup) {
+		fputc(' ', file);
+		text_print(file, cgroup, goes_on ? -widths.cgroup : 0);
+	}
+	print_figure(file, line->figure, has_tail);
+	if (error > 0)
+		fprintf(file, "  ( +-%6.2f%% )", error);
+	if (running < 100)
+		fprintf(file, "  (%.2f%%)", running);
+	print_flags(file, flags);
+	fputc('\n', file);
+}
+
+static void print_number(FILE *file, const struct figure *figure, int width)
+{
+	if (isnan(figure->value))
+		fprintf(file, "%*s", width, "");
+	else
+		fprintf(file, "%*.*f%s", width - figure->percent, figure->decimals, figure->value,
+			figure->percent ? "%" : "");
+}
+
+static void print_tree(const struct report *report, const struct figure *figures, size_t nr)
+{
+	FILE *file = report->file;
+	int unit_width = 1, name_width = 0;
+
+	for (size_t i = 0; i < nr; i++) {
+		widen(&unit_width, gpmu_metrics_get(report->plan->metrics, i)->unit);
+		widen(&name_width, gpmu_metrics_get(report->plan->metrics, i)->name);
+	}
+	for (size_t i = 0; i < nr; i++) {
+		const struct gpmu_metric *metric = gpmu_metrics_get(report->plan->metrics, i);
+		const bool inner = strcasestr(metric->groups, "topdownl2") &&
+				   !strcasestr(metric->groups, "topdownl1");
+
+		print_number(file, &figures[i], MIN_COLUMN_WIDTH);
+		fprintf(file, " %-*s %s", unit_width, metric->unit, inner ? "  " : "");
+		text_print(file, metric->name, -name_width - (inner ? 2 : 4));
+		text_print(file, metric->description, 0);
+		fputc('\n', file);
+	}
+}
+
+static void print_columns(struct report *report, const struct row *row,
+			  const struct figure *figures, size_t nr, uint32_t flags)
+{
+	FILE *file = report->file;
+
+	if (is_tree(report)) {
+		print_tree(report, figures, nr);
+		if (!flags)
+			return;
+		fprintf(file, "\n%*s", MIN_COLUMN_WIDTH + 1, "");
+	} else {
+		print_prefix(report, row);
+		if (row->cgroup)
+			text_print(file, row->cgroup, -widths.cgroup);
+		for (size_t i = 0; i < nr; i++) {
+			char *heading = figure_heading(&figures[i]);
+
+			print_number(file, &figures[i], column_width(heading));
+			free(heading);
+		}
+	}
+	print_flags(file, flags);
+	fputc('\n', file);
+}
+
+static double seconds(const struct timeval *time)
+{
+	return (double)time->tv_sec + (double)time->tv_usec / 1e6;
+}
+
+static void end(struct report *report)
+{
+	const struct timing *timing = report->timing;
+	FILE *file = report->file;
+	double elapsed, error;
+
+	if (!timing)
+		return;
+	elapsed = (double)timing->elapsed_ns.value / NSEC_PER_SEC;
+	error = mean_error(&timing->elapsed_ns) / NSEC_PER_SEC;
+	if (error > 0) {
+		/* Two digits more than the error makes certain. */
+		const int decimals = 2 + (int)fmin(fmax(ceil(-log10(error)), 0), 7);
+
+		fprintf(file, "\n %17.*f +- %.*f seconds time elapsed  ( +-%6.2f%% )\n\n", decimals,
+			elapsed, decimals, error, mean_error_percent(&timing->elapsed_ns));
+	} else {
+		fprintf(file, "\n %17.9f seconds time elapsed\n\n", elapsed);
+	}
+	if (timing->has_usage)
+		fprintf(file, " %17.9f seconds user\n %17.9f seconds sys\n\n",
+			seconds(&timing->usage.ru_utime), seconds(&timing->usage.ru_stime));
+}
+
+static void print_verdict(struct report *report, const char *sentence, const char *next)
+{
+	FILE *file = report->file;
+
+	if (!report->timing)
+		fputc('\n', file);
+	text_print_wrapped(file, sentence, 1, TEXT_WIDTH);
+	if (!next)
+		return;
+	fputs(" Next: ", file);
+	text_print(file, next, 0);
+	fputc('\n', file);
+}
+
+const struct format format_text = {
+	.begin = begin,
+	.line = print_line,
+	.columns = print_columns,
+	.end = end,
+	.verdict = print_verdict,
+};

@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdlib.h>
+
+#include "message.h"
+#include "number.h"
+#include "run.h"
+
+static void add_targets(struct run *run, const struct part *part, struct gpmu_set *set)
+{
+	const struct target *target = &run->config->options.target;
+	int result = 0;
+
+	if (run->config->scope == SCOPE_THREAD)
+		threads_add(&run->threads, set, target, &run->child);
+	else if (!part->indices)
+		result = target_add(target, set, &run->child);
+	else if (part->cgroup < 0)
+		result = gpmu_set_add_cpus(set, target->cpus);
+	else
+		result = gpmu_set_add_cgroup(set, target->cgroups.items[part->cgroup].path,
+					     target->cpus);
+	if (result < 0)
+		die_gpmu();
+}
+
+static void open_sets(struct run *run)
+{
+	const struct config *config = run->config;
+	const struct plan *plan = run->plan;
+	/* Each CPU is best scaled alone, but a cgroup may visit one too briefly for every event. */
+	const bool sum = config->scope == SCOPE_ALL &&
+			 config->options.target.kind == TARGET_CGROUPS;
+
+	run->sets = xcalloc(plan->nr_parts, sizeof(struct gpmu_set *));
+	run->totals = xcalloc(plan->nr_parts, sizeof(struct gpmu_snapshot *));
+	for (size_t i = 0; i < plan->nr_parts; i++) {
+		run->sets[i] = set_new(plan->parts[i].events, sum ? GPMU_SET_SUM_CPUS : 0);
+		add_targets(run, &plan->parts[i], run->sets[i]);
+	}
+}
+
+static void close_sets(struct run *run)
+{
+	for (size_t i = 0; i < run->plan->nr_parts; i++)
+		gpmu_set_free(run->sets[i]);
+	free(run->sets);
+}
+
+static void set_counting(struct run *run, bool on)
+{
+	for (size_t i = 0; i < run->plan->nr_parts; i++)
+		if (on ? gpmu_set_start(run->sets[i]) : gpmu_set_stop(run->sets[i]))
+			die_gpmu();
+}
+
+/* Brings the totals up to date. @changes, unless NULL, receives what is new. */
+static void read_sets(struct run *run, struct table *changes)
+{
+	for (size_t i = 0; i < run->plan->nr_parts; i++) {
+		struct gpmu_snapshot *now = gpmu_set_read(run->sets[i]);
+
+		if (!now)
+			die_gpmu();
+		if (changes) {
+			struct gpmu_snapshot *change = gpmu_snapshot_diff(run->totals[i], now);
+
+			if (!change)
+				die_gpmu();
+			table_add(changes, &run->plan->parts[i], change, &run->threads);
+			gpmu_snapshot_free(change);
+		}
+		gpmu_snapshot_free(run->totals[i]);
+		run->totals[i] = now;
+	}
+}
+
+static void print_interval(struct run *run)
+{
+	struct table table = { .plan = run->plan, .config = run->config };
+	const uint64_t time_ns = now_ns() - run->start_ns;
+
+	read_sets(run, &table);
+	if (!report_interval(run->report, &table, time_ns))
+		run->output_lost = true;
+	table_clear(&table);
+}
+
+static void obey(struct run *run)
+{
+	const enum request request = control_next(run->control);
+
+	if (request == REQUEST_NONE)
+		return;
+	if (request != REQUEST_PING)
+		set_counting(run, request == REQUEST_ENABLE);
+	control_ack(run->control);
+	/* As in perf, no interval spans a change. */
+	if (request != REQUEST_PING && run->config->interval_ns && run->start_ns)
+		print_interval(run);
+}
+
+/* Returns false if the target ended first. */
+static bool wait_until(struct run *run, uint64_t deadline_ns)
+{
+	for (;;) {
+		struct pollfd control = { .fd = run->control->fd, .events = POLLIN };
+		const enum wake wake = target_wait(&run->config->options.target, &run->child,
+						   &control, control.fd >= 0, deadline_ns);
+
+		if (wake != WAKE_END && control.revents)
+			obey(run);
+		if (wake != WAKE_FD)
+			return wake == WAKE_DEADLINE;
+	}
+}
+
+/* Prints every interval but the last, which is read once the sets have stopped. */
+static void wait_for_end(struct run *run)
+{
+	const struct config *config = run->config;
+	const uint64_t step = config->interval_ns;
+	const uint64_t limit = config->timeout_ns ? run->start_ns + config->timeout_ns :
+						    NO_DEADLINE;
+
+	while (!run->output_lost) {
+		/* On a fixed grid, so that time spent printing does not add up. */
+		const uint64_t tick =
+			step ? run->start_ns + ((now_ns() - run->start_ns) / step + 1) * step :
+			       NO_DEADLINE;
+
+		if (!wait_until(run, tick < limit ? tick : limit))
+			return;
+		if (limit <= tick) {
+			run->timed_out = true;
+			return;
+		}
+		if (++run->nr_intervals == config->interval_count)
+			return;
+		print_interval(run);
+	}
+}
+
+bool run_count(struct run *run)
+{
+	const struct config *config = run->config;
+	const struct target *target = &config->options.target;
+	bool alive = true;
+
+	child_prepare(&run->child, target->command);
+	open_sets(run);
+	report_open(run->report, gpmu_set_backend(run->sets[0]));
+	if (!config->delay_ns && !config->start_disabled)
+		set_counting(run, true);
+	run->start_ns = config->delay_ns ? 0 : now_ns();
+	if (!child_start(&run->child)) {
+		close_sets(run);
+		return false;
+	}
+
+	if (config->delay_ns) {
+		alive = wait_until(run, now_ns() + config->delay_ns);
+		set_counting(run, alive);
+		run->start_ns = now_ns();
+	}
+	if (alive)
+		wait_for_end(run);
+	set_counting(run, false);
+	run->elapsed_ns = now_ns() - run->start_ns;
+	if (config->interval_ns)
+		print_interval(run);
+	else
+		read_sets(run, NULL);
+	close_sets(run);
+
+	if (run->timed_out)
+		child_terminate(&run->child);
+	return true;
+}
+
+int run_finish(struct run *run)
+{
+	for (size_t i = 0; i < run->plan->nr_parts; i++)
+		gpmu_snapshot_free(run->totals[i]);
+	free(run->totals);
+	free(run->threads.items);
+	return child_finish(&run->child, 0);
+}

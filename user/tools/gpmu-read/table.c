@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "message.h"
+#include "table.h"
+
+void mean_add(struct mean *mean, long double sample)
+{
+	const long double distance = sample - mean->value;
+
+	mean->value += distance / ++mean->nr;
+	mean->squares += (double)(distance * (sample - mean->value));
+}
+
+double mean_error(const struct mean *mean)
+{
+	return mean->nr > 1 && mean->squares > 0 ? sqrt(mean->squares / (mean->nr - 1) / mean->nr) :
+						   0;
+}
+
+double mean_error_percent(const struct mean *mean)
+{
+	return mean->value > 0 ? 100 * mean_error(mean) / (double)mean->value : 0;
+}
+
+double cell_running_percent(const struct cell *cell)
+{
+	if (cell->running_ns >= cell->enabled_ns)
+		return 100;
+	return fmin(100 * (double)cell->running_ns / (double)cell->enabled_ns, 99.99);
+}
+
+double cell_value(const struct cell *cell)
+{
+	return cell->scaled.nr ? (double)cell->scaled.value : NAN;
+}
+
+static void count_run(struct cell *cell, uint32_t flags)
+{
+	cell->runs++;
+	cell->flags |= flags;
+	/* The runs that have a figure stand in for those that have none. */
+	if (cell->scaled.nr && cell->scaled.nr < cell->runs)
+		cell->flags = (cell->flags & ~GPMU_COUNT_NOT_COUNTED) | GPMU_COUNT_SCALED;
+}
+
+static void add_value(struct cell *cell, const struct gpmu_value *value)
+{
+	if (value->flags & GPMU_COUNT_ABSENT)
+		return;
+	if (!(value->flags & GPMU_COUNT_NOT_COUNTED)) {
+		mean_add(&cell->scaled, value->count);
+		mean_add(&cell->raw, value->raw);
+	}
+	cell->enabled_ns += value->enabled_ns;
+	cell->running_ns += value->running_ns;
+	count_run(cell, value->flags);
+}
+
+static void add_metric(struct cell *cell, double value, uint32_t flags)
+{
+	if (!isnan(value))
+		mean_add(&cell->scaled, value);
+	count_run(cell, flags);
+}
+
+/* Returns false for CPUs that were never seen online, and so belong to no core or socket. */
+static bool label_place(struct row *row, enum scope scope)
+{
+	const struct gpmu_place *place = &row->place;
+	const size_t size = sizeof(row->label);
+	const int die = place->die < 0 ? 0 : place->die;
+
+	switch (scope) {
+	case SCOPE_CPU:
+		snprintf(row->label, size, "CPU%d", place->cpu);
+		return true;
+	case SCOPE_CORE:
+		snprintf(row->label, size, "S%d-D%d-C%d", place->socket, die, place->core);
+		return place->core >= 0;
+	case SCOPE_DIE:
+		snprintf(row->label, size, "S%d-D%d", place->socket, die);
+		return place->socket >= 0;
+	case SCOPE_SOCKET:
+		snprintf(row->label, size, "S%d", place->socket);
+		return place->socket >= 0;
+	case SCOPE_NODE:
+		snprintf(row->label, size, "N%d", place->node);
+		return place->node >= 0;
+	default:
+		return true;
+	}
+}
+
+static bool same_row(const struct row *a, const struct row *b)
+{
+	return a->target == b->target && !strcmp(a->label, b->label);
+}
+
+/* Later runs have the rows of the first in the same order, unless threads or CPUs came and went. */
+static struct row *find_row(struct table *table, const struct row *key)
+{
+	const size_t known = table->started_ns.nr ? table->nr_rows : 0;
+	struct row *row;
+
+	for (size_t i = 0; i < known; i++) {
+		row = &table->rows[table->next++ % known];
+		if (same_row(row, key))
+			return row;
+	}
+	table->rows = xgrow(table->rows, table->nr_rows, sizeof(*table->rows));
+	row = &table->rows[table->nr_rows++];
+	*row = *key;
+	row->events =
+		xcalloc(table->plan->nr_events + table->plan->nr_metrics, sizeof(struct cell));
+	row->metrics = row->events + table->plan->nr_events;
+	return row;
+}
+
+static struct row *row_for(struct table *table, const struct part *part,
+			   const struct gpmu_row *source, const struct threads *threads)
+{
+	const struct target *target = &table->config->options.target;
+	struct row key = { .place = source->place, .nr_cpus = source->nr_cpus };
+
+	if (target->kind == TARGET_CGROUPS) {
+		key.target = part->indices ? part->cgroup : source->target;
+		key.cgroup = key.target < 0 ? "" : target->cgroups.items[key.target].name;
+	}
+	if (table->config->scope == SCOPE_THREAD) {
+		key.target = threads->items[source->target].tid;
+		strcpy(key.label, threads->items[source->target].label);
+	}
+	if (!label_place(&key, table->config->scope) && source->flags & GPMU_ROW_OFFLINE)
+		return NULL;
+	return find_row(table, &key);
+}
+
+static enum gpmu_level level_of(const struct config *config)
+{
+	static const enum gpmu_level levels[] = {
+		[SCOPE_ALL] = GPMU_BY_ALL,	  [SCOPE_CPU] = GPMU_BY_CPU,
+		[SCOPE_CORE] = GPMU_BY_CORE,	  [SCOPE_DIE] = GPMU_BY_DIE,
+		[SCOPE_SOCKET] = GPMU_BY_SOCKET,  [SCOPE_NODE] = GPMU_BY_NODE,
+		[SCOPE_THREAD] = GPMU_BY_MACHINE,
+	};
+
+	if (config->scope == SCOPE_ALL && config->options.target.kind == TARGET_CGROUPS)
+		return GPMU_BY_MACHINE;
+	return levels[config->scope];
+}
+
+void table_add(struct table *table, const struct part *part, const struct gpmu_snapshot *snapshot,
+	       const struct threads *threads)
+{
+	struct gpmu_snapshot *sums = gpmu_snapshot_aggregate(snapshot, level_of(table->config));
+	const struct plan *plan = table->plan;
+
+	if (!sums)
+		die_gpmu();
+	for (size_t r = 0; r < gpmu_snapshot_nr_rows(sums); r++) {
+		struct row *row = row_for(table, part, gpmu_snapshot_row(sums, r), threads);
+
+		if (!row)
+			continue;
+		for (size_t e = 0; e < gpmu_snapshot_nr_events(sums); e++)
+			add_value(&row->events[part->indices ? part->indices[e] : e],
+				  gpmu_snapshot_value(sums, r, e));
+		for (size_t m = 0; m < plan->nr_metrics; m++) {
+			uint32_t flags = 0;
+			const double value = gpmu_metrics_value(plan->metrics, m, sums, r, &flags);
+
+			add_metric(&row->metrics[m], value, flags);
+		}
+	}
+	if (part == &plan->parts[plan->nr_parts - 1])
+		mean_add(&table->started_ns, gpmu_snapshot_elapsed_ns(snapshot));
+	gpmu_snapshot_free(sums);
+}
+
+void table_clear(struct table *table)
+{
+	for (size_t i = 0; i < table->nr_rows; i++)
+		free(table->rows[i].events);
+	free(table->rows);
+	*table = (struct table){ .plan = table->plan, .config = table->config };
+}

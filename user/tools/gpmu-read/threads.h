@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* For --per-thread: a target for each thread. */
+#ifndef GPMU_READ_THREADS_H
+#define GPMU_READ_THREADS_H
+
+#include "target.h"
+
+enum {
+	THREAD_LABEL_SIZE = 80
+};
+
+struct thread {
+	pid_t tid;
+	char label[THREAD_LABEL_SIZE]; /* comm-tid */
+};
+
+/* Item i is the set's target i. */
+struct threads {
+	struct thread *items;
+	size_t nr;
+};
+
+/* Adds those of -t, of the processes of -p, or of the whole machine; or dies. */
+void threads_add(struct threads *threads, struct gpmu_set *set, const struct target *target,
+		 const struct child *child);
+
+#endif

@@ -163,7 +163,7 @@ static int keep(struct loader *loader, const struct gpmu_name *model)
 	for (size_t i = 0; i < ARRAY_SIZE(from); i++) {
 		if (!from[i])
 			continue;
-		gpmu_defuse(strcpy(text, from[i]));
+		gpmu_defuse(memcpy(text, from[i], strlen(from[i]) + 1));
 		to[i] = text;
 		text += strlen(text) + 1;
 	}

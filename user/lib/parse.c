@@ -161,7 +161,10 @@ static int parse_event(const struct parser *parser, const char *start, const cha
 		char *terms = rest + 1;
 
 		*rest = '\0';
-		rest = (char *)find_unquoted(terms, "/");
+		/* Modifiers hold no slash, so the last one closes the terms. */
+		rest = strrchr(terms, '/');
+		if (!rest)
+			return fail_syntax(syntax.text, "a slash is not closed");
 		*rest++ = '\0';
 		ret = gpmu_parse_terms(terms, syntax.terms);
 		if (ret < 0)

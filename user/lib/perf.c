@@ -28,7 +28,7 @@ struct reading {
 
 struct port {
 	int fd;
-	uint32_t evictions;
+	uint32_t disturbances;
 	struct reading last; /* from this descriptor */
 	struct reading total; /* from every descriptor that the port has had */
 };
@@ -326,7 +326,7 @@ static void fold_slot(const struct gpmu_set *set, const struct gpmu_target *targ
 			continue;
 		if (read(port->fd, &now, sizeof(now)) != sizeof(now)) {
 			/* A pinned event found no counter, and stays off until it is enabled. */
-			port->evictions++;
+			port->disturbances++;
 			if (set->running)
 				ioctl(port->fd, PERF_EVENT_IOC_ENABLE, 0);
 			continue;
@@ -360,6 +360,9 @@ static bool follow_hotplug(const struct gpmu_set *set, const struct gpmu_target 
 	if (epoch != slot->epoch) {
 		close_slot(set, slot);
 		slot->epoch = epoch && !open_slot(set, target, slot, false) ? epoch : 0;
+		/* Nothing counted from the CPU's return until now. */
+		for (size_t i = 0; epoch && set->running && i < set->nr_channels; i++)
+			slot->ports[i].disturbances += !set->channels[i].masked;
 	}
 	return slot->epoch;
 }
@@ -380,7 +383,7 @@ static size_t sum_event(const struct gpmu_set *set, const struct gpmu_slot *slot
 			sample->count += port->total.count;
 			sample->enabled_ns += port->total.enabled_ns;
 			sample->running_ns += port->total.running_ns;
-			sample->disturbances += port->evictions;
+			sample->disturbances += port->disturbances;
 			present |= port->fd >= 0 || !channels[i].masked;
 		}
 	}

@@ -18,7 +18,7 @@ static bool matches(const char *pattern, const char *pmu)
 		return false;
 	if (!strncmp(pmu, "uncore_", 7) && matches(pattern, pmu + 7))
 		return true;
-	strcpy(stem, pmu);
+	memcpy(stem, pmu, length + 1);
 	while (length && isdigit((unsigned char)stem[length - 1]))
 		length--;
 	if (length && stem[length] && stem[length - 1] == '_')
@@ -122,7 +122,7 @@ static int add_pmu(const char *pmu, const struct gpmu_term *terms, size_t nr_ter
 	char text[32];
 	uint64_t type;
 
-	strcpy(part.pmu, pmu);
+	memcpy(part.pmu, pmu, strnlen(pmu, sizeof(part.pmu) - 1));
 	gpmu_read_text(text, sizeof(text), GPMU_SYSFS_PMUS "/%s/type", pmu);
 	if (!gpmu_parse_number(text, &type))
 		return gpmu_fail(GPMU_ERROR_SYSTEM, EIO, "cannot read the type of the PMU %s", pmu);

@@ -27,7 +27,6 @@ int gpmu_fail_perf(int code, const char *what)
 	switch (code) {
 	case EACCES:
 	case EPERM:
-	case ENOSYS:
 		if (gpmu_read_text(level, sizeof(level), "/proc/sys/kernel/perf_event_paranoid"))
 			return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
 					 "cannot count %s: this kernel has no perf_event", what);
@@ -76,8 +75,8 @@ enum gpmu_access gpmu_perf_access(void)
 {
 	int err = gpmu_perf_try(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, true);
 
-	/* Any other failure shows again, with its cause, when the event is opened. */
-	if (err != -EACCES && err != -EPERM && err != -ENOSYS)
+	/* A shortage shows again, with its cause, when the event is opened. */
+	if (!err || err == -EMFILE || err == -ENFILE || err == -ENOMEM)
 		return GPMU_ACCESS_KERNEL;
 	return gpmu_perf_try(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, false) ? GPMU_ACCESS_NONE :
 									       GPMU_ACCESS_USER;

@@ -35,7 +35,7 @@ struct thread {
 
 /* The lock guards the rest. The events do not change once there is a thread. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct gpmu_events *events;
+static struct gpmu_events *counted;
 static size_t nr_events;
 static char *report_path;
 static struct thread *threads, **last_thread = &threads;
@@ -158,15 +158,15 @@ static int configure(const char *text, const char *path)
 		gpmu_events_free(list);
 		return err;
 	}
-	gpmu_events_free(events);
+	gpmu_events_free(counted);
 	free(report_path);
-	events = list;
+	counted = list;
 	nr_events = gpmu_events_count(list);
 	report_path = copy;
 	return 0;
 }
 
-int gpmu_region_setup(const char *text, const char *path)
+int gpmu_region_setup(const char *events, const char *path)
 {
 	int err = prepare();
 
@@ -175,9 +175,9 @@ int gpmu_region_setup(const char *text, const char *path)
 	lock_regions();
 	if (threads)
 		err = gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
-				"gpmu_region_setup() must come before the first region");
+				"the regions' events must be chosen before the first region");
 	else
-		err = configure(text, path);
+		err = configure(events, path);
 	unlock_regions();
 	return err;
 }
@@ -194,7 +194,7 @@ static struct region *region_new(struct region *parent, const char *name)
 	region->parent = parent;
 	region->depth = parent ? parent->depth + 1 : 0;
 	region->entered = region->totals + nr_events;
-	region->name = strcpy((char *)region + size, name);
+	region->name = memcpy((char *)region + size, name, strlen(name) + 1);
 	return region;
 }
 
@@ -207,7 +207,7 @@ static struct thread *thread_new(void)
 		return NULL;
 	}
 	thread->root = thread->current = region_new(NULL, "");
-	thread->counter = thread->root ? gpmu_counter_new(events) : NULL;
+	thread->counter = thread->root ? gpmu_counter_new(counted) : NULL;
 	if (!thread->counter) {
 		free(thread->root);
 		free(thread);
@@ -231,7 +231,7 @@ static struct thread *this_thread(void)
 	if (thread)
 		return thread;
 	lock_regions();
-	if (events || !configure(NULL, NULL))
+	if (counted || !configure(NULL, NULL))
 		thread = thread_new();
 	unlock_regions();
 	return thread;
@@ -312,7 +312,7 @@ int gpmu_region_end(const char *name)
 
 static int column_width(size_t event)
 {
-	size_t length = strlen(gpmu_events_get(events, event)->name);
+	size_t length = strlen(gpmu_events_get(counted, event)->name);
 
 	return length > COUNT_WIDTH ? (int)length : COUNT_WIDTH;
 }
@@ -360,7 +360,7 @@ int gpmu_region_report(FILE *stream)
 		fprintf(stream, "%sthread %d\n%-*s %10s %12s", thread == threads ? "" : "\n",
 			thread->tid, MIN_NAME_WIDTH, "region", "calls", "seconds");
 		for (size_t i = 0; i < nr_events; i++)
-			write_name(stream, 1, column_width(i), gpmu_events_get(events, i)->name);
+			write_name(stream, 1, column_width(i), gpmu_events_get(counted, i)->name);
 		fputc('\n', stream);
 		pthread_mutex_lock(&thread->lock);
 		for (struct region *region = thread->root->child; region; region = region->sibling)

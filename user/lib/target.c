@@ -126,7 +126,7 @@ static int add(struct gpmu_set *set, const struct request *request)
 	target->kind = request->kind;
 	target->object = request->object;
 	target->flags = request->flags;
-	strcpy(target->name, request->name);
+	memcpy(target->name, request->name, strlen(request->name));
 	ret = gpmu_set_lock(set);
 	if (!ret) {
 		ret = attach(set, target, request->cpus);

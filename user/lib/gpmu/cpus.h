@@ -32,7 +32,7 @@ struct gpmu_place {
 
 int gpmu_cpu_place(int cpu, struct gpmu_place *place);
 
-/* Where cgroup v2 is mounted. */
+/* Where cgroup v2 is mounted; NULL if it is not. */
 const char *gpmu_cgroup_root(void);
 
 #endif

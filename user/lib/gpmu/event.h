@@ -25,6 +25,7 @@ int gpmu_events_add(struct gpmu_events *events, const char *text, uint32_t flags
 /*
  * Appends perf stat's default events, less those that the tier refuses or that would not fit the
  * counters at once. @detail, from 0 to 3, adds those of perf's -d, -dd and -ddd, which may rotate.
+ * With the PMU off it fails as gpmu_events_add() does.
  */
 int gpmu_events_add_default(struct gpmu_events *events, unsigned int detail, uint32_t flags);
 

@@ -9,7 +9,7 @@
 #define GPMU_COUNT_SCALED (1U << 3) /* an estimate: it ran for part of the time */
 #define GPMU_COUNT_PARTIAL (1U << 4) /* too low: a span or a CPU is not even estimated */
 #define GPMU_COUNT_DISTURBED (1U << 5) /* something else wrote or took the counter */
-#define GPMU_COUNT_UNVERIFIED (1U << 6) /* only the tier= parameter allows the event */
+#define GPMU_COUNT_UNVERIFIED (1U << 6) /* nothing shows that the tier counts the event */
 #define GPMU_COUNT_MISSED (1U << 7) /* a task was not followed, or gained privilege */
 
 /* The name of one flag, such as "not-counted" or "scaled"; NULL for any other value. */
@@ -63,7 +63,10 @@ enum gpmu_level {
 	GPMU_BY_ALL, /* exactly one row, for all the targets together */
 };
 
-/* Sums each target's rows by place. The clock duration_time is not summed. */
+/*
+ * Sums each target's rows by place; duration_time is not summed. Where targets or CPUs come and
+ * go, take the difference first.
+ */
 struct gpmu_snapshot *gpmu_snapshot_aggregate(const struct gpmu_snapshot *snapshot,
 					      enum gpmu_level level);
 

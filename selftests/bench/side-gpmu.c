@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The gpmu side: system calls against system calls, so by ioctl rather than through libgpmu. */
+/* The gpmu side: system calls against system calls, so libgpmu serves only for the page. */
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gpmu.h>
 #include <linux/genetlink.h>
-#include <linux/gpmu.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -18,8 +17,6 @@
 
 struct set {
 	int fd, socket;
-	const struct gpmu_page *page;
-	uint64_t count[GPMU_PAGE_COUNTERS];
 	struct gpmu_ioc_read read;
 	uint64_t rows[];
 };
@@ -125,46 +122,29 @@ static void set_read(void *arg)
 		err(1, "GPMU_IOC_READ");
 }
 
-#ifdef __x86_64__
 static void *open_mapped(void)
 {
-	const pid_t self = gettid();
-	struct set *set =
-		set_open(&(struct spec){ .nr_events = 4, .tids = &self, .nr_targets = 1 });
+	struct gpmu_machine *machine = gpmu_machine_open(GPMU_BACKEND_GPMU);
+	struct gpmu_events *events = machine ? gpmu_events_new(machine) : NULL;
+	struct gpmu_counter *counter = NULL;
+	char text[128];
 
-	set->page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, set->fd, 0);
-	if (set->page == MAP_FAILED)
-		err(1, "mmap of " GPMU_DEVICE);
-	set_start(set);
-	set_read(set);
-	return set;
+	snprintf(text, sizeof(text), "{r%lx,r%lx,r%lx,r%lx}:u", event_codes[0], event_codes[1],
+		 event_codes[2], event_codes[3]);
+	if (events && gpmu_events_add(events, text, 0) >= 0)
+		counter = gpmu_counter_new(events);
+	if (!counter)
+		errx(1, "%s", gpmu_error_message());
+	return counter;
 }
 
-static void read_mapped(void *arg)
+static void read_mapped(void *counter)
 {
-	struct set *set = arg;
-	const struct gpmu_page *page = set->page;
-	uint64_t all;
-	uint32_t seq;
+	static uint64_t counts[4];
 
-	do {
-		seq = __atomic_load_n(&page->seq, __ATOMIC_ACQUIRE);
-		all = 0;
-		if (page->nr != 4)
-			errx(1, "the page is not usable");
-#pragma GCC unroll 4
-		for (int i = 0; i < 4; i++) {
-			const struct gpmu_page_counter *counter = &page->counter[i];
-			const uint64_t delta =
-				__builtin_ia32_rdpmc(counter->index) - counter->start;
-
-			all |= delta;
-			set->count[i] = counter->count + delta;
-		}
-		__atomic_signal_fence(__ATOMIC_SEQ_CST);
-	} while (page->seq != seq || all >= page->limit);
+	if (gpmu_counter_read(counter, counts, ARRAY_SIZE(counts)))
+		errx(1, "a read through the page was not exact");
 }
-#endif
 
 static uint64_t alert_time(const struct nlmsghdr *header)
 {
@@ -216,10 +196,8 @@ const struct side gpmu_side = {
 	.start = set_start,
 	.stop = set_stop,
 	.read = set_read,
-#ifdef __x86_64__
 	.open_mapped = open_mapped,
 	.read_mapped = read_mapped,
-#endif
 	.receive = receive,
 	.lost = lost,
 };

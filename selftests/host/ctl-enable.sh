@@ -44,7 +44,7 @@ test_a_refused_edit_restarts_nothing() {
 }
 
 test_names_stay_text() {
-	# shellcheck disable=SC2016
+	# shellcheck disable=SC2016,SC1003
 	name='a b'\''; touch x; $(touch y) `touch z` "*\'
 	follow --tier standard --template --region global --name "$name" --project "$name"
 	assert_eq "$OUT" "compute|instance-templates|create|$name|--machine-type=MACHINE_TYPE|--performance-monitoring-unit=standard|--project=$name|"
@@ -126,6 +126,7 @@ test_bad_usage() {
 test_every_option_is_in_the_manual_and_completes() {
 	for command in status check pause enable regs; do
 		run_ok gpmu-ctl $command --help
+		# shellcheck disable=SC2013
 		for option in $(grep -o -- ' --[a-z][a-z-]*' "$TMP/out"); do
 			assert_contains "$(sed 's/\\-/-/g' "$TOP/user/man/gpmu-ctl.1")" "$option"
 			assert grep -q -- "$option" "$TOP/user/dist/completions/gpmu-ctl"

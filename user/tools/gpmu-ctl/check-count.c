@@ -266,7 +266,7 @@ void check_access(struct checker *checker)
 
 	if (many && nr < 2)
 		report(checker, RESULT_SKIP, "it takes two free counters; see `gpmu-ctl status`");
-	if (checker->detail)
+	if (!many || nr < 2)
 		return;
 	one = time_read(checker, open_set(checker, "instructions", checker->module ? nr : 1, 0, 0,
 					  GPMU_SET_NO_VERIFY));

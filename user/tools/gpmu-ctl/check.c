@@ -118,8 +118,8 @@ static json_t *describe(const struct checker *checker, bool json)
 	json_t *all;
 
 	uname(&system);
-	all = json_pack("{ss so so ss so ss ss si s[]}", "version", gpmu_version(), "module",
-			json_text(status ? status->version : NULL), "kernel",
+	all = json_pack("{s:s,s:o,s:o,s:s,s:o,s:s,s:s,s:i,s:[]}", "version", gpmu_version(),
+			"module", json_text(status ? status->version : NULL), "kernel",
 			json_text(system.release), "arch", info->arch, "machine",
 			json_text(product), "platform", info->platform, "tier",
 			gpmu_tier_name(info->tier), "cpus", (int)checker->nr_cpus, "checks");
@@ -150,7 +150,7 @@ static uint32_t select_line(const char *name)
 static void print_line(json_t *all, const char *name, const struct checker *checker, bool json)
 {
 	json_array_append_new(json_object_get(all, "checks"),
-			      json_pack("{ss ss so}", "name", name, "result",
+			      json_pack("{s:s,s:s,s:o}", "name", name, "result",
 					results[checker->result], "detail",
 					json_text(checker->detail)));
 	if (json)

@@ -46,7 +46,7 @@ static int write_copy(int fd, const char *text, const struct stat *like)
 
 	/* Metadata can hold secrets, so a different group does not get the old one's access. */
 	if (fchown(fd, like->st_uid, like->st_gid) && fchown(fd, -1, like->st_gid))
-		mode &= ~S_IRWXG;
+		mode &= ~0070;
 	return dprintf(fd, "%s", text) < 0 || fchmod(fd, mode) || fsync(fd) ? errno : 0;
 }
 

@@ -1,34 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The gcloud commands, for a POSIX shell. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "enable.h"
 
-#define SAFE "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:"
 #define FILE_NAME "instance.yaml"
-
-static void print_word(const char *word)
-{
-	if (*word && !word[strspn(word, SAFE)]) {
-		fputs(word, stdout);
-		return;
-	}
-	putchar('\'');
-	for (; *word; word++) {
-		if (*word == '\'')
-			fputs("'\\''", stdout);
-		else
-			putchar(*word);
-	}
-	putchar('\'');
-}
 
 static void begin(const char *command, const char *name)
 {
 	printf("gcloud compute %s%s", command, name ? " " : "");
 	if (name)
-		print_word(name);
+		text_print_shell(stdout, name);
 }
 
 static void flag(const char *name, const char *value)
@@ -36,7 +18,7 @@ static void flag(const char *name, const char *value)
 	if (!value)
 		return;
 	printf(" \\\n    --%s=", name);
-	print_word(value);
+	text_print_shell(stdout, value);
 }
 
 /* Each step runs only if the one before worked, so that a failed edit restarts nothing. */

@@ -41,8 +41,8 @@ static void print_existing(const struct plan *plan)
 
 static json_t *properties(const struct plan *plan, const char *machine_type)
 {
-	return json_pack("{ss s[{sb s{ss}}] s[{ss}] s{ss}}", "machineType", machine_type, "disks",
-			 "boot", true, "initializeParams", "sourceImage",
+	return json_pack("{s:s,s:[{s:b,s:{s:s}}],s:[{s:s}],s:{s:s}}", "machineType", machine_type,
+			 "disks", "boot", true, "initializeParams", "sourceImage",
 			 plan->image ? plan->image : "projects/IMAGE_PROJECT/global/images/IMAGE",
 			 "networkInterfaces", "network", "global/networks/default", FEATURES_KEY,
 			 PMU_KEY, tier_title(plan->tier));
@@ -51,7 +51,7 @@ static json_t *properties(const struct plan *plan, const char *machine_type)
 static json_t *new_instance(const struct plan *plan)
 {
 	char *type = xasprintf("zones/%s/machineTypes/%s", plan->zone, plan->machine_type);
-	json_t *body = json_pack("{ss}", "name", plan_name(plan, WAY_NEW));
+	json_t *body = json_pack("{s:s}", "name", plan_name(plan, WAY_NEW));
 	json_t *rest = properties(plan, type);
 
 	json_object_update(body, rest);
@@ -81,14 +81,14 @@ void print_rest(const struct plan *plan, enum way way)
 		body = new_instance(plan);
 	} else if (way == WAY_BULK) {
 		printf("/instances/bulkInsert\n\n");
-		body = json_pack("{so ss so}", "count",
+		body = json_pack("{s:o,s:s,s:o}", "count",
 				 plan->count ? json_integer((json_int_t)plan->count) :
 					       json_string("COUNT"),
 				 "namePattern", plan->name_pattern, "instanceProperties",
 				 properties(plan, plan->machine_type));
 	} else {
 		printf("/instanceTemplates\n\n");
-		body = json_pack("{ss so}", "name", plan_name(plan, way), "properties",
+		body = json_pack("{s:s,s:o}", "name", plan_name(plan, way), "properties",
 				 properties(plan, plan->machine_type));
 	}
 	if (!body)

@@ -170,8 +170,8 @@ static void print_register(int cpu, const struct gpmu_ioc_reg *reg, bool json)
 	}
 	snprintf(hex, sizeof(hex), "0x%016llx", reg->value);
 	if (json)
-		json_print(json_pack("{si ss ss ss}", "cpu", cpu, "name", reg->name, "value", hex,
-				     "meaning", words ? words : ""));
+		json_print(json_pack("{s:i,s:s,s:s,s:s}", "cpu", cpu, "name", reg->name, "value",
+				     hex, "meaning", words ? words : ""));
 	else
 		printf("CPU%-4d %-24s %s%s%s\n", cpu, reg->name, hex, words ? "  " : "",
 		       words ? words : "");

@@ -17,8 +17,8 @@ static json_t *describe_event(struct gpmu_machine *machine, const struct gpmu_io
 {
 	const char *known = gpmu_catalog_name(machine, event->config);
 	char *raw = xasprintf("r%llx", event->config);
-	json_t *object = json_pack("{ss ss sb sb sb}", "event", known ? known : raw, "raw", raw,
-				   "user", !!(event->flags & GPMU_EVENT_USER), "kernel",
+	json_t *object = json_pack("{s:s,s:s,s:b,s:b,s:b}", "event", known ? known : raw, "raw",
+				   raw, "user", !!(event->flags & GPMU_EVENT_USER), "kernel",
 				   !!(event->flags & GPMU_EVENT_KERNEL), "pinned",
 				   !!(event->flags & GPMU_EVENT_PINNED));
 
@@ -40,12 +40,12 @@ static json_t *describe_holder(struct gpmu_machine *machine, const struct gpmu_h
 
 	for (size_t i = 0; i < holder->nr_events; i++)
 		json_array_append_new(events, describe_event(machine, &holder->events[i]));
-	return json_pack("{sI si sI so so sb ss si si so so}", "set", (json_int_t)holder->id, "pid",
-			 holder->pid, "uid", (json_int_t)holder->uid, "user",
-			 json_text(user ? user->pw_name : NULL), "comm", json_text(holder->comm),
-			 "running", holder->running, "kind", NAME_IN(kinds, holder->kind),
-			 "targets", (int)holder->nr_targets, "tasks", (int)holder->nr_tasks, "cpus",
-			 json_text(holder->cpus), "events", events);
+	return json_pack("{s:I,s:i,s:I,s:o,s:o,s:b,s:s,s:i,s:i,s:o,s:o}", "set",
+			 (json_int_t)holder->id, "pid", holder->pid, "uid", (json_int_t)holder->uid,
+			 "user", json_text(user ? user->pw_name : NULL), "comm",
+			 json_text(holder->comm), "running", holder->running, "kind",
+			 NAME_IN(kinds, holder->kind), "targets", (int)holder->nr_targets, "tasks",
+			 (int)holder->nr_tasks, "cpus", json_text(holder->cpus), "events", events);
 }
 
 json_t *module_holders(struct gpmu_machine *machine)
@@ -67,8 +67,8 @@ static void print_event(json_t *event)
 	json_int_t threshold = 0;
 	int user, kernel;
 
-	json_unpack(event, "{ss sb sb s?s s?I}", "event", &name, "user", &user, "kernel", &kernel,
-		    "trigger", &trigger, "threshold", &threshold);
+	json_unpack(event, "{s:s,s:b,s:b,s?:s,s?:I}", "event", &name, "user", &user, "kernel",
+		    &kernel, "trigger", &trigger, "threshold", &threshold);
 	printf("%s%s", name, user == kernel ? "" : user ? ":u" : ":k");
 	if (trigger)
 		printf(" %s %lld", trigger, threshold);
@@ -82,9 +82,10 @@ void print_module_holder(const json_t *holder)
 	json_int_t uid;
 	size_t i;
 
-	if (json_unpack((json_t *)holder, "{si sI so ss sb ss si si so so}", "pid", &pid, "uid",
-			&uid, "user", &user, "comm", &comm, "running", &running, "kind", &kind,
-			"targets", &targets, "tasks", &tasks, "cpus", &cpus, "events", &events))
+	if (json_unpack((json_t *)holder, "{s:i,s:I,s:o,s:s,s:b,s:s,s:i,s:i,s:o,s:o}", "pid", &pid,
+			"uid", &uid, "user", &user, "comm", &comm, "running", &running, "kind",
+			&kind, "targets", &targets, "tasks", &tasks, "cpus", &cpus, "events",
+			&events))
 		die("out of memory");
 	text_print(stdout, comm, 0);
 	printf(" (pid %d, ", pid);
@@ -144,8 +145,9 @@ json_t *perf_holders(void)
 		path = xasprintf("/proc/%ld/comm", pid);
 		comm = read_line(path);
 		if (comm)
-			json_array_append_new(list, json_pack("{si so si}", "pid", (int)pid, "comm",
-							      json_text(comm), "events", count));
+			json_array_append_new(list,
+					      json_pack("{s:i,s:o,s:i}", "pid", (int)pid, "comm",
+							json_text(comm), "events", count));
 		free(comm);
 		free(path);
 	}

@@ -17,7 +17,7 @@
 static void add(json_t *causes, const char *cause, char *text)
 {
 	json_array_append_new(causes,
-			      json_pack("{ss so}", "cause", cause, "message", json_text(text)));
+			      json_pack("{s:s,s:o}", "cause", cause, "message", json_text(text)));
 	free(text);
 }
 

@@ -42,16 +42,16 @@ static json_t *describe_counters(const struct gpmu_machine_info *info)
 	for (enum gpmu_fixed i = 0; fixed_name(i); i++)
 		if (info->fixed & 1U << i)
 			json_array_append_new(fixed, json_string(fixed_name(i)));
-	return json_pack("{si so si}", "general", __builtin_popcount(info->general), "fixed", fixed,
-			 "width", (int)info->width);
+	return json_pack("{s:i,s:o,s:i}", "general", __builtin_popcount(info->general), "fixed",
+			 fixed, "width", (int)info->width);
 }
 
 static json_t *describe_module(const struct gpmu_status *status,
 			       const struct gpmu_machine_info *info)
 {
 	if (!status)
-		return json_pack("{sb so}", "loaded", false, "causes", why_not_loaded(info));
-	return json_pack("{sb so ss si si so}", "loaded", true, "version",
+		return json_pack("{s:b,s:o}", "loaded", false, "causes", why_not_loaded(info));
+	return json_pack("{s:b,s:o,s:s,s:i,s:i,s:o}", "loaded", true, "version",
 			 json_text(status->version), "state",
 			 status->state < ARRAY_SIZE(states) ? states[status->state].name :
 							      "unknown",

@@ -181,7 +181,7 @@ static int notify_loss(struct gpmu_alerts *alerts, uint64_t last, const struct g
 }
 
 /* Reads one message from the kernel, which sends each in a datagram of its own. */
-static int receive(struct gpmu_alerts *alerts)
+static int read_message(struct gpmu_alerts *alerts)
 {
 	for (;;) {
 		struct sockaddr_nl from = {};
@@ -267,7 +267,7 @@ int gpmu_alerts_next(struct gpmu_alerts *alerts, const struct gpmu_alert **alert
 	int result;
 
 	while (!alerts->held) {
-		result = receive(alerts);
+		result = read_message(alerts);
 		if (result) {
 			if (result < 0 || handle_message(alerts))
 				return gpmu_failure();

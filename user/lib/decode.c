@@ -38,7 +38,7 @@ static const struct nla_policy alert_policy[GPMU_A_ALERT_MAX + 1] = {
 	[GPMU_A_ALERT_IP].type = NLA_U64,
 };
 
-static int malformed(void)
+static int bad_message(void)
 {
 	return gpmu_fail(GPMU_ERROR_SYSTEM, EBADMSG, "the module sent a malformed netlink message");
 }
@@ -65,7 +65,7 @@ static int decode_event(struct nlattr *nest, struct gpmu_ioc_event *event)
 	struct nlattr *attrs[GPMU_A_EVENT_MAX + 1];
 
 	if (!nest || nla_parse_nested(attrs, GPMU_A_EVENT_MAX, nest, event_policy) < 0)
-		return malformed();
+		return bad_message();
 	*event = (struct gpmu_ioc_event){
 		.config = get_u64(attrs[GPMU_A_EVENT_CONFIG]),
 		.flags = get_u32(attrs[GPMU_A_EVENT_FLAGS]),
@@ -84,7 +84,7 @@ int gpmu_decode_alert(struct nlmsghdr *message, struct gpmu_alert *alert)
 
 	if (genlmsg_parse(message, 0, attrs, GPMU_A_ALERT_MAX, alert_policy) < 0 ||
 	    !get_u64(attrs[GPMU_A_ALERT_SEQ]))
-		return malformed();
+		return bad_message();
 	*alert = (struct gpmu_alert){
 		.type = genlmsg_hdr(message)->cmd == GPMU_CMD_CLEAR ? GPMU_ALERT_CLEAR :
 								      GPMU_ALERT_CROSSING,
@@ -114,7 +114,7 @@ int gpmu_decode_status(struct nlmsghdr *message, struct gpmu_status *status, boo
 	struct nlattr *attrs[GPMU_A_STATUS_MAX + 1];
 
 	if (genlmsg_parse(message, 0, attrs, GPMU_A_STATUS_MAX, status_policy) < 0)
-		return malformed();
+		return bad_message();
 	*status = (struct gpmu_status){
 		.flags = get_u32(attrs[GPMU_A_STATUS_FLAGS]),
 		.tier = get_u32(attrs[GPMU_A_STATUS_TIER]),
@@ -166,7 +166,7 @@ int gpmu_decode_holder(struct nlmsghdr *message, struct gpmu_holder *holder)
 	int error;
 
 	if (genlmsg_parse(message, 0, attrs, GPMU_A_SET_MAX, set_policy) < 0)
-		return malformed();
+		return bad_message();
 	*holder = (struct gpmu_holder){
 		.id = get_u64(attrs[GPMU_A_SET_ID]),
 		.pid = (int32_t)get_u32(attrs[GPMU_A_SET_PID]),

@@ -243,6 +243,7 @@ static void add_metric(struct figures *figures, const struct row *row, size_t me
 		.value = value,
 		.decimals = figures->labels[metric][0] == '%' ? 1 : 2,
 		.label = figures->labels[metric],
+		.metric = gpmu_metrics_get(figures->plan->metrics, metric),
 		.flags = row ? row->metrics[metric].flags : 0,
 	};
 	/* A small miss ratio must not print as zero. */

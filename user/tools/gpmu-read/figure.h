@@ -16,6 +16,7 @@ struct figure {
 	bool percent;
 	const char *label; /* "insn per cycle", "%  retiring" */
 	const char *owner; /* for a label such as "of all branches", its event; otherwise NULL */
+	const struct gpmu_metric *metric; /* NULL for one of perf's ratios */
 	uint32_t flags; /* GPMU_COUNT_* of its inputs */
 };
 

@@ -90,6 +90,18 @@ static bool is_tree(const struct report *report)
 	       !report->table->rows->cgroup && !report->plan->nr_named;
 }
 
+/* Side by side, labels like "%  retiring" would not show where one ends. For free(). */
+static char *heading_of(const struct figure *figure)
+{
+	const struct gpmu_metric *metric = figure->metric;
+
+	if (!metric)
+		return figure_heading(figure);
+	if (strcasestr(metric->name, metric->unit))
+		return xstrdup(metric->name);
+	return xasprintf("%s(%s)", metric->name, metric->unit);
+}
+
 static int column_width(const char *heading)
 {
 	int width = MIN_COLUMN_WIDTH;
@@ -120,7 +132,7 @@ static void print_headings(const struct report *report)
 		fprintf(file, "%-*s", widths.cgroup, "cgroup");
 	figures = figures_columns(report->figures, NULL, &nr);
 	for (size_t i = 0; i < nr; i++) {
-		char *heading = figure_heading(&figures[i]);
+		char *heading = heading_of(&figures[i]);
 
 		text_print(file, heading, column_width(heading));
 		free(heading);
@@ -226,17 +238,16 @@ static void print_number(FILE *file, const struct figure *figure, int width)
 			figure->percent ? "%" : "");
 }
 
-static void print_tree(const struct report *report, const struct figure *figures, size_t nr)
+static void print_tree(FILE *file, const struct figure *figures, size_t nr, uint32_t flags)
 {
-	FILE *file = report->file;
 	int unit_width = 1, name_width = 0;
 
 	for (size_t i = 0; i < nr; i++) {
-		widen(&unit_width, gpmu_metrics_get(report->plan->metrics, i)->unit);
-		widen(&name_width, gpmu_metrics_get(report->plan->metrics, i)->name);
+		widen(&unit_width, figures[i].metric->unit);
+		widen(&name_width, figures[i].metric->name);
 	}
 	for (size_t i = 0; i < nr; i++) {
-		const struct gpmu_metric *metric = gpmu_metrics_get(report->plan->metrics, i);
+		const struct gpmu_metric *metric = figures[i].metric;
 		const bool inner = strcasestr(metric->groups, "topdownl2") &&
 				   !strcasestr(metric->groups, "topdownl1");
 
@@ -244,8 +255,11 @@ static void print_tree(const struct report *report, const struct figure *figures
 		fprintf(file, " %-*s %s", unit_width, metric->unit, inner ? "  " : "");
 		text_print(file, metric->name, -name_width - (inner ? 2 : 4));
 		text_print(file, metric->description, 0);
+		print_flags(file, figures[i].flags & ~GPMU_COUNT_SCALED);
 		fputc('\n', file);
 	}
+	if (flags & GPMU_COUNT_SCALED)
+		fputs("\n The events took turns on the counters, so these are estimates.\n", file);
 }
 
 static void print_columns(struct report *report, const struct row *row,
@@ -254,20 +268,17 @@ static void print_columns(struct report *report, const struct row *row,
 	FILE *file = report->file;
 
 	if (is_tree(report)) {
-		print_tree(report, figures, nr);
-		if (!flags)
-			return;
-		fprintf(file, "\n%*s", MIN_COLUMN_WIDTH + 1, "");
-	} else {
-		print_prefix(report, row);
-		if (row->cgroup)
-			text_print(file, row->cgroup, -widths.cgroup);
-		for (size_t i = 0; i < nr; i++) {
-			char *heading = figure_heading(&figures[i]);
+		print_tree(file, figures, nr, flags);
+		return;
+	}
+	print_prefix(report, row);
+	if (row->cgroup)
+		text_print(file, row->cgroup, -widths.cgroup);
+	for (size_t i = 0; i < nr; i++) {
+		char *heading = heading_of(&figures[i]);
 
-			print_number(file, &figures[i], column_width(heading));
-			free(heading);
-		}
+		print_number(file, &figures[i], column_width(heading));
+		free(heading);
 	}
 	print_flags(file, flags);
 	fputc('\n', file);

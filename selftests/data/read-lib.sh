@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash
+# What the tests of gpmu-read share.
+
+# field N PATTERN [TEXT]: that column of each CSV line that matches, from $ERR by default.
+field() { printf '%s\n' "${3-$ERR}" | grep -E -- "$2" | cut -d, -f"$1"; }
+
+# lines TEXT
+lines() { printf '%s' "$1" | grep -c '' || true; }
+
+# refused WORDS ARGUMENT...: gpmu-read says so in one line, and does not run the command.
+refused() {
+	local words="$1"
+	shift
+	run_status 125 gpmu-read "$@" -- touch "$TMP/ran"
+	assert_contains "$ERR" "$words"
+	assert_match "$ERR" '^gpmu-read: '
+	assert_eq "$(lines "$OUT$ERR")" 1
+	assert_not [ -e "$TMP/ran" ]
+}
+
+# start COMMAND...: in the background, as $PID. finish STATUS waits for it, and is then like run.
+start() {
+	RAN=$*
+	"$@" >"$TMP/out" 2>"$TMP/err" &
+	PID=$!
+	defer "kill $PID 2>/dev/null"
+}
+
+# shellcheck disable=SC2034
+finish() {
+	STATUS=0
+	wait "$PID" || STATUS=$?
+	OUT=$(cat "$TMP/out")
+	ERR=$(cat "$TMP/err")
+	assert_status "$1"
+}
+
+# start_counting ARGUMENT...: start gpmu-read, and return once it counts. tell WORD controls it.
+start_counting() {
+	rm -f "$TMP/control" "$TMP/ack"
+	mkfifo "$TMP/control" "$TMP/ack"
+	exec 7<>"$TMP/control" 8<>"$TMP/ack"
+	start gpmu-read --control "fifo:$TMP/control,$TMP/ack" "$@"
+	tell ping
+}
+
+tell() {
+	echo "$1" >&7
+	assert_eq "$(timeout 60 head -c 5 <&8 | tr '\n\0' NZ)" ackNZ
+}

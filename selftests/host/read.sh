@@ -1,0 +1,242 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What gpmu-read does without a PMU, the module or privilege.
+#
+# host-packages: jq bash-completion
+# shellcheck disable=SC2016
+. ./lib.sh
+. ./data/read-lib.sh
+
+clock='-e duration_time'
+# shellcheck disable=SC2086
+timed() { gpmu-read $clock "$@"; }
+
+test_help_and_version() {
+	run_ok gpmu-read --help
+	assert_match "$OUT" '^usage: gpmu-read '
+	assert_eq "$(echo "$OUT" | awk 'length > 80')" ''
+	for option in $(echo "$OUT" | grep -oE -- '--[a-z][a-z-]+'); do
+		assert_contains "$(tr -d '\134' <"$TOP/user/man/gpmu-read.1")" "$option"
+	done
+	run_ok gpmu-read --version
+	assert_match "$OUT" '^gpmu-read [0-9]+\.[0-9]+\.[0-9]+$'
+}
+
+test_task_clock() {
+	run_ok gpmu-read -e task-clock -- burn 1 50
+	assert_eq "$OUT" ''
+	assert_match "$ERR" "^ Performance counter stats for 'burn 1 50':$"
+	assert_match "$ERR" '^ +[0-9.,]+ msec task-clock(:u)? +# +[0-9.]+ CPUs utilized$'
+	assert_match "$ERR" ' seconds time elapsed$'
+	run_ok gpmu-read -x, -e TASK-CLOCK -- burn 1 50
+	assert_between "$(field 1 msec)" 1 60000
+}
+
+test_bad_options() {
+	refused 'unknown option --frobnicate' --frobnicate
+	refused 'unknown option -Z' -aZ
+	refused '--per could be --per-core or' --per
+	refused '--strict takes no value' --strict=yes
+	refused "'soon' is not a duration" -I soon
+	refused 'too short' -I 0.5
+	refused 'too long' --timeout 999999d
+	refused 'not a whole number' -r 1.5
+	refused 'out of range' --td-level 3
+	refused 'needs an interval' --interval-count 2
+	refused 'add --control' -D -1
+	refused '-x and -j' -x, -j
+	refused 'separator is empty' -x ''
+	refused 'is for CSV' --header
+	refused '-o and --log-fd' -o "$TMP/file" --log-fd 2
+	refused 'not open for writing' -e duration_time --log-fd 99
+	refused '-p cannot be used with -a' -a -p 1
+	refused '--all-user and --all-kernel' --all-user --all-kernel
+	refused 'not counted by cpu' -A
+	refused 'both a core and a socket' -a --per-core --per-socket
+	refused 'threads that already run' --per-thread
+	refused '-C: ' -C 3-x
+	refused 'the list is empty' -p ''
+	refused '--backend: ' --backend msr
+	refused 'nothing to show' -e duration_time --metric-only
+	refused 'write fd:N' --control tcp:1
+	refused 'is not a FIFO' --control "fifo:$TMP/err"
+	refused task-clock -e task-clok
+	run_status 125 gpmu-read -e
+	assert_contains "$ERR" '-e needs a value'
+}
+
+test_exit_status() {
+	run_status 7 timed sh -c 'exit 7'
+	assert_contains "$ERR" duration_time
+	run_status 7 timed -I 10 sh -c 'exit 7'
+	run_status 137 timed sh -c 'kill -KILL $$'
+	assert_contains "$ERR" 'gpmu-read: sh: Killed'
+	assert_contains "$ERR" duration_time
+	run_status 127 timed no-such-command
+	assert_eq "$ERR" "gpmu-read: cannot run 'no-such-command': command not found"
+	run_status 126 timed "$TMP"
+	run_status 7 env --ignore-signal=CHLD gpmu-read -e duration_time sh -c 'exit 7'
+}
+
+test_the_command_inherits_only_what_the_caller_had() {
+	show='ls /proc/$$/fd; ulimit -Sn; env | grep -v ^_= | sort; cat'
+	signals='grep ^Sig[BI] /proc/self/status'
+	mkfifo "$TMP/fifo"
+	exec 9</dev/null
+	trap '' HUP
+	# shellcheck disable=SC3045
+	ulimit -Sn 100
+	assert_eq "$(echo in | timed -o "$TMP/counts" --control "fifo:$TMP/fifo" sh -c "$show")" \
+		"$(echo in | sh -c "$show")"
+	# shellcheck disable=SC2086
+	assert_eq "$(timed $signals 2>/dev/null)" "$($signals)"
+}
+
+test_signals_reach_the_command() {
+	for signal in TERM HUP USR1; do
+		rm -f "$TMP/ready"
+		start gpmu-read -x, -e duration_time sh -c \
+			"trap 'exit 9' $signal; touch $TMP/ready; while :; do sleep 0.05; done"
+		wait_for [ -e "$TMP/ready" ]
+		kill -$signal "$PID"
+		finish 9
+		assert_match "$ERR" '^[0-9]+,ns,duration_time'
+	done
+}
+
+test_counts_come_out_when_the_command_ignores_sigterm() {
+	start gpmu-read -x, -e duration_time sh -c \
+		"trap '' TERM; touch $TMP/ready; while [ -e $TMP/ready ]; do sleep 0.1; done; exit 3"
+	defer "rm -f $TMP/ready"
+	wait_for [ -e "$TMP/ready" ]
+	kill "$PID"
+	wait_for grep -q duration_time "$TMP/err"
+	rm "$TMP/ready"
+	finish 3
+	assert_contains "$ERR" 'has not ended on SIGTERM'
+}
+
+test_timeout() {
+	run_status 143 timed -x, --timeout 0.1s sleep 600
+	assert_between "$(field 1 duration)" 100000000 60000000000
+	run_status 143 timed -r 2 --timeout 20 sleep 600
+	assert_contains "$ERR" '(2 runs)'
+}
+
+test_intervals_add_up_to_the_summary() {
+	run_ok timed -x, -I 20 --summary --header sleep 0.1
+	assert_eq "$(echo "$ERR" | head -n 1)" time,value,unit,event,running_ns,percent,metric,metric_unit
+	assert_eq "$(field 2 '^[0-9]' | awk '{ n += $1 } END { printf "%.0f", n }')" \
+		"$(field 2 ^summary)"
+	run_ok timed -x, -I 10 --interval-count 3 -p $$
+	assert_eq "$(lines "$OUT")" 3
+}
+
+test_repeat() {
+	run_ok timed -x, -r 3 --pre "echo pre >>$TMP/log" --post "echo post >>$TMP/log" \
+		sh -c "echo run >>$TMP/log"
+	assert_eq "$(xargs <"$TMP/log")" 'pre run post pre run post pre run post'
+	assert_match "$ERR" '^[0-9]+,ns,duration_time(:u)?,[0-9]+\.[0-9]{2}%,[0-9]+,100.00,,$'
+
+	third_fails="echo >>$TMP/runs; [ \$(wc -l <$TMP/runs) -lt 3 ] || exit 4"
+	run_status 4 timed -r 5 sh -c "$third_fails"
+	assert_contains "$ERR" 'run 3 of 5 failed'
+	assert_contains "$ERR" '(2 runs)'
+	rm "$TMP/runs"
+	run_status 4 timed -x, -r 0 sh -c "$third_fails"
+	assert_eq "$(lines "$ERR")" 3
+}
+
+test_it_ends_with_the_process_that_it_counts() {
+	sleep 600 &
+	sleeper=$!
+	defer "kill $sleeper 2>/dev/null"
+	start_counting -x, -e duration_time -p " $sleeper, $sleeper"
+	kill $sleeper
+	finish 0
+	assert_match "$OUT" '^[0-9]+,ns,duration_time'
+}
+
+test_output_files() {
+	RANK=3 run_ok timed -x, -o "$TMP/%h.%q{RANK}.%%.5%z" true
+	assert_eq "$OUT$ERR" ''
+	assert_match "$(head -n 1 "$TMP/$(uname -n).3.%.5%z")" '^# started on '
+	run_ok timed -j -o "$TMP/%p" sh -c 'echo $PPID'
+	assert_eq "$(jq -r .unit "$TMP/$OUT")" ns
+	refused 'NO_SUCH_VARIABLE is not set' -e duration_time -o "$TMP/%q{NO_SUCH_VARIABLE}"
+	refused 'needs a variable' -e duration_time -o "$TMP/%q{RANK"
+	refused 'cannot write to' -e duration_time -o "$TMP/no/file"
+
+	for _ in 1 2; do
+		timed -x, --header --append -o "$TMP/both" true
+	done
+	refused no-such-event -e no-such-event -o "$TMP/both"
+	assert_eq "$(cut -d, -f2 "$TMP/both" | xargs)" 'unit ns ns'
+
+	timed -x '\t' --log-fd 5 true 5>"$TMP/five"
+	assert_eq "$(cut -f2 "$TMP/five")" ns
+	run_status 125 timed -o /dev/full true
+	assert_contains "$ERR" 'No space left'
+}
+
+test_json() {
+	run_ok gpmu-read -j -e task-clock -r 2 true
+	assert_eq "$(echo "$ERR" | jq -r 'to_entries[] | "\(.key):\(.value | type)"' | xargs)" \
+		"$(echo counter-value:string unit:string event:string variance:number \
+			event-runtime:number pcnt-running:number metric-value:string metric-unit:string \
+			host:string tier:string backend:string flags:array)"
+}
+
+test_a_name_stays_text() {
+	name=$(printf '=a,"b\n\033[m\377')
+	ln -s "$(command -v sleep)" "$TMP/$name"
+	"$TMP/$name" 600 &
+	sleeper=$!
+	defer "kill $sleeper"
+	wait_for grep -q '^=a' /proc/$sleeper/comm
+	set -- -e task-clock --per-thread -p $sleeper --timeout 1
+	run_ok gpmu-read -x, "$@"
+	assert_contains "$OUT" "\"'=a,\"\"b\\x0a\\x1b[m\\xff-$sleeper\",<not counted>,msec,"
+	run_ok gpmu-read -j "$@"
+	assert_eq "$(jq -ac .thread "$TMP/out")" "\"=a,\\\"b\\n\\u001b[m\\ufffd-$sleeper\""
+	run_ok gpmu-read "$@"
+	assert_contains "$OUT" "=a,\"b\\x0a\\x1b[m\\xff-$sleeper"
+	refused '\x1b[2J' -r "$(printf '\033[2J')"
+}
+
+test_an_undefined_metric_is_empty() {
+	set -- -M 'half=task-clock/task-clock/2' -M 'none=task-clock/0'
+	run_ok gpmu-read -x, "$@" true
+	assert_eq "$(field 6,7 ^, | xargs)" '0.500,half ,none'
+	run_ok gpmu-read -x, --metric-only "$@" true
+	assert_eq "$(echo "$ERR" | xargs)" 'half,none, 0.500,,'
+	run_ok gpmu-read -j --metric-only "$@" true
+	assert_eq "$(echo "$ERR" | jq -c '[.half, .none]')" '["0.500",""]'
+}
+
+test_list() {
+	run_ok gpmu-read --list software
+	assert_match "$OUT" '^  page-faults$'
+	run_ok gpmu-read -j --list 'TASK-*'
+	assert_eq "$(echo "$OUT" | jq -c '[.name, .kind, .available]')" '["task-clock","software",true]'
+	run_status 125 gpmu-read --list task-clok
+	assert_contains "$ERR" 'did you mean task-clock?'
+}
+
+# complete_last WORD...: what Tab offers at the end of that line.
+complete_last() {
+	bash -c '. /usr/share/bash-completion/bash_completion; . "$0"
+		COMP_WORDS=(gpmu-read "$@") COMP_CWORD=$# COMP_LINE="gpmu-read $*"
+		COMP_POINT=${#COMP_LINE}
+		_gpmu_read gpmu-read 2>/dev/null; echo "${COMPREPLY[*]}"' \
+		"$TOP/user/dist/completions/gpmu-read" "$@"
+}
+
+test_completion() {
+	assert_eq "$(complete_last --per-c)" --per-core
+	assert_eq "$(complete_last -I 100 -e cs,TASK-c)" cs,task-clock
+	assert_eq "$(complete_last --backend g)" gpmu
+	assert_contains "$(complete_last -e cs -- gpmu-rea)" gpmu-read
+}
+
+run_tests "$@"

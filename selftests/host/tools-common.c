@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The parsers and the escaping that all the tools share. */
+#include "harness.h"
+
+#include "message.h"
+#include "number.h"
+#include "text.h"
+
+const char tool_name[] = "tools-common";
+
+struct example {
+	const char *text;
+	int error;
+	uint64_t value;
+};
+
+TEST(counts)
+{
+	static const struct example examples[] = {
+		{ "0", 0, 0 },
+		{ " 12 \r\n", 0, 12 },
+		{ "010", 0, 10 },
+		{ "1_500_000", 0, 1500000 },
+		{ "1.5M", 0, 1500000 },
+		{ "2 K", 0, 2000 },
+		{ "1E6", 0, 1000000 },
+		{ "2.5e+3k", 0, 2500000 },
+		{ "9007199254740993", 0, 9007199254740993 },
+		{ "18446744073709551615", 0, UINT64_MAX },
+		{ "18446744073709551616", -ERANGE, 0 },
+		{ "2e19", -ERANGE, 0 },
+		{ "1e99999999999999999999", -ERANGE, 0 },
+		{ "", -EINVAL, 0 },
+		{ ".", -EINVAL, 0 },
+		{ "-1", -EINVAL, 0 },
+		{ "1.5", -EINVAL, 0 },
+		{ "1,000", -EINVAL, 0 },
+		{ "1 000", -EINVAL, 0 },
+		{ "1e", -EINVAL, 0 },
+		{ "5k x", -EINVAL, 0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
+		uint64_t value = 0;
+
+		EXPECT_EQ(examples[i].error, parse_count(examples[i].text, &value))
+			TH_LOG("'%s'", examples[i].text);
+		EXPECT_EQ(examples[i].value, value);
+	}
+}
+
+TEST(durations)
+{
+	static const struct example examples[] = {
+		{ "100", 0, 100000000 },  { "0.5", 0, 500000 },	      { "1.5s", 0, 1500000000 },
+		{ "20 US", 0, 20000 },	  { "s", 0, 1000000000 },     { "2m", 0, 120000000000 },
+		{ "1e3ms", 0, 1000000000 }, { "", -EINVAL, 0 },	      { "0.5ns", -EINVAL, 0 },
+		{ "1,5s", -EINVAL, 0 },	  { "120000d", -ERANGE, 0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
+		uint64_t ns;
+		const int error = parse_duration(examples[i].text, NSEC_PER_MSEC, &ns);
+
+		EXPECT_EQ(examples[i].error, error)
+			TH_LOG("'%s'", examples[i].text);
+		EXPECT_EQ(examples[i].value, error ? 0 : ns);
+	}
+}
+
+TEST(reals)
+{
+	double value;
+
+	EXPECT_TRUE(!parse_real("0.1", &value) && value == 0.1);
+	EXPECT_TRUE(!parse_real(" -.25e1 ", &value) && value == -2.5);
+	EXPECT_TRUE(!parse_real("1.5G", &value) && value == 1.5e9);
+	EXPECT_EQ(-EINVAL, parse_real("nan", &value));
+	EXPECT_EQ(-EINVAL, parse_real("0,5", &value));
+	EXPECT_EQ(-ERANGE, parse_real("1e400", &value));
+}
+
+#define EXPECT_PRINTS(expected, function, ...)                       \
+	do {                                                         \
+		char printed[128] = "";                              \
+		FILE *file = fmemopen(printed, sizeof(printed), "w"); \
+		function(file, __VA_ARGS__);                         \
+		fclose(file);                                        \
+		EXPECT_STREQ(expected, printed);                     \
+	} while (0)
+
+TEST(terminal)
+{
+	char small[6];
+
+	EXPECT_PRINTS("  na\xc3\xafve", text_print, "na\xc3\xafve", 7);
+	EXPECT_PRINTS("\\x1b[H  ", text_print, "\033[H", -8);
+	/* CSI as a C1 control, a change of direction, an overlong slash and a surrogate. */
+	EXPECT_PRINTS("\\xc2\\x9b", text_print, "\xc2\x9b", 0);
+	EXPECT_PRINTS("\\xe2\\x80\\xae\\xe2\\x80\\xac", text_print, "\xe2\x80\xae\xe2\x80\xac", 0);
+	EXPECT_PRINTS("\\xc0\\xaf\\xed\\xa0\\x80", text_print, "\xc0\xaf\xed\xa0\x80", 0);
+	EXPECT_STREQ("ab", text_escape(small, sizeof(small), "ab\ncd"));
+	EXPECT_PRINTS(" one two\n three\n", text_print_wrapped, "one two  three", 1, 8);
+}
+
+TEST(json_csv_and_shell)
+{
+	EXPECT_PRINTS("\"\\\"\\\\\\u000a\\ufffd\\ufffd\"", text_print_json, "\"\\\n\xe2\x82");
+	EXPECT_PRINTS("a,b", text_print_csv, "a,b", ";");
+	EXPECT_PRINTS("\"a,b\"", text_print_csv, "a,b", ",");
+	EXPECT_PRINTS("\"'=\"\"x\"\"\"", text_print_csv, "=\"x\"", ",");
+	EXPECT_PRINTS("./a.out", text_print_shell, "./a.out");
+	EXPECT_PRINTS("''", text_print_shell, "");
+	EXPECT_PRINTS("'it'\\''s $x'", text_print_shell, "it's $x");
+}
+
+TEST_HARNESS_MAIN

@@ -441,7 +441,7 @@ enum {
 	GPMU_A_STATUS_FIXED, /* u32 */
 	GPMU_A_STATUS_WIDTH, /* u32 */
 	GPMU_A_STATUS_SETS, /* u32: how many exist, of all users */
-	GPMU_A_STATUS_SEQ, /* u64: the last sequence number used for the group */
+	GPMU_A_STATUS_SEQ, /* u64: the group's last sequence number; absent where it is not heard */
 	GPMU_A_STATUS_ALERT_RATE, /* u32: the alert_rate parameter */
 	GPMU_A_STATUS_PAUSED_BY, /* u32: a pausing process; only for the privileged */
 	GPMU_A_STATUS_VERSION, /* string: the module's */

@@ -1,0 +1,197 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Who gets a CPU's counters, when a tally wants an event that is not on the PMU. Pinned groups
+ * choose first, oldest set first; then the cycles that pace others; then the rest, in turns.
+ *
+ * Turns are round robin over groups. The tally that has waited longest takes as many groups as fit,
+ * from where it left off, and goes to the back once all have had a turn. A turn is measured in the
+ * tally's own enabled time, so a task that only ever runs briefly still rotates.
+ */
+#include <linux/list_sort.h>
+
+#include "cpu.h"
+#include "owner.h"
+#include "watch.h"
+
+#define TURN_NS (4 * NSEC_PER_MSEC)
+/* Turns lengthen with this many groups, which bounds the share of a CPU that scheduling takes. */
+#define GROUPS_PER_TURN 1024
+
+static const struct gpmu_tally *ordered(const struct list_head *node)
+{
+	return list_entry(node, struct gpmu_tally, turn.order);
+}
+
+static int by_age(void *priv, const struct list_head *a, const struct list_head *b)
+{
+	return ordered(a)->set->id > ordered(b)->set->id;
+}
+
+static int by_stamp(void *priv, const struct list_head *a, const struct list_head *b)
+{
+	return ordered(a)->turn.stamp > ordered(b)->turn.stamp;
+}
+
+static void end_turn_if_due(const struct gpmu_cpu *cpu, struct gpmu_tally *tally)
+{
+	u32 nr = tally->set->nr_groups - tally->set->nr_pinned;
+	u64 enabled = tally->enabled + cpu->now - tally->since;
+	struct gpmu_turn *turn = &tally->turn;
+	u32 step;
+
+	/* Not a whole turn, or the tick's jitter would often make it two. */
+	if (!nr || enabled - turn->began < TURN_NS * 3 / 4)
+		return;
+	/* A group that does not fit even when it chooses first must not hold up the others. */
+	step = turn->placed ?: !turn->rank;
+	turn->began = enabled;
+	turn->cursor = (turn->cursor + step) % nr;
+	turn->served += step;
+	if (turn->served >= nr) {
+		turn->served = 0;
+		turn->stamp = cpu->now + turn->rank;
+	}
+}
+
+static bool plan_group(struct gpmu_plan *plan, struct gpmu_tally *tally, u32 first, u32 nr)
+{
+	return gpmu_plan_add(plan, &tally->set->needs[first], nr, &tally->seats[first]);
+}
+
+/* Returns whether every rotating group of @tally fits. */
+static bool plan_turn(struct gpmu_plan *plan, struct gpmu_tally *tally)
+{
+	const struct gpmu_group *groups = tally->set->groups + tally->set->nr_pinned;
+	u32 nr = tally->set->nr_groups - tally->set->nr_pinned, placed = 0;
+
+	for (u32 i = 0; i < nr; i++) {
+		const struct gpmu_group *group = &groups[(tally->turn.cursor + i) % nr];
+
+		if (plan_group(plan, tally, group->first, group->nr) && placed == i)
+			placed++;
+	}
+	tally->turn.placed = placed;
+	return placed == nr;
+}
+
+/* Leaves an entry of the plan in each seat. Returns the time to the next turn, or 0 for none. */
+static u64 make_plan(struct gpmu_plan *plan, struct list_head *tallies)
+{
+	u32 nr_groups = 0, rank = 0;
+	struct gpmu_tally *tally;
+	bool all = true;
+
+	list_sort(NULL, tallies, by_age);
+	list_for_each_entry(tally, tallies, turn.order) {
+		const struct gpmu_set *set = tally->set;
+
+		for (u32 i = 0; i < set->nr_pinned; i++)
+			plan_group(plan, tally, set->groups[i].first, set->groups[i].nr);
+		nr_groups += set->nr_groups;
+	}
+	list_for_each_entry(tally, tallies, turn.order) {
+		const struct gpmu_set *set = tally->set;
+
+		plan_group(plan, tally, set->nr_events, set->nr_cells - set->nr_events);
+	}
+	list_sort(NULL, tallies, by_stamp);
+	list_for_each_entry(tally, tallies, turn.order) {
+		tally->turn.rank = tally->set->nr_groups > tally->set->nr_pinned ? rank++ : 0;
+		all &= plan_turn(plan, tally);
+	}
+	return all ? 0 : TURN_NS * (1 + nr_groups / GROUPS_PER_TURN);
+}
+
+/* Turn the plan into the @keys that the slots are to have, and return those that change. */
+static u32 choose_keys(const struct gpmu_cpu *cpu, struct gpmu_plan *plan, u64 *keys)
+{
+	const struct gpmu_bank *bank = &cpu->bank;
+	u32 slots = bank->programmed | cpu->usable, change = 0;
+	u32 idle = cpu->trim ? 0 : cpu->usable & ~cpu->broken;
+
+	gpmu_for_each_slot(n, slots)
+		keys[n] = bank->slot[n].key;
+	gpmu_plan_settle(plan, keys);
+	gpmu_for_each_slot(n, slots) {
+		if (cpu->usable & ~plan->free & BIT(n))
+			keys[n] = plan->need[plan->entry[n]]->key;
+		else if (!(idle & BIT(n)))
+			keys[n] = 0;
+		if (keys[n] != bank->slot[n].key)
+			change |= BIT(n);
+	}
+	return change;
+}
+
+/* Returns the slots whose lease turned out to be lost. */
+static u32 program(struct gpmu_cpu *cpu, const u64 *keys, u32 change)
+{
+	u32 lost = 0;
+
+	gpmu_for_each_slot(n, change) {
+		if (!gpmu_bank_program(&cpu->bank, n, keys[n]))
+			lost |= BIT(n);
+	}
+	cpu->broken = 0;
+	cpu->sampled |= change;
+	cpu->rearm |= change & cpu->bank.armed;
+	if (change)
+		gpmu_cpu_change_layout(cpu);
+	if (lost & cpu->usable) {
+		WRITE_ONCE(cpu->usable, cpu->usable & ~lost);
+		cpu->stale = true;
+		gpmu_owner_kick();
+	}
+	return lost;
+}
+
+/* Seat every tally that is on. Called again for as long as it leaves the CPU stale. */
+void gpmu_schedule(struct gpmu_cpu *cpu)
+{
+	u32 used = 0, change, lost;
+	struct gpmu_tally *tally;
+	u64 keys[GPMU_SLOTS];
+	struct gpmu_plan plan;
+	LIST_HEAD(tallies);
+	u64 turn_ns;
+
+	cpu->stale = false;
+	for (u32 scope = 0; scope < GPMU_NR_SCOPES; scope++) {
+		list_for_each_entry(tally, &cpu->linked[scope], link) {
+			if (!tally->on)
+				continue;
+			end_turn_if_due(cpu, tally);
+			list_add_tail(&tally->turn.order, &tallies);
+			used |= tally->slots;
+		}
+	}
+	gpmu_plan_init(&plan, cpu->usable);
+	turn_ns = make_plan(&plan, &tallies);
+	change = choose_keys(cpu, &plan, keys);
+
+	/*
+	 * Writing a control would hide what somebody else did to it, so verify first. Nothing slow
+	 * comes between the sample and the writes, since no event is counted there.
+	 */
+	gpmu_cpu_verify(cpu, change & ~cpu->broken);
+	gpmu_cpu_sample(cpu, used | (cpu->usable & ~plan.free & ~change & ~cpu->bank.armed));
+	if (cpu->stale)
+		return;
+	lost = program(cpu, keys, change);
+
+	list_for_each_entry(tally, &tallies, turn.order)
+		gpmu_tally_fold(cpu, tally);
+	gpmu_watch_vacate(U32_MAX);
+	cpu->crowded = false;
+	cpu->trim = false;
+	list_for_each_entry(tally, &tallies, turn.order) {
+		for (u8 *seat = tally->seats; seat < tally->seats + tally->set->nr_cells; seat++) {
+			if (*seat != GPMU_NONE)
+				*seat = lost & BIT(plan.slot[*seat]) ? GPMU_NONE : plan.slot[*seat];
+		}
+		gpmu_tally_seat(cpu, tally);
+	}
+	if (change && !cpu->bank.armed)
+		gpmu_watch_rest();
+	gpmu_cpu_set_tick(cpu, turn_ns);
+}

@@ -59,20 +59,27 @@ static int add_with_note(struct gpmu_metrics *metrics, const char *text, uint32_
 	return first;
 }
 
+/* Why this machine has no top-down, or GPMU_ERROR_NONE; a negative errno on failure. */
+static int obstacle(const struct gpmu_metrics *metrics)
+{
+	struct metric *trial =
+		gpmu_metric_from_table(metrics, gpmu_metric_table_find("retiring"), 0);
+	const int kind = trial ? (int)trial->refusal_kind : gpmu_failure();
+
+	gpmu_metric_free(trial);
+	return kind;
+}
+
 int gpmu_metrics_add_topdown(struct gpmu_metrics *metrics, unsigned int level, uint32_t flags)
 {
 	const bool x86 = metrics->arch == GPMU_TABLE_X86;
-	struct metric *trial;
-	enum gpmu_error kind;
+	const int kind = obstacle(metrics);
 
 	if (level > 2)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
 				 "top-down has no level %u; ask for 1 or 2", level);
-	trial = gpmu_metric_from_table(metrics, gpmu_metric_table_find("retiring"), flags);
-	if (!trial)
-		return gpmu_failure();
-	kind = trial->refusal_kind;
-	gpmu_metric_free(trial);
+	if (kind < 0)
+		return kind;
 
 	if (kind == GPMU_ERROR_TIER)
 		return add_with_note(
@@ -212,7 +219,6 @@ static bool judge_branches(struct verdict *v)
 int gpmu_metrics_verdict(const struct gpmu_metrics *metrics, const double *values,
 			 const char *target, char **sentence, char **next)
 {
-	const struct gpmu_machine_info *info = gpmu_machine_get_info(metrics->machine);
 	struct verdict v = { .metrics = metrics, .values = values };
 	char *command = NULL, *copy;
 	int length = 0;
@@ -222,7 +228,7 @@ int gpmu_metrics_verdict(const struct gpmu_metrics *metrics, const double *value
 		say(&v,
 		    "No verdict: the events were not all counted, or disagree; measure a longer or steadier run.");
 
-	if (v.needs_tier && info->tier < GPMU_TIER_STANDARD && info->tier_max >= GPMU_TIER_STANDARD)
+	if (v.needs_tier && obstacle(metrics) == GPMU_ERROR_TIER)
 		length = asprintf(&command, "gpmu-ctl enable --tier standard");
 	else if (v.options)
 		length = asprintf(&command, "gpmu-read %s%s%s", v.options,

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What each view would show on a machine that had everything. */
+#ifndef GPMU_TOP_COLUMNS_H
+#define GPMU_TOP_COLUMNS_H
+
+#include "sheet.h"
+
+enum origin {
+	ORIGIN_METRIC, /* a formula over the core's counters */
+	ORIGIN_PMU, /* events of the kernel's other PMUs */
+	ORIGIN_BUSY, /* /proc/stat */
+	ORIGIN_IDLE_STATES, /* cpuidle: a column for each state */
+	ORIGIN_TEMPERATURE, /* hwmon */
+	ORIGIN_HEADROOM,
+};
+
+struct recipe {
+	struct column column;
+	enum origin origin;
+	/*
+	 * For a metric, NULL means the built-in one that the key names. For a PMU, it follows the
+	 * sum of the events.
+	 */
+	const char *formula;
+	const char *pmu; /* a pattern for its name */
+	const char *events[2]; /* patterns for their names, or their terms */
+	const char *device; /* if set, each PMU that matches is a row of this kind */
+
+	/* Keys of earlier columns, which must be absent or present for this one to be wanted. */
+	const char *unless, *with;
+	/* Notes. A metric with no note for its absence is named in a common one. */
+	const char *if_absent, *if_present;
+};
+
+struct layout {
+	const char *name;
+	const struct recipe *const *recipes; /* ends with NULL */
+	bool needs_counters; /* without them, the other columns are not worth showing */
+	bool verdict;
+	bool devices; /* have rows */
+};
+
+/* Ends with a NULL name. */
+extern const struct layout layouts[];
+
+/* Everything but top-down at once, for --sensor. */
+extern const struct layout sensor_layout;
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* One column of every CPU at once, a character each. */
+#ifndef GPMU_TOP_HEAT_H
+#define GPMU_TOP_HEAT_H
+
+#include "sheet.h"
+
+/* Colour pairs. Without colour, digits and letters carry the same meaning. */
+enum shade {
+	SHADE_BLUE = 1,
+	SHADE_CYAN,
+	SHADE_GREEN,
+	SHADE_YELLOW,
+	SHADE_RED,
+};
+
+void heat_init_shades(void);
+
+/* The lines that it takes at the terminal's width; 0 if there is no CPU. */
+int heat_height(const struct sheet *sheet);
+void heat_draw(const struct sheet *sheet, size_t column, int top);
+
+#endif

@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* gpmu-top: what every CPU and socket is doing, on a screen or as text. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "message.h"
+#include "number.h"
+#include "options.h"
+#include "output.h"
+#include "print.h"
+#include "screen.h"
+#include "view.h"
+
+#define MIN_DELAY_NS (10 * NSEC_PER_MSEC)
+#define MAX_VIEWS 9
+
+const char tool_name[] = "gpmu-top";
+
+/* clang-format off */
+static const char help[] =
+	"Usage: gpmu-top [OPTION...] [VIEW] [DELAY] [-- COMMAND [ARGUMENT...]]\n"
+	"Show what the CPUs are doing, every DELAY seconds or while COMMAND runs.\n"
+	"\n"
+	"Views:\n"
+	"  core                        IPC, clock, cache misses, residency (the default)\n"
+	"  topdown                     where the pipeline's slots go\n"
+	"  memory                      memory bandwidth\n"
+	"  numa                        local and remote memory, and socket links\n"
+	"  pcie                        devices' traffic\n"
+	"  power                       energy, C-states and temperature\n"
+	"\n"
+	"Output:\n"
+	"  -b, --batch                 plain text; the default without a terminal\n"
+	"      --csv                   a line for each CPU, socket and device\n"
+	"  -j, --json                  an object on a line for each interval\n"
+	"      --sensor                answer the ksysguardd protocol\n"
+	"  -n, --count COUNT           stop after this many intervals\n"
+	"  -o, --output FILE           write the text there\n"
+	"\n"
+	"Targets (the default is every CPU, with a command too):\n"
+	TARGET_HELP
+	"\n"
+	BACKEND_HELP
+	LAST_HELP;
+/* clang-format on */
+
+enum {
+	OPTION_CSV = OPTION_OWN,
+	OPTION_SENSOR
+};
+
+struct top {
+	struct options options;
+	const struct layout *layout;
+	int format; /* the option that chose it, or 0 */
+	const char *output;
+	uint64_t delay_ns; /* 0 if none was given */
+	uint64_t count; /* 0 for ever */
+	struct gpmu_machine *machine;
+	struct child child;
+	struct view view;
+};
+
+static void take_word(struct top *top, const char *word)
+{
+	if (!isalpha((unsigned char)*word) && !top->delay_ns) {
+		top->delay_ns = duration_argument("DELAY", word, NSEC_PER_SEC, MIN_DELAY_NS);
+		return;
+	}
+	for (const struct layout *layout = layouts; layout->name && !top->layout; layout++)
+		if (!strcasecmp(layout->name, word)) {
+			top->layout = layout;
+			return;
+		}
+	die_usage(
+		"unexpected '%s'; give one view (core, topdown, memory, numa, pcie or power) and one delay, and put -- before a command",
+		word);
+}
+
+static void take_option(struct top *top, int option)
+{
+	if (option == 'n') {
+		top->count = count_argument("-n", optarg, 1, UINT64_MAX);
+	} else if (option == 'o') {
+		top->output = optarg;
+	} else if (!options_take(&top->options, option, optarg)) {
+		/* As in "-b --csv", the other formats are batch formats too. */
+		if (option != 'b' && top->format && top->format != 'b' && top->format != option)
+			die_usage("only one of --csv, -j and --sensor can be used");
+		if (option != 'b' || !top->format)
+			top->format = option;
+	}
+}
+
+static void parse(struct top *top, int argc, char **argv)
+{
+	static const struct option longs[] = {
+		{ "batch", no_argument, NULL, 'b' },
+		{ "csv", no_argument, NULL, OPTION_CSV },
+		{ "json", no_argument, NULL, 'j' },
+		{ "sensor", no_argument, NULL, OPTION_SENSOR },
+		{ "count", required_argument, NULL, 'n' },
+		{ "output", required_argument, NULL, 'o' },
+		TARGET_OPTIONS,
+		BACKEND_OPTION,
+		LAST_OPTIONS,
+	};
+	struct target *target = &top->options.target;
+
+	/* Options may come after the view and the delay. */
+	while (optind < argc && strcmp(argv[optind], "--") != 0) {
+		const int option = next_option(argc, argv, longs, help);
+
+		if (option == -1)
+			take_word(top, argv[optind++]);
+		else
+			take_option(top, option);
+	}
+	target->all_cpus |= !target->pid_list && !target->tid_list;
+	target_resolve(target, argv + optind + (optind < argc));
+	if (target->nr_pairs)
+		die_usage("-G takes one cgroup here; --for-each-cgroup sums several");
+	if (top->format == OPTION_SENSOR && (target->command || top->count || top->output))
+		die_usage("--sensor takes no command, -n or -o");
+	if (!top->layout)
+		top->layout = top->format == OPTION_SENSOR ? &sensor_layout : layouts;
+	if (!top->delay_ns && (!target->command || top->count))
+		top->delay_ns = NSEC_PER_SEC;
+}
+
+static void open_or_refuse(struct top *top)
+{
+	const struct sheet *sheet = &top->view.sheet;
+
+	view_open(&top->view, top->layout, top->machine, &top->options.target);
+	if (sheet->nr_columns)
+		return;
+	for (size_t i = 0; i < sheet->nr_notes; i++)
+		message("%s", sheet->notes[i]);
+	exit(EXIT_REFUSED);
+}
+
+/* Intervals keep their rhythm, unless the tool has been held up for a whole one. */
+static uint64_t next_deadline(const struct top *top, uint64_t deadline)
+{
+	if (!top->delay_ns)
+		return NO_DEADLINE;
+	deadline += top->delay_ns;
+	return deadline > top->view.read_ns + top->delay_ns / 2 ? deadline :
+								  top->view.read_ns + top->delay_ns;
+}
+
+static bool report(struct top *top, FILE *out, bool first)
+{
+	const struct sheet *sheet = &top->view.sheet;
+	bool printed;
+
+	if (view_read(&top->view)) {
+		message("%s", gpmu_error_message());
+		return false;
+	}
+	if (top->format == OPTION_CSV)
+		printed = print_csv(out, sheet, first);
+	else if (top->format == 'j')
+		printed = print_json(out, sheet, first);
+	else
+		printed = print_plain(out, sheet, first);
+	if (!printed)
+		message("out of memory");
+	return printed && output_flush(out);
+}
+
+static int run_batch(struct top *top)
+{
+	const struct sheet *sheet = &top->view.sheet;
+	uint64_t deadline, done = 0;
+	bool failed = false;
+	enum wake wake;
+	int status;
+	FILE *out;
+
+	open_or_refuse(top);
+	out = top->output ? output_open(top->output, false) : stdout;
+	for (size_t i = 0; top->format == OPTION_CSV && i < sheet->nr_notes; i++)
+		message("%s", sheet->notes[i]);
+	if (!child_start(&top->child))
+		return child_finish(&top->child, 0);
+	deadline = top->view.read_ns;
+	do {
+		deadline = next_deadline(top, deadline);
+		wake = target_wait(&top->options.target, &top->child, NULL, 0, deadline);
+		failed = !report(top, out, !done++);
+	} while (!failed && wake != WAKE_END && done != top->count);
+
+	/* The command runs to its end, with the counters given back. */
+	view_close(&top->view);
+	status = child_finish(&top->child, 0);
+	return failed && !status ? EXIT_REFUSED : status;
+}
+
+/* Sensors that are asked for together get the figures of one interval. */
+static bool refresh_sensors(void *context)
+{
+	struct top *top = context;
+	const uint64_t age = now_ns() - top->view.read_ns, least = top->delay_ns / 2;
+
+	if (age < least && top->view.sheet.seconds > 0)
+		return true;
+	if (age < least)
+		nanosleep(&(struct timespec){ (time_t)((least - age) / NSEC_PER_SEC),
+					      (long)((least - age) % NSEC_PER_SEC) },
+			  NULL);
+	return !view_read(&top->view);
+}
+
+static int run_sensor(struct top *top)
+{
+	open_or_refuse(top);
+	if (!sensor_serve(stdin, stdout, &top->view.sheet, refresh_sensors, top))
+		die_gpmu();
+	return output_flush(stdout) ? 0 : EXIT_REFUSED;
+}
+
+/* Returns 0, or what the library did. */
+static int interact(struct top *top, struct pollfd *fds)
+{
+	const struct target *target = &top->options.target;
+	struct view *view = &top->view;
+	uint64_t deadline = next_deadline(top, view->read_ns), done = 0;
+	int request = SCREEN_NOTHING, err = 0;
+
+	while (!err && request != SCREEN_QUIT && (!top->count || done < top->count)) {
+		screen_draw(&view->sheet);
+		switch (target_wait(target, &top->child, fds, SCREEN_NR_FDS, deadline)) {
+		case WAKE_END:
+			return 0;
+		case WAKE_DEADLINE:
+			err = view_read(view);
+			deadline = next_deadline(top, deadline);
+			done++;
+			break;
+		case WAKE_FD:
+			while ((request = screen_react(&view->sheet, fds)) >= SCREEN_VIEW) {
+				view_close(view);
+				view_open(view, &layouts[request - SCREEN_VIEW], top->machine,
+					  target);
+				deadline = next_deadline(top, view->read_ns);
+			}
+		}
+	}
+	return err;
+}
+
+static int run_screen(struct top *top)
+{
+	const char *names[MAX_VIEWS + 1] = { 0 };
+	struct pollfd fds[SCREEN_NR_FDS];
+	int err;
+
+	for (size_t i = 0; i < MAX_VIEWS && layouts[i].name; i++)
+		names[i] = layouts[i].name;
+	open_or_refuse(top);
+	if (!screen_open(names, fds))
+		die("cannot draw on a terminal of type '%s'; set TERM, or use -b",
+		    getenv("TERM") ?: "");
+	err = interact(top, fds);
+	screen_close();
+	if (err)
+		die_gpmu();
+	/* The screen is gone, so leave the last interval behind. */
+	if (top->count && top->view.sheet.nr_columns)
+		print_plain(stdout, &top->view.sheet, true);
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	static struct top top;
+	const struct target *target = &top.options.target;
+	int status;
+
+	parse(&top, argc, argv);
+	top.machine = options_machine(&top.options);
+	if (top.format != OPTION_SENSOR)
+		child_prepare(&top.child, target->command);
+
+	if (top.format == OPTION_SENSOR)
+		status = run_sensor(&top);
+	else if (top.format || top.output || target->command || !isatty(STDIN_FILENO) ||
+		 !isatty(STDOUT_FILENO))
+		status = run_batch(&top);
+	else
+		status = run_screen(&top);
+	view_close(&top.view);
+	gpmu_machine_close(top.machine);
+	options_free(&top.options);
+	return status;
+}

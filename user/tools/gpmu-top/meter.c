@@ -1,0 +1,277 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Writes columns as formulas for the library, and brings their values to the sheet. */
+#include <glob.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "message.h"
+#include "meter.h"
+
+#define PMUS "/sys/bus/event_source/devices/"
+#define DOUBTFUL \
+	(GPMU_COUNT_PARTIAL | GPMU_COUNT_DISTURBED | GPMU_COUNT_UNVERIFIED | GPMU_COUNT_MISSED)
+
+/* One metric, and where its values go. */
+struct feed {
+	char *text; /* for gpmu_metrics_add() */
+	int column;
+	const char *device; /* the kind of its own row, or NULL */
+	int32_t number;
+	bool per_socket; /* what one CPU counts is its whole socket's */
+};
+
+static char *metric_text(const struct recipe *recipe, size_t index)
+{
+	if (!recipe->formula)
+		return xstrdup(recipe->column.key);
+	return xasprintf("column%zu=%s", index, recipe->formula);
+}
+
+bool meter_can_count(struct gpmu_machine *machine, const struct recipe *recipe,
+		     enum gpmu_tier *tier)
+{
+	struct gpmu_events *events = gpmu_events_new(machine);
+	struct gpmu_metrics *metrics = events ? gpmu_metrics_new(events) : NULL;
+	char *text = metric_text(recipe, 0);
+	const bool can = metrics && gpmu_metrics_add(metrics, text, 0) >= 0;
+
+	*tier = GPMU_TIER_OFF;
+	if (!can && gpmu_error_kind() == GPMU_ERROR_TIER &&
+	    gpmu_metrics_add(metrics, text, GPMU_EVENTS_SKIP_REFUSED) >= 0)
+		*tier = gpmu_metrics_get(metrics, 0)->tier;
+	free(text);
+	gpmu_metrics_free(metrics);
+	gpmu_events_free(events);
+	return can;
+}
+
+static void append(char **text, const char *separator, const char *more)
+{
+	char *joined = *text ? xasprintf("%s%s%s", *text, separator, more) : xstrdup(more);
+
+	free(*text);
+	*text = joined;
+}
+
+static void add_event(char **sum, const char *pmu, const char *event)
+{
+	char *term = xasprintf("%s@%s@", pmu, event);
+
+	append(sum, " + ", term);
+	free(term);
+}
+
+/* The sum of the recipe's events that one PMU has, or NULL. */
+static char *sum_events(const struct recipe *recipe, const char *pmu)
+{
+	char *sum = NULL;
+
+	for (size_t e = 0; e < ARRAY_SIZE(recipe->events) && recipe->events[e]; e++) {
+		glob_t found = { 0 };
+		char *pattern;
+
+		if (strchr(recipe->events[e], '=')) {
+			add_event(&sum, pmu, recipe->events[e]);
+			continue;
+		}
+		pattern = xasprintf(PMUS "%s/events/%s", pmu, recipe->events[e]);
+		glob(pattern, 0, NULL, &found);
+		/* NAME.scale and NAME.unit are not events. */
+		for (size_t i = 0; i < found.gl_pathc; i++)
+			if (!strchr(basename(found.gl_pathv[i]), '.'))
+				add_event(&sum, pmu, basename(found.gl_pathv[i]));
+		globfree(&found);
+		free(pattern);
+	}
+	return sum;
+}
+
+static struct feed *add_feed(struct meter *meter, int column)
+{
+	meter->feeds = xgrow(meter->feeds, meter->nr_feeds, sizeof(*meter->feeds));
+	meter->feeds[meter->nr_feeds].column = column;
+	return &meter->feeds[meter->nr_feeds++];
+}
+
+static void plan_pmus(struct meter *meter, const struct recipe *recipe, int column, bool devices)
+{
+	char *pattern = xasprintf(PMUS "%s", recipe->pmu);
+	glob_t found = { 0 };
+
+	glob(pattern, 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *pmu = basename(found.gl_pathv[i]);
+		char *sum = sum_events(recipe, pmu);
+		struct feed *feed;
+
+		if (!sum)
+			continue;
+		feed = add_feed(meter, column);
+		feed->text = xasprintf("column%zu=(%s) %s", meter->nr_feeds, sum, recipe->formula);
+		feed->per_socket = strcmp(pmu, "cstate_core") != 0;
+		if (recipe->device) {
+			feed->device = devices ? recipe->device : NULL;
+			feed->number = (int32_t)strtol(strrchr(pmu, '_') + 1, NULL, 10);
+		}
+		free(sum);
+	}
+	globfree(&found);
+	free(pattern);
+}
+
+bool meter_has_pmu(const struct recipe *recipe)
+{
+	struct meter trial = { 0 };
+	bool has;
+
+	plan_pmus(&trial, recipe, 0, false);
+	has = trial.nr_feeds;
+	meter_free(&trial);
+	return has;
+}
+
+void meter_plan(struct meter *meter, const struct recipe *recipe, int column, bool devices)
+{
+	struct feed *feed;
+
+	if (recipe->origin == ORIGIN_PMU) {
+		plan_pmus(meter, recipe, column, devices);
+		return;
+	}
+	feed = add_feed(meter, column);
+	feed->text = metric_text(recipe, meter->nr_feeds);
+}
+
+int meter_start(struct meter *meter, struct gpmu_machine *machine, const struct target *target)
+{
+	char *text = NULL;
+	int err;
+
+	if (!meter->nr_feeds)
+		return 0;
+	meter->events = gpmu_events_new(machine);
+	meter->metrics = meter->events ? gpmu_metrics_new(meter->events) : NULL;
+	if (!meter->metrics)
+		return -1;
+	/* One call, so that the columns share their events. */
+	for (size_t i = 0; i < meter->nr_feeds; i++)
+		append(&text, ",", meter->feeds[i].text);
+	err = gpmu_metrics_add(meter->metrics, text, 0);
+	free(text);
+	if (err < 0)
+		return err;
+
+	meter->by_cpu = !target || target->kind == TARGET_CPUS ||
+			(target->kind == TARGET_CGROUPS && target->cgroups.nr == 1);
+	meter->set = gpmu_set_new(meter->events, 0);
+	if (!meter->set)
+		return -1;
+	err = target ? target_add(target, meter->set, NULL) : gpmu_set_add_cpus(meter->set, NULL);
+	return err < 0 ? err : gpmu_set_start(meter->set);
+}
+
+static void put(struct sheet *sheet, const struct place *place, int column, double value,
+		uint32_t flags)
+{
+	struct row *row = sheet_add(sheet, place, column, value);
+
+	row->scaled |= !!(flags & GPMU_COUNT_SCALED);
+	row->flagged |= !!(flags & DOUBTFUL);
+}
+
+static void put_row(const struct meter *meter, struct sheet *sheet,
+		    const struct gpmu_snapshot *snapshot, size_t row, enum gpmu_level level)
+{
+	const struct gpmu_place *at = &gpmu_snapshot_row(snapshot, row)->place;
+	const struct place place = level == GPMU_BY_CPU	   ? place_of_cpu(at->cpu, at->socket) :
+				   level == GPMU_BY_SOCKET ? place_of_socket(at->socket) :
+							     place_of_total();
+
+	/* A CPU that has never been online is in no socket. */
+	if (level == GPMU_BY_SOCKET && at->socket < 0)
+		return;
+	if (level == GPMU_BY_CPU && meter->cpus && !gpmu_cpus_has(meter->cpus, at->cpu))
+		return;
+	for (size_t i = 0; i < meter->nr_feeds; i++) {
+		const struct feed *feed = &meter->feeds[i];
+		uint32_t flags;
+		const double value = gpmu_metrics_value(meter->metrics, i, snapshot, row, &flags);
+
+		if (flags & GPMU_COUNT_ABSENT || (level == GPMU_BY_CPU && feed->per_socket))
+			continue;
+		put(sheet, &place, feed->column, value, flags);
+		if (level == GPMU_BY_SOCKET && feed->device)
+			put(sheet,
+			    &(struct place){ SCOPE_DEVICE, feed->device, feed->number, at->socket },
+			    feed->column, value, flags);
+	}
+}
+
+static int put_verdict(const struct meter *meter, struct sheet *sheet,
+		       const struct gpmu_snapshot *total)
+{
+	double values[GPMU_MAX_METRICS];
+	char *sentence, *next;
+	int err;
+
+	for (size_t i = 0; i < meter->nr_feeds; i++)
+		values[i] = gpmu_metrics_value(meter->metrics, i, total, 0, NULL);
+	err = gpmu_metrics_verdict(meter->metrics, values, NULL, &sentence, &next);
+	if (err)
+		return err;
+	snprintf(sheet->verdict, sizeof(sheet->verdict), "%s%s%s", sentence, next ? " Next: " : "",
+		 next ?: "");
+	free(sentence);
+	free(next);
+	return 0;
+}
+
+static int put_level(const struct meter *meter, struct sheet *sheet,
+		     const struct gpmu_snapshot *span, enum gpmu_level level, bool verdict)
+{
+	struct gpmu_snapshot *sums = gpmu_snapshot_aggregate(span, level);
+	int err;
+
+	if (!sums)
+		return -1;
+	for (size_t row = 0; row < gpmu_snapshot_nr_rows(sums); row++)
+		put_row(meter, sheet, sums, row, level);
+	err = verdict ? put_verdict(meter, sheet, sums) : 0;
+	gpmu_snapshot_free(sums);
+	return err;
+}
+
+int meter_read(struct meter *meter, struct sheet *sheet, bool verdict)
+{
+	struct gpmu_snapshot *now, *span;
+	int err = 0;
+
+	if (!meter->set)
+		return 0;
+	now = gpmu_set_read(meter->set);
+	span = now ? gpmu_snapshot_diff(meter->last, now) : NULL;
+	gpmu_snapshot_free(meter->last);
+	meter->last = now;
+	if (!span)
+		return -1;
+	if (meter->by_cpu)
+		err = put_level(meter, sheet, span, GPMU_BY_CPU, false) ?:
+			      put_level(meter, sheet, span, GPMU_BY_SOCKET, false);
+	if (!err)
+		err = put_level(meter, sheet, span, GPMU_BY_ALL, verdict);
+	gpmu_snapshot_free(span);
+	return err;
+}
+
+void meter_free(struct meter *meter)
+{
+	for (size_t i = 0; i < meter->nr_feeds; i++)
+		free(meter->feeds[i].text);
+	free(meter->feeds);
+	gpmu_snapshot_free(meter->last);
+	gpmu_set_free(meter->set);
+	gpmu_metrics_free(meter->metrics);
+	gpmu_events_free(meter->events);
+	memset(meter, 0, sizeof(*meter));
+}

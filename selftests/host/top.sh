@@ -1,0 +1,138 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# gpmu-top's screen and formats with 288 made-up CPUs, and its command line.
+# host-packages: tmux jq
+# setup: "$TOP/selftests/top/build-made-up"
+. ./lib.sh
+. "$TOP/selftests/top/screen.sh"
+
+start() {
+	open_screen "$1" "$2" ./made-up screen
+	shows 'TOTAL'
+}
+
+test_288_cpus_fit_80x24() {
+	start 80 24
+	shows '^CPU SKT EXEC  IPC FREQ AFREQ L3MISS L2MISS L3HIT L2HIT L3CLK L2CLK  C0% READ~  >$'
+	shows '^SKT   1 '
+	shows '^READ~ is an estimate'
+	shows ' 1-9/288$'
+	# The heat map has every CPU: one not counted, 64 warm and one hot.
+	map=$(screen | sed -n '3,7s/^....//p' | tr -d ' \n')
+	assert_eq ${#map} 288
+	assert_match "$map" '^1{7}-1{92}5{64}1{36}91{87}$'
+	assert_contains "$(terminal capture-pane -ep)" "$(printf '\033[41m9')"
+	press m
+	shows ' 1-15/288$'
+}
+
+test_sorting() {
+	start 80 24
+	press Right s
+	shows 'highest IPC 1-9/288$'
+	assert_eq "$(screen | awk 'NR == 9 || NR == 10 { print $1 }' | xargs)" '200 100'
+	press r End
+	shows 'lowest IPC 280-288/288$'
+	# What was not counted is not the lowest.
+	assert_eq "$(screen | awk 'NR == 16 || NR == 17 { print $1 }' | xargs)" '200 7'
+}
+
+test_scrolling() {
+	start 80 24
+	press Up Down NPage
+	shows ' 11-19/288$'
+	press End Down Up
+	shows '^286   1 '
+	shows ' 279-287/288$'
+	press Home
+	shows '^0     0 '
+	# shellcheck disable=SC2046
+	press $(yes Right | head -n 30)
+	shows '^CPU SKT<.* CYCLES SLOT%$'
+	shows '^SLOT% by CPU'
+}
+
+test_resizing() {
+	start 80 24
+	terminal resize-window -x 160 -y 50
+	shows ' INST CYCLES SLOT%$'
+	shows ' 1-37/288$'
+	terminal resize-window -x 40 -y 8
+	shows ' 1-4/288$'
+	shows '^TOTAL '
+	terminal resize-window -x 10 -y 2
+	shows '^Needs'
+	press Right End s '?' '?' Home
+	terminal resize-window -x 80 -y 24
+	shows ' 1-9/288$'
+}
+
+test_views_and_help() {
+	start 80 24
+	press Tab
+	shows '\[topdown\]'
+	shows '^0     0   10.0  10.0  72.5     7.5 .* F{3}S{3}B{21}R{2}$'
+	press '?'
+	shows '^RETIRE% +R: slots'
+	press '?' 5
+	shows '^No PCIe traffic'
+	press q
+	shows '^status 0'
+}
+
+# The power view has /proc/stat's column on any machine, so this is gpmu-top itself.
+test_live_screen() {
+	open_screen 80 24 gpmu-top power 0.1
+	shows '^TOTAL .*[0-9]'
+	press BTab
+	shows '\[pcie\]'
+	press Tab
+	terminal resize-window -x 50 -y 10
+	shows '^\[power\] '
+	shows '^TOTAL .*[0-9]'
+	press C-c
+	shows '^status 0'
+}
+
+test_unusable_terminal() {
+	open_screen 100 24 TERM=dumb gpmu-top power
+	shows "terminal of type 'dumb'; set TERM, or use -b"
+	shows '^status 125'
+}
+
+test_formats_agree() {
+	run_ok ./made-up plain
+	assert_match "$OUT" '^200   1 4\.00 4\.00 0\.25  0\.25   5\.0G '
+	assert_match "$OUT" '^7     0( +-){15}$'
+	run_ok ./made-up csv
+	assert_match "$OUT" '^time,seconds,scope,name,socket,scaled,flagged,exec,ipc,'
+	assert_match "$OUT" ',1\.000000,cpu,cpu200,1,0,0,4,4,0\.25,0\.25,5037498624,'
+	assert_match "$OUT" ',cpu7,0,0,0,{15}$'
+	assert_eq "$(awk -F, '{ print NF }' "$TMP/out" | uniq -c | xargs)" '292 22'
+	run_ok ./made-up json
+	assert_eq "$(jq -c '[.view, (.rows | length, .[200].cpu, .[200].ipc, .[7].ipc, .[-1].name)]' "$TMP/out")" \
+		'["core",291,200,4,null,"total"]'
+}
+
+test_sensor_protocol() {
+	printf '%s\r\n' cpu200/ipc 'total/c0_residency?' cpu7/ipc '' cpu999/ipc ipc '?' \
+		"cpu0/ipc$(printf '%999s' x)" ' quit ' cpu0/ipc | ./made-up sensor >"$TMP/got"
+	{
+		echo 'ksysguardd 1.2.0'
+		printf 'ksysguardd> %s\n' 4.000000 "$(printf 'Share of the time not halted\t0\t100\t%%')" \
+			'' 'ksysguardd> UNKNOWN COMMAND' 'UNKNOWN COMMAND' 'UNKNOWN COMMAND' 'UNKNOWN COMMAND'
+		printf 'ksysguardd> '
+	} | diff - "$TMP/got"
+	assert_eq "$(echo monitors | ./made-up sensor | grep -c '	float$')" $((291 * 15))
+}
+
+test_bad_command_lines() {
+	for case in 'cores|unexpected' 'core memory|one view' '1 2|one delay' '0|DELAY' '-n 0|-n' \
+		'sleep 1|put -- before' '--csv -j|only one of' '--sensor -- true|takes no command'; do
+		# shellcheck disable=SC2086
+		run_status 125 gpmu-top ${case%|*}
+		assert_contains "$ERR" "${case#*|}"
+	done
+}
+
+run_tests "$@"

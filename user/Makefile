@@ -95,8 +95,9 @@ $(O)/obj/tools/$1/%.o: OWN_CFLAGS = -Itools -Itools/common $$(call pkg_cflags,$$
 endef
 $(foreach dir,common $(TOOLS),$(eval $(call read_deps,$(dir))))
 $(foreach tool,$(TOOLS),$(eval $(O)/bin/$(tool): $(call objects,tools/$(tool))))
+$(foreach dir,common $(TOOLS),$(eval $(O)/obj/$(dir).a: $(call objects,tools/$(dir))))
 
-$(O)/obj/common.a: $(call objects,tools/common)
+$(O)/obj/%.a:
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 
@@ -138,13 +139,20 @@ $(eval $(call installs,$(wildcard dist/sysusers.d/*),$(PREFIX)/lib/sysusers.d,64
 $(eval $(call installs,$(wildcard dist/modules-load.d/*),$(PREFIX)/lib/modules-load.d,644))
 $(eval $(call installs,$(wildcard dist/prometheus/*),$(DATADIR)/gpmu/prometheus,644))
 
+# Each function in a page's NAME section gets a link to that page.
+MAN_LINKS = awk '/^\.SH/ { on = $$2 == "NAME"; next } on { on = !sub(/\\-.*/, ""); gsub(/,/, " "); \
+	for (i = 1; i <= NF; i++) if ("man/" $$i ".3" != FILENAME) print substr(FILENAME, 5), $$i ".3" }' \
+	man/*.3
+
 install::
+	$(MAN_LINKS) | while read -r page link; do ln -sf $$page '$(DESTDIR)$(MANDIR)/man3/'$$link; done
 	ln -sf $(SONAME) '$(DESTDIR)$(LIBDIR)/libgpmu.so'
 	install -d '$(DESTDIR)$(LIBDIR)/pkgconfig'
 	sed -e 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$(LIBDIR)|; s|@INCLUDEDIR@|$(INCLUDEDIR)|' \
 	    -e 's|@VERSION@|$(VERSION)|; s|@PACKAGES@|$(LIB_PACKAGES)|' \
 	    lib/libgpmu.pc.in >'$(DESTDIR)$(LIBDIR)/pkgconfig/libgpmu.pc'
 uninstall::
+	$(MAN_LINKS) | while read -r page link; do rm -f '$(DESTDIR)$(MANDIR)/man3/'$$link; done
 	rm -f '$(DESTDIR)$(LIBDIR)/libgpmu.so' '$(DESTDIR)$(LIBDIR)/pkgconfig/libgpmu.pc'
 	for dir in '$(DESTDIR)$(INCLUDEDIR)/gpmu' '$(DESTDIR)$(DATADIR)/gpmu'; do \
 		[ ! -d "$$dir" ] || find "$$dir" -type d -empty -delete; \

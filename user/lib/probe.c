@@ -165,5 +165,7 @@ int gpmu_perf_probe(const struct gpmu_table_platform *platform, struct gpmu_mach
 	info->ref_cycles = platform && platform->arch == GPMU_TABLE_X86 &&
 			   moves(PERF_TYPE_RAW, GPMU_X86_REF_CYCLES) > 0;
 	gpmu_platform_counters(info);
+	if (!info->ref_cycles)
+		info->fixed &= ~(1U << GPMU_FIXED_REF_CYCLES);
 	return 0;
 }

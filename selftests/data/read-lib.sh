@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=dash
+# shellcheck shell=dash disable=SC2034
 # What the tests of gpmu-read share.
 
 # field N PATTERN [TEXT]: that column of each CSV line that matches, from $ERR by default.
@@ -27,7 +27,6 @@ start() {
 	defer "kill $PID 2>/dev/null"
 }
 
-# shellcheck disable=SC2034
 finish() {
 	STATUS=0
 	wait "$PID" || STATUS=$?

@@ -8,7 +8,10 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-enum { MAX_THREADS = 64, TURNS_PER_MILLION = 500000 };
+enum {
+	MAX_THREADS = 64,
+	TURNS_PER_MILLION = 500000
+};
 
 static pthread_barrier_t gate;
 static uint64_t millions;

@@ -182,9 +182,9 @@ test_output_files() {
 test_json() {
 	run_ok gpmu-read -j -e task-clock -r 2 true
 	assert_eq "$(echo "$ERR" | jq -r 'to_entries[] | "\(.key):\(.value | type)"' | xargs)" \
-		"$(echo counter-value:string unit:string event:string variance:number \
-			event-runtime:number pcnt-running:number metric-value:string metric-unit:string \
-			host:string tier:string backend:string flags:array)"
+		"counter-value:string unit:string event:string variance:number event-runtime:number \
+pcnt-running:number metric-value:string metric-unit:string host:string tier:string backend:string \
+flags:array"
 }
 
 test_a_name_stays_text() {

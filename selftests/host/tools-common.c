@@ -44,7 +44,7 @@ TEST(counts)
 		uint64_t value = 0;
 
 		EXPECT_EQ(examples[i].error, parse_count(examples[i].text, &value))
-			TH_LOG("'%s'", examples[i].text);
+		TH_LOG("'%s'", examples[i].text);
 		EXPECT_EQ(examples[i].value, value);
 	}
 }
@@ -52,10 +52,10 @@ TEST(counts)
 TEST(durations)
 {
 	static const struct example examples[] = {
-		{ "100", 0, 100000000 },  { "0.5", 0, 500000 },	      { "1.5s", 0, 1500000000 },
-		{ "20 US", 0, 20000 },	  { "s", 0, 1000000000 },     { "2m", 0, 120000000000 },
-		{ "1e3ms", 0, 1000000000 }, { "", -EINVAL, 0 },	      { "0.5ns", -EINVAL, 0 },
-		{ "1,5s", -EINVAL, 0 },	  { "120000d", -ERANGE, 0 },
+		{ "100", 0, 100000000 },    { "0.5", 0, 500000 },      { "1.5s", 0, 1500000000 },
+		{ "20 US", 0, 20000 },	    { "s", 0, 1000000000 },    { "2m", 0, 120000000000 },
+		{ "1e3ms", 0, 1000000000 }, { "", -EINVAL, 0 },	       { "0.5ns", -EINVAL, 0 },
+		{ "1,5s", -EINVAL, 0 },	    { "120000d", -ERANGE, 0 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(examples); i++) {
@@ -63,7 +63,7 @@ TEST(durations)
 		const int error = parse_duration(examples[i].text, NSEC_PER_MSEC, &ns);
 
 		EXPECT_EQ(examples[i].error, error)
-			TH_LOG("'%s'", examples[i].text);
+		TH_LOG("'%s'", examples[i].text);
 		EXPECT_EQ(examples[i].value, error ? 0 : ns);
 	}
 }
@@ -80,13 +80,13 @@ TEST(reals)
 	EXPECT_EQ(-ERANGE, parse_real("1e400", &value));
 }
 
-#define EXPECT_PRINTS(expected, function, ...)                       \
-	do {                                                         \
-		char printed[128] = "";                              \
+#define EXPECT_PRINTS(expected, function, ...)                        \
+	do {                                                          \
+		char printed[128] = "";                               \
 		FILE *file = fmemopen(printed, sizeof(printed), "w"); \
-		function(file, __VA_ARGS__);                         \
-		fclose(file);                                        \
-		EXPECT_STREQ(expected, printed);                     \
+		function(file, __VA_ARGS__);                          \
+		fclose(file);                                         \
+		EXPECT_STREQ(expected, printed);                      \
 	} while (0)
 
 TEST(terminal)

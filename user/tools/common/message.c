@@ -17,7 +17,7 @@ PRINTF_LIKE(2, 0) static void say(bool usage, const char *format, va_list args)
 	char text[2048], safe[TEXT_ESCAPED_SIZE(sizeof(text))];
 
 	if (vsnprintf(text, sizeof(text), format, args) >= (int)sizeof(text))
-		strcpy(text + sizeof(text) - sizeof("..."), "...");
+		memcpy(text + sizeof(text) - sizeof("..."), "...", sizeof("..."));
 	text_escape(safe, sizeof(safe), text);
 	if (usage)
 		fprintf(stderr, "%s: %s; see `%s --help`\n", tool_name, safe, tool_name);

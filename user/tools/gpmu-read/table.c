@@ -131,7 +131,7 @@ static struct row *row_for(struct table *table, const struct part *part,
 	}
 	if (table->config->scope == SCOPE_THREAD) {
 		key.target = threads->items[source->target].tid;
-		strcpy(key.label, threads->items[source->target].label);
+		memcpy(key.label, threads->items[source->target].label, sizeof(key.label));
 	}
 	if (!label_place(&key, table->config->scope) && source->flags & GPMU_ROW_OFFLINE)
 		return NULL;

@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* gpmu-ctl enable --edit: any text is either refused, or edited to something that then stays. */
+/*
+ * gpmu-ctl enable --edit: any text is either refused, or edited to something that then stays.
+ *
+ * seeds: selftests/data/instance.yaml selftests/data/instance.json
+ * seed: advancedMachineFeatures: {performanceMonitoringUnit: ENHANCED, a: [1]}
+ */
 #include <assert.h>
 #include <stdint.h>
 #include <stdlib.h>

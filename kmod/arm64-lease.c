@@ -49,7 +49,7 @@ static __always_inline u64 lease_total(const struct perf_event *lease, u32 count
 	return total + (u32)(gpmu_arm_read_count(counter) - local64_read(&lease->hw.prev_count));
 }
 
-static __always_inline void advance(struct gpmu_slot *slot, u64 now)
+static __always_inline void advance_slot(struct gpmu_slot *slot, u64 now)
 {
 	slot->total += now - slot->last;
 	slot->last = now;
@@ -65,7 +65,7 @@ u32 gpmu_pmu_sample(struct gpmu_bank *bank, u32 slots)
 		u32 counter = counter_of(lease);
 
 		if (likely(counter != NO_COUNTER))
-			advance(&bank->slot[n], lease_total(lease, counter));
+			advance_slot(&bank->slot[n], lease_total(lease, counter));
 		else
 			bad |= BIT(n);
 	}
@@ -151,7 +151,7 @@ static void lease_overflow(struct perf_event *lease, struct perf_sample_data *da
 	if (!(bank->armed & BIT(n)))
 		return;
 
-	advance(&bank->slot[n], local64_read(&lease->count));
+	advance_slot(&bank->slot[n], local64_read(&lease->count));
 	/* The driver has armed it for one event. That must not stand if no threshold is on it now. */
 	if (!gpmu_watch_overflow(bank, BIT(n), 0, regs))
 		gpmu_pmu_arm(bank, n, gpmu_pmu.max_period);
@@ -174,7 +174,7 @@ static void restart_throttled(struct irq_work *work)
 }
 
 /* It counts in no mode until it is programmed. config1 is 0, for a 32-bit counter. */
-static struct perf_event *create(u32 cpu, u32 n, bool disabled)
+static struct perf_event *create_lease(u32 cpu, u32 n, bool disabled)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_RAW,
@@ -194,7 +194,7 @@ static struct perf_event *create(u32 cpu, u32 n, bool disabled)
 
 static bool lease_one(u32 cpu, u32 n)
 {
-	struct perf_event *lease = create(cpu, n, false);
+	struct perf_event *lease = create_lease(cpu, n, false);
 
 	if (IS_ERR(lease))
 		return false;
@@ -263,7 +263,7 @@ int __init gpmu_lease_init(void)
 	for_each_possible_cpu(cpu)
 		init_irq_work(&per_cpu(arm_cpus, cpu).restart, restart_throttled);
 
-	probe = create(cpumask_first(cpu_online_mask), 0, true);
+	probe = create_lease(cpumask_first(cpu_online_mask), 0, true);
 	if (IS_ERR(probe))
 		return PTR_ERR(probe) == -ENOMEM ? -ENOMEM : -ENODEV;
 	perf_event_release_kernel(probe);

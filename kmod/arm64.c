@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Arm's PMUv3: its system registers, and what it can do. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/bitfield.h>
 
 #include <asm/cpufeature.h>

@@ -35,6 +35,10 @@ static inline void vm_flags_mod(struct vm_area_struct *vma, unsigned long set, u
 }
 #endif
 
+#if __has_include(<asm/cpuid/api.h>)
+#include <asm/cpuid/api.h>
+#endif
+
 #ifndef GPMU_HAVE_WRMSRQ
 #define rdmsrq rdmsrl
 #define wrmsrq wrmsrl

@@ -63,7 +63,7 @@ static long info_ioctl(struct gpmu_ioc_info __user *user)
 	return copy_to_user(user, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
-static struct gpmu_set *create(struct gpmu_ioc_create *args)
+static struct gpmu_set *create_set(struct gpmu_ioc_create *args)
 {
 	size_t size = args->nr_events * sizeof(struct gpmu_ioc_event);
 	struct gpmu_ioc_event *specs;
@@ -93,7 +93,7 @@ static long create_ioctl(struct gpmu_file *file, struct gpmu_ioc_create __user *
 	if (err)
 		return err;
 	args.refusal = no_refusal;
-	set = READ_ONCE(file->set) ? ERR_PTR(-EEXIST) : create(&args);
+	set = READ_ONCE(file->set) ? ERR_PTR(-EEXIST) : create_set(&args);
 	err = put_refusal(&user->refusal, &args.refusal, PTR_ERR_OR_ZERO(set));
 	if (IS_ERR(set))
 		return err;

@@ -18,7 +18,7 @@ static bool trigger_valid(const struct gpmu_ioc_event *spec)
 	       spec->clear_below <= spec->threshold;
 }
 
-static int check(const struct gpmu_ioc_event *spec, bool first, struct gpmu_ioc_refusal *refusal)
+static int check_spec(const struct gpmu_ioc_event *spec, bool first, struct gpmu_ioc_refusal *refusal)
 {
 	if (spec->flags & ~KNOWN_FLAGS || !(spec->flags & MODES) ||
 	    (first && spec->flags & GPMU_EVENT_MEMBER) || !trigger_valid(spec) ||
@@ -37,7 +37,7 @@ int gpmu_events_check(struct gpmu_set *set, struct gpmu_ioc_refusal *refusal)
 {
 	for (u32 i = 0; i < set->nr_events; i++) {
 		struct gpmu_ioc_event *spec = &set->specs[i];
-		int err = check(spec, !i, refusal);
+		int err = check_spec(spec, !i, refusal);
 
 		if (err) {
 			refusal->event = i;

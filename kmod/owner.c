@@ -3,8 +3,6 @@
  * Taking the counters and giving them back. gpmu_owner_update() is the one path for both: it makes
  * what we hold match what is wanted, after a set, a pause, hotplug, suspend or reboot changed that.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/cpu.h>
 #include <linux/cpuhotplug.h>
 #include <linux/reboot.h>

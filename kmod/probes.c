@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The tracepoint probes, which are registered only while some set counts tasks or cgroups. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/binfmts.h>
 #include <linux/cgroup.h>
 #include <linux/sched/signal.h>

@@ -53,7 +53,7 @@ static void end_turn_if_due(const struct gpmu_cpu *cpu, struct gpmu_tally *tally
 	}
 }
 
-static bool plan_group(struct gpmu_plan *plan, struct gpmu_tally *tally, u32 first, u32 nr)
+static bool plan_cells(struct gpmu_plan *plan, struct gpmu_tally *tally, u32 first, u32 nr)
 {
 	return gpmu_plan_add(plan, &tally->set->needs[first], nr, &tally->seats[first]);
 }
@@ -67,7 +67,7 @@ static bool plan_turn(struct gpmu_plan *plan, struct gpmu_tally *tally)
 	for (u32 i = 0; i < nr; i++) {
 		const struct gpmu_group *group = &groups[(tally->turn.cursor + i) % nr];
 
-		if (plan_group(plan, tally, group->first, group->nr) && placed == i)
+		if (plan_cells(plan, tally, group->first, group->nr) && placed == i)
 			placed++;
 	}
 	tally->turn.placed = placed;
@@ -86,13 +86,13 @@ static u64 make_plan(struct gpmu_plan *plan, struct list_head *tallies)
 		const struct gpmu_set *set = tally->set;
 
 		for (u32 i = 0; i < set->nr_pinned; i++)
-			plan_group(plan, tally, set->groups[i].first, set->groups[i].nr);
+			plan_cells(plan, tally, set->groups[i].first, set->groups[i].nr);
 		nr_groups += set->nr_groups;
 	}
 	list_for_each_entry(tally, tallies, turn.order) {
 		const struct gpmu_set *set = tally->set;
 
-		plan_group(plan, tally, set->nr_events, set->nr_cells - set->nr_events);
+		plan_cells(plan, tally, set->nr_events, set->nr_cells - set->nr_events);
 	}
 	list_sort(NULL, tallies, by_stamp);
 	list_for_each_entry(tally, tallies, turn.order) {

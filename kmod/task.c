@@ -112,7 +112,7 @@ static void bury(struct gpmu_tally *tally)
 	raw_spin_unlock_irqrestore(&gpmu_hooks_lock, flags);
 }
 
-static void advance(struct gpmu_tally *tally, enum gpmu_tally_state from, enum gpmu_tally_state to)
+static void change_state(struct gpmu_tally *tally, enum gpmu_tally_state from, enum gpmu_tally_state to)
 {
 	unsigned long flags;
 
@@ -171,7 +171,7 @@ static int attach_thread(struct gpmu_target *target, struct task_struct *task,
 			return -ESRCH;
 		return gpmu_refuse(&args->refusal, GPMU_REASON_PTRACE, -EACCES);
 	}
-	advance(tally, GPMU_TALLY_UNCHECKED,
+	change_state(tally, GPMU_TALLY_UNCHECKED,
 		args->flags & GPMU_ADD_ON_EXEC ? GPMU_TALLY_BEFORE_EXEC : GPMU_TALLY_LIVE);
 
 	/* Pairs with the barrier in __schedule(): a switch sees the tally, or we see its CPU. */
@@ -303,7 +303,7 @@ static void end_here(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 
 static void exec_here(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
-	advance(tally, GPMU_TALLY_BEFORE_EXEC, GPMU_TALLY_LIVE);
+	change_state(tally, GPMU_TALLY_BEFORE_EXEC, GPMU_TALLY_LIVE);
 	if (tally->cpu >= 0 && !tally->on)
 		gpmu_tally_update(cpu, tally);
 }

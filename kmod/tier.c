@@ -3,8 +3,6 @@
  * The platform, its tier and the allow-list. A hypervisor's filter is silent: an event outside the
  * tier is programmed and stays at zero. So the tier is found by counting, and enforced here.
  */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/bsearch.h>
 #include <linux/moduleparam.h>
 #include <linux/smp.h>

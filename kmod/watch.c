@@ -119,7 +119,7 @@ static bool check_above(struct gpmu_watch *watch, u64 now, struct pt_regs *regs)
 }
 
 /* Record what the count has crossed. Returns whether the next threshold has moved. */
-static bool check(struct gpmu_watch *watch, u64 now, struct pt_regs *regs)
+static bool check_watch(struct gpmu_watch *watch, u64 now, struct pt_regs *regs)
 {
 	const struct gpmu_ioc_event *spec = gpmu_watch_spec(watch);
 	u64 count = cell_of(watch)->count, before = watch->crossings;
@@ -176,7 +176,7 @@ static void arm(struct gpmu_bank *bank, struct watch_cpu *here, u32 n, u64 now)
 	want_window_end(here, watch);
 }
 
-static void charge(struct watch_cpu *here, u32 n, u64 now)
+static void spend(struct watch_cpu *here, u32 n, u64 now)
 {
 	here->due[n] = max(here->due[n], now) + interval_ns();
 }
@@ -191,7 +191,7 @@ static bool look(struct watch_cpu *here, u32 n, u64 now, struct pt_regs *regs)
 	raw_write_seqcount_begin(&watch->tally->seq);
 	cell->count += cell->slot->total - cell->start;
 	cell->start = cell->slot->total;
-	moved = check(watch, now, regs);
+	moved = check_watch(watch, now, regs);
 	raw_write_seqcount_end(&watch->tally->seq);
 	return moved;
 }
@@ -207,7 +207,7 @@ u32 gpmu_watch_overflow(struct gpmu_bank *bank, u32 slots, u32 bad, struct pt_re
 	slots &= here->taken & ~bad;
 	gpmu_for_each_slot(n, slots) {
 		look(here, n, now, regs);
-		charge(here, n, now);
+		spend(here, n, now);
 		arm(bank, here, n, now);
 	}
 	return slots;
@@ -228,7 +228,7 @@ static enum hrtimer_restart ring_alarm(struct hrtimer *timer)
 
 		/* While crossings keep coming, the alarm spends the allowance and the hold goes on. */
 		if (moved && held && here->due[n] <= now + BURST * interval_ns())
-			charge(here, n, now);
+			spend(here, n, now);
 		if (moved || held)
 			arm(&cpu->bank, here, n, now);
 		else
@@ -295,7 +295,7 @@ void gpmu_watch_check(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 	for (u32 i = 0; i < tally->set->nr_watches; i++) {
 		struct gpmu_watch *watch = &tally->watches[i];
 
-		if (check(watch, now, NULL) && cell_of(watch)->slot)
+		if (check_watch(watch, now, NULL) && cell_of(watch)->slot)
 			cpu->rearm |= BIT(gpmu_slot_number(cpu, cell_of(watch)->slot));
 	}
 }

@@ -1,0 +1,114 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# For `promtool test rules`. Samples are a minute apart, so +60 is one a second.
+rule_files: [gpmu.rules.yml]
+evaluation_interval: 1m
+group_eval_order: [gpmu.recording, gpmu.alerting]
+
+tests:
+  - name: ratios are of sums, keep cgroups apart, and are absent when idle
+    interval: 1m
+    input_series:
+      - { series: 'gpmu_events_total{instance="a",cpu="0",event="cycles"}', values: 0+6000x10 }
+      - { series: 'gpmu_events_total{instance="a",cpu="1",event="cycles"}', values: 0+18000x10 }
+      - { series: 'gpmu_events_total{instance="a",cpu="0",event="instructions"}', values: 0+30000x10 }
+      - { series: 'gpmu_events_total{instance="a",cpu="1",event="instructions"}', values: 0+18000x10 }
+      - { series: 'gpmu_events_total{instance="a",cpu="0",event="branches"}', values: 0+6000x10 }
+      - { series: 'gpmu_events_total{instance="a",cpu="0",event="branch-misses"}', values: 0+1500x10 }
+      - { series: 'gpmu_events_total{instance="b",cgroup="/x",event="cycles"}', values: 0+120x10 }
+      - { series: 'gpmu_events_total{instance="b",cgroup="/x",event="instructions"}', values: 0+60x10 }
+      - { series: 'gpmu_events_total{instance="b",cgroup="/idle",event="cycles"}', values: 7x10 }
+      - { series: 'gpmu_events_total{instance="b",cgroup="/idle",event="instructions"}', values: 7x10 }
+    promql_expr_test:
+      - expr: instance:gpmu_instructions_per_cycle:ratio_rate5m + 0
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{instance="a"}', value: 2 }
+          - { labels: '{instance="b",cgroup="/x"}', value: 0.5 }
+      - expr: instance:gpmu_branch_misses_per_branch:ratio_rate5m + 0
+        eval_time: 10m
+        exp_samples: [{ labels: '{instance="a"}', value: 0.25 }]
+      - expr: instance:gpmu_events_per_kiloinstruction:ratio_rate5m{event="branch-misses"} + 0
+        eval_time: 10m
+        exp_samples: [{ labels: '{instance="a",event="branch-misses"}', value: 31.25 }]
+
+  - name: a PMU that is off, and an exporter that waits, raise one alert each
+    interval: 1m
+    input_series:
+      - { series: 'gpmu_info{instance="off",platform="axion",tier="off",backend="none"}', values: 1x20 }
+      - { series: 'gpmu_up{instance="off"}', values: 0x20 }
+      - { series: 'gpmu_info{instance="amd",platform="other",tier="off",backend="none"}', values: 1x20 }
+      - { series: 'gpmu_up{instance="amd"}', values: 0x20 }
+      - { series: 'gpmu_info{instance="waits",platform="axion",tier="unknown",backend="none"}', values: 1x20 }
+      - { series: 'gpmu_up{instance="waits"}', values: 0x20 }
+      - { series: 'gpmu_up{instance="well"}', values: 1x20 }
+    alert_rule_test:
+      - { alertname: GpmuNotCounting, eval_time: 14m, exp_alerts: [] }
+      - alertname: GpmuNotCounting
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { instance: waits, severity: warning }
+            exp_annotations: { summary: "gpmu-export on waits cannot count; its log says why." }
+      - alertname: GpmuPmuOff
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { instance: "off", platform: axion, tier: "off", backend: none, severity: warning }
+            exp_annotations: { summary: "The PMU of off is off; see gpmu-ctl enable." }
+
+  - name: a long pause starves an event; multiplexing and an idle cgroup do not
+    interval: 1m
+    input_series:
+      - { series: 'gpmu_enabled_seconds_total{instance="paused",cpu="0",event="cycles"}', values: 0+60x40 }
+      - { series: 'gpmu_running_seconds_total{instance="paused",cpu="0",event="cycles"}', values: 5x40 }
+      - { series: 'gpmu_enabled_seconds_total{instance="shared",cpu="0",event="cycles"}', values: 0+60x40 }
+      - { series: 'gpmu_running_seconds_total{instance="shared",cpu="0",event="cycles"}', values: 0+15x40 }
+      - { series: 'gpmu_enabled_seconds_total{instance="idle",cgroup="/x",event="cycles"}', values: 5x40 }
+      - { series: 'gpmu_running_seconds_total{instance="idle",cgroup="/x",event="cycles"}', values: 5x40 }
+    promql_expr_test:
+      - expr: instance:gpmu_running_seconds:ratio_rate5m + 0
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{instance="paused",event="cycles"}', value: 0 }
+          - { labels: '{instance="shared",event="cycles"}', value: 0.25 }
+    alert_rule_test:
+      - { alertname: GpmuEventStarved, eval_time: 20m, exp_alerts: [] }
+      - alertname: GpmuEventStarved
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: { instance: paused, event: cycles, severity: warning }
+            exp_annotations: { summary: "cycles on paused hardly gets a counter; see gpmu-ctl status." }
+
+  - name: a crossing and a flag fire, and pass
+    interval: 1m
+    input_series:
+      - { series: 'gpmu_alerts_total{instance="a",name="hot",event="r3f24"}', values: 0x9 1x30 }
+      - { series: 'gpmu_flagged_collections_total{instance="a",flag="disturbed"}', values: 0x9 1x30 }
+      - { series: 'gpmu_flagged_collections_total{instance="a",flag="missed"}', values: 0x40 }
+    alert_rule_test:
+      - { alertname: GpmuThresholdCrossed, eval_time: 9m, exp_alerts: [] }
+      - alertname: GpmuThresholdCrossed
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { instance: a, name: hot, event: r3f24, severity: warning }
+            exp_annotations: { summary: "r3f24 on a crossed the threshold hot." }
+      - { alertname: GpmuThresholdCrossed, eval_time: 20m, exp_alerts: [] }
+      - alertname: GpmuCountsUntrusted
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { instance: a, flag: disturbed, severity: warning }
+            exp_annotations: { summary: "Counts on a are flagged as disturbed." }
+      - { alertname: GpmuCountsUntrusted, eval_time: 30m, exp_alerts: [] }
+
+  - name: a fall in IPC matters only under load
+    interval: 1m
+    input_series:
+      - { series: 'gpmu_events_total{instance="busy",event="cycles"}', values: 0+120e9x120 }
+      - { series: 'gpmu_events_total{instance="busy",event="instructions"}', values: 0+240e9x90 21660e9+60e9x29 }
+      - { series: 'gpmu_events_total{instance="idle",event="cycles"}', values: 0+120x120 }
+      - { series: 'gpmu_events_total{instance="idle",event="instructions"}', values: 0+240x90 21660+60x29 }
+    alert_rule_test:
+      - { alertname: GpmuIpcHalved, eval_time: 100m, exp_alerts: [] }
+      - alertname: GpmuIpcHalved
+        eval_time: 115m
+        exp_alerts:
+          - exp_labels: { instance: busy, severity: info }
+            exp_annotations: { summary: "IPC on busy is under half of what it was; try gpmu-read --topdown." }

@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Rules for gpmu-export's default events. They sum over CPUs and sockets, and keep every other label.
+groups:
+  - name: gpmu.recording
+    rules:
+      - record: instance:gpmu_events:rate5m
+        expr: sum without (cpu, socket) (rate(gpmu_events_total[5m]))
+
+      # The share of its time for which an event had a counter. Below 1, its count is an estimate.
+      - record: instance:gpmu_running_seconds:ratio_rate5m
+        expr: |
+          sum without (cpu, socket) (rate(gpmu_running_seconds_total[5m]))
+          / (sum without (cpu, socket) (rate(gpmu_enabled_seconds_total[5m])) > 0)
+
+      # A ratio whose divisor is zero is absent, not infinite.
+      - record: instance:gpmu_instructions_per_cycle:ratio_rate5m
+        expr: |
+          instance:gpmu_events:rate5m{event="instructions"}
+          / ignoring (event) (instance:gpmu_events:rate5m{event="cycles"} > 0)
+
+      - record: instance:gpmu_branch_misses_per_branch:ratio_rate5m
+        expr: |
+          instance:gpmu_events:rate5m{event="branch-misses"}
+          / ignoring (event) (instance:gpmu_events:rate5m{event="branches"} > 0)
+
+      - record: instance:gpmu_events_per_kiloinstruction:ratio_rate5m
+        expr: |
+          1000 * instance:gpmu_events:rate5m{event!="instructions"}
+          / ignoring (event) group_left () (instance:gpmu_events:rate5m{event="instructions"} > 0)
+
+  - name: gpmu.alerting
+    rules:
+      - alert: GpmuPmuOff
+        expr: gpmu_info{tier="off",platform!="other"}
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The PMU of {{ $labels.instance }} is off; see gpmu-ctl enable."
+
+      - alert: GpmuNotCounting
+        expr: gpmu_up == 0 unless ignoring (platform, tier, backend) gpmu_info{tier="off"}
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpmu-export on {{ $labels.instance }} cannot count; its log says why."
+
+      - alert: GpmuEventStarved
+        expr: instance:gpmu_running_seconds:ratio_rate5m < 0.05
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.event }} on {{ $labels.instance }} hardly gets a counter; see gpmu-ctl status."
+
+      - alert: GpmuCountsUntrusted
+        expr: increase(gpmu_flagged_collections_total[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Counts on {{ $labels.instance }} are flagged as {{ $labels.flag }}."
+
+      - alert: GpmuThresholdCrossed
+        expr: increase(gpmu_alerts_total[5m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.event }} on {{ $labels.instance }} crossed the threshold {{ $labels.name }}."
+
+      # Only under load, because a machine that mostly idles has a low IPC anyway.
+      - alert: GpmuIpcHalved
+        expr: |
+          instance:gpmu_instructions_per_cycle:ratio_rate5m
+          < 0.5 * avg_over_time(instance:gpmu_instructions_per_cycle:ratio_rate5m[6h] offset 1h)
+          and ignoring (event) instance:gpmu_events:rate5m{event="cycles"} > 1e9
+        for: 15m
+        labels:
+          severity: info
+        annotations:
+          summary: "IPC on {{ $labels.instance }} is under half of what it was; try gpmu-read --topdown."

@@ -1,0 +1,168 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <ctype.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "http.h"
+#include "message.h"
+#include "number.h"
+#include "settings.h"
+
+/* Few enough to leave perf some counters everywhere. */
+#define DEFAULT_EVENTS "cycles,instructions,branches,branch-misses"
+
+enum {
+	OPTION_BY = OPTION_OWN,
+	OPTION_LISTEN,
+	OPTION_TEXTFILE,
+	OPTION_SKIP_REFUSED,
+};
+
+static const struct option longs[] = {
+	TARGET_OPTIONS,
+	EVENT_OPTIONS,
+	{ "skip-refused", no_argument, NULL, OPTION_SKIP_REFUSED },
+	{ "by", required_argument, NULL, OPTION_BY },
+	{ "listen", required_argument, NULL, OPTION_LISTEN },
+	{ "textfile", required_argument, NULL, OPTION_TEXTFILE },
+	{ "interval", required_argument, NULL, 'I' },
+	{ "once", optional_argument, NULL, OPTION_ONCE },
+	{ "every", required_argument, NULL, OPTION_EVERY },
+	{ "above", required_argument, NULL, OPTION_ABOVE },
+	{ "below", required_argument, NULL, OPTION_BELOW },
+	{ "clear-below", required_argument, NULL, OPTION_CLEAR_BELOW },
+	{ "for", required_argument, NULL, OPTION_FOR },
+	{ "name", required_argument, NULL, OPTION_NAME },
+	LAST_OPTIONS,
+};
+
+/* clang-format off */
+static const char help[] =
+	"usage: gpmu-export [-e EVENTS] [-M METRICS] [TARGET] [--by LEVEL]\n"
+	"                   [--listen ADDRESS:PORT | --textfile FILE] [--once] [-- COMMAND]\n"
+	"\n"
+	"Gives performance counters to Prometheus.\n"
+	"\n"
+	"What to count (default: " DEFAULT_EVENTS "):\n"
+	EVENT_HELP
+	"      --skip-refused          leave out what this machine cannot count\n"
+	"\n"
+	"Where (default: every CPU):\n"
+	TARGET_HELP
+	"\n"
+	"Output:\n"
+	"      --by LEVEL              cpu, socket or machine (the default for cgroups)\n"
+	"      --listen ADDRESS:PORT   serve /metrics there (default: "
+		HTTP_DEFAULT_ADDRESS ":" HTTP_DEFAULT_PORT ")\n"
+	"      --textfile FILE         keep FILE up to date for node_exporter instead\n"
+	"      --once                  count for one interval, print or write, and exit\n"
+	"  -I, --interval TIME         between writes and samples (default: 10s; 1s with\n"
+	"                              --once or a threshold on a metric)\n"
+	"\n"
+	"Thresholds, each after its -e or -M, for gpmu_alerts_total:\n"
+	THRESHOLD_HELP
+	"      --above X, --below X    alert when a metric is beyond X\n"
+	"      --for TIME              and has been for this long\n"
+	"\n"
+	LAST_HELP;
+/* clang-format on */
+
+static enum gpmu_level parse_level(const char *text)
+{
+	if (!strcasecmp(text, "cpu"))
+		return GPMU_BY_CPU;
+	if (!strcasecmp(text, "socket"))
+		return GPMU_BY_SOCKET;
+	if (!strcasecmp(text, "machine"))
+		return GPMU_BY_MACHINE;
+	die("--by: there is no level '%s'; choose cpu, socket or machine%s", text,
+	    strcasecmp(text, "cgroup") ? "" : ", and name cgroups with --for-each-cgroup");
+}
+
+static void choose_level(struct settings *settings, const char *text)
+{
+	const enum target_kind kind = settings->options.target.kind;
+
+	if (!text) {
+		settings->by = kind == TARGET_CPUS ? GPMU_BY_CPU : GPMU_BY_MACHINE;
+		return;
+	}
+	settings->by = parse_level(text);
+	if (settings->by != GPMU_BY_MACHINE && kind != TARGET_CPUS && kind != TARGET_CGROUPS)
+		die("--by %s needs CPUs or cgroups; a task is counted wherever it runs", text);
+}
+
+static void choose_output(struct settings *settings)
+{
+	struct stat status;
+
+	if (settings->listen && (settings->textfile || settings->once))
+		die_usage("--listen cannot be used with %s",
+			  settings->textfile ? "--textfile" : "--once");
+	if (!settings->listen && !settings->textfile && !settings->once)
+		settings->listen = HTTP_DEFAULT_ADDRESS ":" HTTP_DEFAULT_PORT;
+	if (settings->textfile && !lstat(settings->textfile, &status) && !S_ISREG(status.st_mode))
+		die("--textfile: %s is not a regular file, and would be replaced; name one such as gpmu.prom",
+		    settings->textfile);
+	if (!settings->interval_ns)
+		settings->interval_ns =
+			(settings->once || settings->samples ? 1 : 10) * NSEC_PER_SEC;
+}
+
+static void resolve_rules(struct settings *settings)
+{
+	struct rules *rules = &settings->rules;
+	const char *problem;
+
+	if (!rules->nr) {
+		rules_take(rules, 'e', DEFAULT_EVENTS);
+		settings->lenient = true;
+	}
+	rules->optional = true;
+	problem = rules_resolve(rules);
+	if (problem)
+		die("%s", problem);
+	for (size_t i = 0; i < rules->nr; i++)
+		settings->samples |= rules->items[i].is_metric && rules->items[i].nr_settings;
+}
+
+void settings_parse(struct settings *settings, int argc, char **argv)
+{
+	const char *level = NULL;
+	int option;
+
+	*settings = (struct settings){ .options.service = true };
+	while ((option = next_option(argc, argv, longs, help)) != -1) {
+		/* With a number it is gpmu-watch's threshold. */
+		if (option == OPTION_ONCE && !optarg && argv[optind] &&
+		    isdigit((unsigned char)*argv[optind]))
+			optarg = argv[optind++];
+
+		if (option == OPTION_ONCE && !optarg)
+			settings->once = true;
+		else if (option == OPTION_BY)
+			level = optarg;
+		else if (option == OPTION_LISTEN)
+			settings->listen = optarg;
+		else if (option == OPTION_TEXTFILE)
+			settings->textfile = optarg;
+		else if (option == OPTION_SKIP_REFUSED)
+			settings->lenient = true;
+		else if (option == 'I')
+			settings->interval_ns =
+				duration_argument("-I", optarg, NSEC_PER_MSEC, NSEC_PER_MSEC);
+		else if (!rules_take(&settings->rules, option, optarg))
+			options_take(&settings->options, option, optarg);
+	}
+	resolve_rules(settings);
+	choose_output(settings);
+	settings->options.target.cgroups_may_appear = !settings->once;
+	target_resolve(&settings->options.target, argv + optind);
+	choose_level(settings, level);
+}
+
+void settings_free(struct settings *settings)
+{
+	rules_free(&settings->rules);
+	options_free(&settings->options);
+}

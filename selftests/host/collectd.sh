@@ -1,0 +1,65 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What the collectd plugin takes and refuses, in Debian's collectd.
+# host-packages: collectd-core
+. ./lib.sh
+. ./data/collectd.sh
+
+PLUGINS=$BUILD/user/lib/collectd
+PATH=$PATH:/usr/sbin
+
+taken() {
+	configure intel_pmu "$@"
+	run_ok collectd -T -C "$TMP/conf"
+}
+
+refused() {
+	local why="$1"
+	shift
+	configure gpmu "$@"
+	run_status 1 collectd -T -C "$TMP/conf"
+	assert_contains "$(cat "$TMP/log")" "$why"
+}
+
+test_ordinary_variants() {
+	taken 'reportsoftwareevents "yes"' 'CORES 0 "1,2"' 'Backend "Perf"'
+	taken 'Cores ""'
+	taken 'Cores "0-1"' 'Cores "1-2"'
+	assert_contains "$(cat "$TMP/log")" 'only the last Cores counts'
+	taken '<Threshold>' 'Every 1e9' 'Event "cycles"' '</Threshold>'
+	taken '<threshold "slow">' 'metric "ipc"' 'below 0.5' 'for 30' 'severity "FAILURE"' '</threshold>'
+	sed -i 's/$/\r/' "$TMP/conf"
+	run_ok collectd -T -C "$TMP/conf"
+}
+
+test_errors_name_the_cause() {
+	refused 'ReportEverything: there is no such option' 'ReportEverything true'
+	refused 'belongs in the LoadPlugin block' 'Interval 5'
+	refused 'Cores "3-5": CPU 3 is already in group "0-3"' 'Cores "0-3" "3-5"'
+	refused 'enclose a whole string' 'Cores "[0-1],5"'
+	refused 'CPU 4294967296 is above the limit' 'Cores "4294967296"'
+	refused 'choose auto, gpmu or perf' 'Backend "msr"'
+	refused 'exactly one value' 'Backend "gpmu" "perf"'
+	refused 'needs one Event or Metric' '<Threshold>' 'Every 5' '</Threshold>'
+	refused 'one of Every, Once' '<Threshold>' 'Event "cycles"' '</Threshold>'
+	refused 'has no period' '<Threshold>' 'Event "cycles"' 'Above 5' '</Threshold>'
+	refused 'no such option' '<Threshold>' 'Event "cycles"' 'Max 5' '</Threshold>'
+	refused '"warning" or "failure"' '<Threshold>' 'Severity "fatal"' '</Threshold>'
+}
+
+test_it_never_stops_collectd() {
+	start gpmu 'HardwareEvents "NO_SUCH.EVENT"' 'EventList "/no/such/list.json"' 'Cores "0" "8000"'
+	assert logged 'leaving out NO_SUCH.EVENT'
+	assert logged 'leaving out an event list.*/no/such/list.json'
+	assert logged 'this machine lacks: 8000'
+	assert logged 'nothing to count'
+	stop
+}
+
+test_exports_only_its_entry_point() {
+	for plugin in gpmu intel_pmu; do
+		assert_eq "$(nm -D --defined-only "$PLUGINS/$plugin.so" | cut -d' ' -f3)" module_register
+	done
+}
+
+run_tests "$@"

@@ -1,0 +1,282 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "settings.h"
+
+#include "message.h"
+
+/* intel_pmu's three sets. The names are those of its series. */
+static const char *const cache_events[] = {
+	"L1-dcache-loads",
+	"L1-dcache-load-misses",
+	"L1-dcache-stores",
+	"L1-dcache-store-misses",
+	"L1-dcache-prefetches",
+	"L1-dcache-prefetch-misses",
+	"L1-icache-loads",
+	"L1-icache-load-misses",
+	"L1-icache-prefetches",
+	"L1-icache-prefetch-misses",
+	"LLC-loads",
+	"LLC-load-misses",
+	"LLC-stores",
+	"LLC-store-misses",
+	"LLC-prefetches",
+	"LLC-prefetch-misses",
+	"dTLB-loads",
+	"dTLB-load-misses",
+	"dTLB-stores",
+	"dTLB-store-misses",
+	"dTLB-prefetches",
+	"dTLB-prefetch-misses",
+	"iTLB-loads",
+	"iTLB-load-misses",
+	"branch-loads",
+	"branch-load-misses",
+};
+
+static const char *const kernel_events[] = {
+	"cpu-cycles", "instructions",  "cache-references", "cache-misses",
+	"branches",   "branch-misses", "bus-cycles",
+};
+
+static const char *const software_events[] = {
+	"cpu-clock",	"task-clock",	"context-switches", "cpu-migrations",	"page-faults",
+	"minor-faults", "major-faults", "alignment-faults", "emulation-faults",
+};
+
+static bool is_key(const oconfig_item_t *item, const char *key)
+{
+	return !strcasecmp(item->key, key);
+}
+
+static bool refuse(const oconfig_item_t *item, const char *why)
+{
+	ERROR("%s plugin: %s: %s", tool_name, item->key, why);
+	return false;
+}
+
+/* A value as text that lasts. A number needs no quotes. */
+static const char *text_of(struct settings *settings, const oconfig_value_t *value)
+{
+	char *text;
+
+	if (value->type == OCONFIG_TYPE_STRING)
+		text = xstrdup(value->value.string);
+	else if (value->type == OCONFIG_TYPE_NUMBER)
+		text = xasprintf("%.17g", value->value.number);
+	else
+		text = xstrdup(value->value.boolean ? "true" : "false");
+	settings->strings = xgrow(settings->strings, settings->nr_strings, sizeof(char *));
+	settings->strings[settings->nr_strings++] = text;
+	return text;
+}
+
+static const char *only_text_of(struct settings *settings, const oconfig_item_t *item)
+{
+	if (item->values_num == 1)
+		return text_of(settings, item->values);
+	refuse(item, "it takes exactly one value");
+	return NULL;
+}
+
+static void add_rule(struct settings *settings, int option, const char *subject, int severity)
+{
+	settings->severities = xgrow(settings->severities, settings->rules.nr, sizeof(int));
+	settings->severities[settings->rules.nr] = severity;
+	rules_take(&settings->rules, option, subject);
+}
+
+static bool take_subjects(struct settings *settings, const oconfig_item_t *item, int option)
+{
+	for (int i = 0; i < item->values_num; i++)
+		add_rule(settings, option, text_of(settings, &item->values[i]), 0);
+	return true;
+}
+
+static bool take_event_lists(struct settings *settings, const oconfig_item_t *item)
+{
+	for (int i = 0; i < item->values_num; i++) {
+		settings->event_lists =
+			xgrow(settings->event_lists, settings->nr_event_lists, sizeof(char *));
+		settings->event_lists[settings->nr_event_lists++] =
+			text_of(settings, &item->values[i]);
+	}
+	return true;
+}
+
+static bool take_cores(struct settings *settings, const oconfig_item_t *item)
+{
+	if (settings->cores.nr_groups)
+		WARNING("%s plugin: only the last Cores counts; put every group on one line",
+			tool_name);
+	cores_clear(&settings->cores);
+	for (int i = 0; i < item->values_num; i++) {
+		const char *text = text_of(settings, &item->values[i]);
+
+		if (!*text && item->values_num == 1)
+			break;
+		if (!cores_add(&settings->cores, text)) {
+			ERROR("%s plugin: Cores \"%.200s\": %s", tool_name, text,
+			      settings->cores.error);
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool take_backend(struct settings *settings, const oconfig_item_t *item)
+{
+	const char *text = only_text_of(settings, item);
+	const int backend = text ? gpmu_backend_parse(text) : -1;
+
+	if (backend < 0)
+		return text && refuse(item, gpmu_error_message());
+	settings->backend = backend;
+	return true;
+}
+
+/* gpmu-watch's option for a key of a Threshold block, or 0. */
+static int threshold_option(const oconfig_item_t *item)
+{
+	static const struct {
+		const char *key;
+		int option;
+	} keys[] = {
+		{ "Every", OPTION_EVERY }, { "Once", OPTION_ONCE },
+		{ "Above", OPTION_ABOVE }, { "ClearBelow", OPTION_CLEAR_BELOW },
+		{ "Below", OPTION_BELOW }, { "For", OPTION_FOR },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (is_key(item, keys[i].key))
+			return keys[i].option;
+	return 0;
+}
+
+/* Starts the block's rule, from all but the threshold itself. */
+static bool take_threshold_subject(struct settings *settings, const oconfig_item_t *block)
+{
+	int option = 0, severity = NOTIF_WARNING, nr_subjects = 0, nr_levels = 0;
+	const char *subject = NULL;
+
+	for (int i = 0; i < block->children_num; i++) {
+		const oconfig_item_t *item = &block->children[i];
+		const char *text = only_text_of(settings, item);
+
+		if (!text)
+			return false;
+		if (is_key(item, "Event") || is_key(item, "Metric")) {
+			option = is_key(item, "Event") ? 'e' : 'M';
+			subject = text;
+			nr_subjects++;
+		} else if (is_key(item, "Severity")) {
+			if (strcasecmp(text, "warning") != 0 && strcasecmp(text, "failure") != 0)
+				return refuse(item, "choose \"warning\" or \"failure\"");
+			severity = strcasecmp(text, "failure") ? NOTIF_WARNING : NOTIF_FAILURE;
+		} else if (threshold_option(item)) {
+			nr_levels++;
+		} else {
+			return refuse(item, "a Threshold has no such option; see collectd-gpmu(5)");
+		}
+	}
+	if (nr_subjects != 1 || !nr_levels)
+		return refuse(
+			block,
+			"it needs one Event or Metric, and one of Every, Once, Above and Below");
+	add_rule(settings, option, subject, severity);
+	return true;
+}
+
+static bool take_threshold(struct settings *settings, const oconfig_item_t *block)
+{
+	struct rules newest = { .nr = 1 };
+	const char *name = NULL;
+	char *problem;
+
+	if (block->values_num && !(name = only_text_of(settings, block)))
+		return false;
+	if (!take_threshold_subject(settings, block))
+		return false;
+	if (name)
+		rules_take(&settings->rules, OPTION_NAME, name);
+	for (int i = 0; i < block->children_num; i++) {
+		const oconfig_item_t *item = &block->children[i];
+
+		if (threshold_option(item))
+			rules_take(&settings->rules, threshold_option(item),
+				   text_of(settings, item->values));
+	}
+
+	newest.items = &settings->rules.items[settings->rules.nr - 1];
+	problem = rules_resolve(&newest);
+	if (!problem)
+		return true;
+	ERROR("%s plugin: the Threshold on %s, in gpmu-watch's terms: %s", tool_name,
+	      newest.items->subject, problem);
+	free(problem);
+	return false;
+}
+
+static bool take_option(struct settings *settings, const oconfig_item_t *item)
+{
+	if (is_key(item, "ReportHardwareCacheEvents") || is_key(item, "HWCacheEvents"))
+		return !cf_util_get_boolean(item, &settings->cache_events);
+	if (is_key(item, "ReportKernelPMUEvents") || is_key(item, "KernelPMUEvents"))
+		return !cf_util_get_boolean(item, &settings->kernel_events);
+	if (is_key(item, "ReportSoftwareEvents") || is_key(item, "SWEvents"))
+		return !cf_util_get_boolean(item, &settings->software_events);
+	if (is_key(item, "DispatchMultiPmu"))
+		return !cf_util_get_boolean(item, &settings->split_pmus);
+	if (is_key(item, "HardwareEvents") || is_key(item, "HWSpecificEvents"))
+		return take_subjects(settings, item, 'e');
+	if (is_key(item, "Metrics"))
+		return take_subjects(settings, item, 'M');
+	if (is_key(item, "EventList"))
+		return take_event_lists(settings, item);
+	if (is_key(item, "Cores"))
+		return take_cores(settings, item);
+	if (is_key(item, "Backend"))
+		return take_backend(settings, item);
+	if (is_key(item, "Threshold"))
+		return take_threshold(settings, item);
+	if (is_key(item, "Interval"))
+		return refuse(item, "it belongs in the LoadPlugin block");
+	return refuse(item, "there is no such option; see collectd-gpmu(5)");
+}
+
+bool settings_take(struct settings *settings, const oconfig_item_t *block)
+{
+	for (int i = 0; i < block->children_num; i++)
+		if (!take_option(settings, &block->children[i]))
+			return false;
+	return true;
+}
+
+static void add_set(struct settings *settings, const char *const *names, size_t nr)
+{
+	for (size_t i = 0; i < nr; i++)
+		add_rule(settings, 'e', names[i], 0);
+}
+
+void settings_finish(struct settings *settings)
+{
+	if (settings->cache_events)
+		add_set(settings, cache_events, ARRAY_SIZE(cache_events));
+	if (settings->kernel_events)
+		add_set(settings, kernel_events, ARRAY_SIZE(kernel_events));
+	if (settings->software_events)
+		add_set(settings, software_events, ARRAY_SIZE(software_events));
+	if (settings->backend == GPMU_BACKEND_AUTO)
+		settings->backend = GPMU_BACKEND_PERF_FIRST;
+}
+
+void settings_free(struct settings *settings)
+{
+	for (size_t i = 0; i < settings->nr_strings; i++)
+		free(settings->strings[i]);
+	free(settings->strings);
+	free(settings->severities);
+	free(settings->event_lists);
+	rules_free(&settings->rules);
+	cores_clear(&settings->cores);
+	memset(settings, 0, sizeof(*settings));
+}

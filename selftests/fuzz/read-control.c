@@ -2,7 +2,6 @@
 /*
  * What arrives on gpmu-read's --control descriptor. Whatever came before, a whole line is obeyed.
  *
- * sources: tools/gpmu-read/control.c
  * seed: enable
  */
 #include <assert.h>

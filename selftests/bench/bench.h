@@ -57,7 +57,7 @@ extern const uint64_t event_codes[MAX_EVENTS];
 struct cost {
 	double reads, writes; /* of PMU registers; emulated only */
 	double work; /* guest instructions if emulated, else nanoseconds */
-	double ipis;
+	double ipis, ipis_before; /* the second is a control, for a row that has one */
 };
 
 /* measure.c */

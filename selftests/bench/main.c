@@ -252,7 +252,8 @@ static bool print_row(size_t i)
 	else if (rows[i].op == op_cpus)
 		printf("    IPIs: gpmu %.0f, perf %.0f\n", ours->cost.ipis, theirs->cost.ipis);
 	else if (rows[i].op == op_unused && ours->state == MEASURED)
-		printf("    IPIs to them, from any source: %.0f\n", ours->cost.ipis);
+		printf("    IPIs to them from any source: %.0f, and %.0f in the second before\n",
+		       ours->cost.ipis, ours->cost.ipis_before);
 	return met;
 }
 

@@ -48,7 +48,11 @@ double median(double *values, int n)
 
 struct cost cost_less(struct cost a, struct cost b)
 {
-	return (struct cost){ a.reads - b.reads, a.writes - b.writes, a.work - b.work, a.ipis };
+	return (struct cost){
+		.reads = a.reads - b.reads,
+		.writes = a.writes - b.writes,
+		.work = a.work - b.work,
+	};
 }
 
 static double tally(enum vpmu_stat which, enum scope scope)

@@ -127,33 +127,41 @@ static uint64_t traced_calls(int cpu)
 	return calls;
 }
 
+/* For a second. Returns how many IPIs the other CPUs got meanwhile, from any source. */
+static double wait_and_read(const struct side *side, void *set)
+{
+	const uint64_t before = count_ipis(HOME_CPU + 1, nr_cpus() - 1);
+
+	for (int i = 0; i < 100; i++) {
+		usleep(10 * 1000);
+		if (set)
+			side->read(set);
+	}
+	return (double)(count_ipis(HOME_CPU + 1, nr_cpus() - 1) - before);
+}
+
 /*
- * Count on one CPU, with more events than it has counters and with a threshold, and let the
- * function tracer say whether a timer, a work item or an IPI runs the module on any other.
+ * Count on one CPU, with eight events and a threshold, and let the function tracer say whether a
+ * timer, a work item or an IPI runs the module on any other.
  */
 struct cost op_unused(const struct side *side, int n)
 {
 	void *many = side->open(&(struct spec){ MAX_EVENTS, 1, .nr_targets = 1 });
 	void *armed = side->open(&(struct spec){ 1, .nr_targets = 1, .period = 1ULL << 40 });
 	struct cost cost = { 0 };
-	uint64_t ipis;
 
-	settle();
 	atexit(remove_trace);
 	if (mkdir(TRACE, 0700) || !write_file(TRACE "/buffer_size_kb", "64") ||
 	    !write_file(TRACE "/set_ftrace_filter", ":mod:gpmu") ||
 	    !write_file(TRACE "/current_tracer", "function"))
 		err(1, "cannot trace the module in " TRACE);
-	ipis = count_ipis(HOME_CPU + 1, nr_cpus() - 1);
+	settle();
+	cost.ipis_before = wait_and_read(side, NULL);
 	side->start(many);
 	side->start(armed);
-	for (int i = 0; i < 100; i++) {
-		usleep(10 * 1000);
-		side->read(many);
-	}
+	cost.ipis = wait_and_read(side, many);
 	side->stop(many);
 	side->stop(armed);
-	cost.ipis = (double)(count_ipis(HOME_CPU + 1, nr_cpus() - 1) - ipis);
 	if (!traced_calls(HOME_CPU))
 		errx(1, "the tracer does not see the module");
 	for (int cpu = HOME_CPU + 1; cpu < nr_cpus(); cpu++)

@@ -153,7 +153,7 @@ struct cost op_threads(const struct side *side, int nr_events)
 	side->start(side->open(
 		&(struct spec){ nr_events, .tids = tids, .nr_targets = 1, .inherit = true }));
 	cost = cost_less(thread_round_trip(), cost);
-	return (struct cost){ cost.reads / 2, cost.writes / 2, cost.work / 2, 0 };
+	return (struct cost){ cost.reads / 2, cost.writes / 2, .work = cost.work / 2 };
 }
 
 struct cost op_sets(const struct side *side, int n)

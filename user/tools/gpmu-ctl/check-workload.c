@@ -124,7 +124,8 @@ static bool take_counts(struct checker *checker, const struct gpmu_snapshot *spa
 	for (size_t i = 0; i < gpmu_snapshot_nr_events(span); i++) {
 		const struct gpmu_value *value = gpmu_snapshot_value(span, 0, i);
 
-		if (value->flags & GPMU_COUNT_DISTURBED)
+		/* With perf_event, that is how a pinned event that found no counter shows. */
+		if (value->flags & GPMU_COUNT_DISTURBED && checker->module)
 			return report(checker, RESULT_FAIL,
 				      "something else wrote or took a counter on CPU %d",
 				      sched_getcpu());

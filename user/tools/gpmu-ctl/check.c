@@ -24,22 +24,22 @@ static check check_pmu;
 static const struct line {
 	const char *name;
 	check *run;
-	bool arm_only;
+	const char *arch; /* the only one that it applies to, or NULL */
 } lines[] = {
-	{ "pmu", check_pmu, false },
-	{ "instructions", check_instructions, false },
-	{ "counters", check_counters, false },
-	{ "fixed", check_fixed, false },
-	{ "tier-architectural", check_architectural, false },
-	{ "tier-standard", check_standard, false },
-	{ "tier-enhanced", check_enhanced, false },
-	{ "wrap", check_wrap, false },
-	{ "interrupt", check_interrupt, false },
-	{ "rearm", check_rearm, false },
-	{ "perf", check_perf, false },
-	{ "lease", check_lease, true },
-	{ "lease-wrap", check_lease_wrap, true },
-	{ "access", check_access, false },
+	{ "pmu", check_pmu, NULL },
+	{ "instructions", check_instructions, NULL },
+	{ "counters", check_counters, NULL },
+	{ "fixed", check_fixed, NULL },
+	{ "tier-architectural", check_architectural, NULL },
+	{ "tier-standard", check_standard, NULL },
+	{ "tier-enhanced", check_enhanced, "x86" },
+	{ "wrap", check_wrap, NULL },
+	{ "interrupt", check_interrupt, NULL },
+	{ "rearm", check_rearm, NULL },
+	{ "perf", check_perf, NULL },
+	{ "lease", check_lease, "arm64" },
+	{ "lease-wrap", check_lease_wrap, "arm64" },
+	{ "access", check_access, NULL },
 };
 
 bool report(struct checker *checker, enum result result, const char *format, ...)
@@ -185,12 +185,13 @@ static bool run_lines(struct checker *checker, uint32_t named, json_t *all, bool
 
 	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
 		const struct line *line = &lines[i];
+		const bool foreign = line->arch && strcmp(line->arch, checker->info->arch) != 0;
 
 		checker->asked = named & 1U << i;
-		if (i && !checker->asked && (named || (line->arm_only && checker->x86)))
+		if (i && !checker->asked && (named || foreign))
 			continue;
-		if (line->arm_only && checker->x86)
-			report(checker, RESULT_SKIP, "only Arm's counters are leased");
+		if (foreign)
+			report(checker, RESULT_SKIP, "it applies only to %s", line->arch);
 		else
 			line->run(checker);
 		print_line(all, line->name, checker, json);
@@ -238,7 +239,6 @@ int run_check(int argc, char **argv)
 	checker.info = gpmu_machine_get_info(checker.machine);
 	if (!checker.info)
 		die_gpmu();
-	checker.x86 = !strcmp(checker.info->arch, "x86");
 	find_cpus(&checker);
 
 	all = describe(&checker, json);

@@ -22,7 +22,6 @@ struct checker {
 	struct gpmu_machine *machine;
 	const struct gpmu_machine_info *info;
 	bool module; /* the back end is the module */
-	bool x86;
 	int *cpus; /* those that this process may run on */
 	size_t nr_cpus;
 	enum gpmu_tier expected; /* --tier, or off */

@@ -211,6 +211,25 @@ static void print_text(const json_t *all, const struct gpmu_machine_info *info,
 	print_holders(all, status, x86);
 }
 
+/* A user who may not open the device can still ask the module by netlink. */
+static const struct gpmu_machine_info *ask_module(const struct gpmu_machine_info *info,
+						  const struct gpmu_status *status)
+{
+	static struct gpmu_machine_info known;
+
+	if (!status || !status->tier || info->source != GPMU_TIER_SOURCE_UNKNOWN)
+		return info;
+	known = *info;
+	known.tier = status->tier;
+	known.tier_found = status->tier_found;
+	known.source = status->flags & GPMU_INFO_TIER_FORCED ? GPMU_TIER_SOURCE_PARAMETER :
+							       GPMU_TIER_SOURCE_MODULE;
+	known.general = status->general;
+	known.fixed = status->fixed;
+	known.width = status->width;
+	return &known;
+}
+
 int run_status(int argc, char **argv)
 {
 	static const struct option longs[] = {
@@ -237,6 +256,7 @@ int run_status(int argc, char **argv)
 	if (!status && gpmu_error_kind() != GPMU_ERROR_NO_MODULE)
 		die_gpmu();
 
+	info = ask_module(info, status);
 	all = gather(machine, info, status);
 	if (json) {
 		json_print(all);

@@ -21,14 +21,14 @@ kmod: ## kmod/gpmu.ko; takes KDIR, ARCH, CROSS_COMPILE and CC
 	$(MAKE) -C $(KDIR) M=$(CURDIR)/kmod modules
 
 user: ## the library and tools, in build/user; takes CC, CFLAGS and LDFLAGS
-	$(USER_MAKE)
+	+$(USER_MAKE)
 
 install: install-user install-dkms ## tools, library, pages and DKMS source; takes DESTDIR and PREFIX
 	@test -n "$(DESTDIR)" || printf '%s\n' 'To build and load the module, as root:' \
 		'  ldconfig && systemd-sysusers && dkms install gpmu/$(VERSION) && modprobe gpmu'
 
 install-user:
-	$(USER_MAKE) install
+	+$(USER_MAKE) install
 
 install-dkms:
 	for file in dkms.conf $(KMOD_SOURCES); do \
@@ -37,7 +37,7 @@ install-dkms:
 
 uninstall: ## what install put there, and the modules that DKMS built from it
 	@test -n '$(DESTDIR)' || test ! -d /var/lib/dkms/gpmu/$(VERSION) || dkms remove gpmu/$(VERSION) --all
-	$(USER_MAKE) uninstall
+	+$(USER_MAKE) uninstall
 	rm -rf '$(DESTDIR)$(DKMSDIR)'
 
 deb: ## Debian packages, in build/deb

@@ -1,47 +1,16 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/*
- * The perf_event back end, and every set's software and uncore events.
- *
- * A channel is one event on one PMU. A slot is one of a target's CPUs or threads, and has a port,
- * with a descriptor, for each channel.
- */
+/* The perf_event back end, and every set's software and uncore events. */
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-#include "set.h"
+#include "perf.h"
 
-struct gpmu_channel {
-	size_t event;
-	const struct gpmu_item *item;
-	const struct gpmu_part *part;
-	size_t leader; /* the channel that leads its group, which may be itself */
-	bool masked; /* its PMU counts for a core or a socket, on the CPUs of its cpumask */
-};
-
-/* What read() gives. */
-struct reading {
-	uint64_t count, enabled_ns, running_ns;
-};
-
-struct port {
-	int fd;
-	uint32_t disturbances;
-	struct reading last; /* from this descriptor */
-	struct reading total; /* from every descriptor that the port has had */
-};
-
-struct gpmu_slot {
-	int cpu; /* or -1 */
-	pid_t tid;
-	uint64_t epoch; /* the CPU's, when the ports were opened */
-	struct port *ports;
-};
-
-static int open_channel(const struct gpmu_set *set, size_t index, const struct gpmu_target *target,
-			const struct gpmu_slot *slot)
+int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpmu_target *target,
+		      const struct gpmu_slot *slot)
 {
 	const struct gpmu_channel *channel = &set->channels[index];
 	const uint32_t flags = channel->item->event.flags;
@@ -67,117 +36,28 @@ static int open_channel(const struct gpmu_set *set, size_t index, const struct g
 			      cgroup ? PERF_FLAG_PID_CGROUP : 0);
 }
 
-static void close_port(struct port *port)
+void gpmu_port_close(struct gpmu_port *port)
 {
 	if (port->fd >= 0)
 		close(port->fd);
 	port->fd = -1;
-	port->last = (struct reading){};
+	port->last = (struct gpmu_reading){};
 }
 
-static struct port *new_ports(const struct gpmu_set *set)
+struct gpmu_port *gpmu_ports_new(const struct gpmu_set *set)
 {
-	struct port *ports = calloc(set->nr_channels, sizeof(*ports));
+	struct gpmu_port *ports = calloc(set->nr_channels, sizeof(*ports));
 
 	for (size_t i = 0; ports && i < set->nr_channels; i++)
 		ports[i].fd = -1;
 	return ports;
 }
 
-static void free_ports(const struct gpmu_set *set, struct port *ports)
+void gpmu_ports_free(const struct gpmu_set *set, struct gpmu_port *ports)
 {
 	for (size_t i = 0; i < set->nr_channels; i++)
-		close_port(&ports[i]);
+		gpmu_port_close(&ports[i]);
 	free(ports);
-}
-
-/* Tries a core event on the calling thread, beside the earlier ones of its group. */
-static int try_channel(struct gpmu_set *set, size_t index, const struct gpmu_slot *slot)
-{
-	static const struct gpmu_target self = { .kind = GPMU_KIND_THREAD };
-	const struct gpmu_event *event = &set->channels[index].item->event;
-	const size_t leader = set->channels[index].leader;
-	int fd = open_channel(set, index, &self, slot);
-
-	if ((fd != -EINVAL && fd != -ENOSPC) || leader == index) {
-		slot->ports[index].fd = fd;
-		return fd < 0 ? gpmu_fail_perf(-fd, event->name) : 0;
-	}
-	if (!(event->flags & GPMU_EVENT_WEAK))
-		return gpmu_fail_refusal(ENOSPC,
-					 &(struct gpmu_ioc_refusal){ .reason =
-									     GPMU_REASON_TOO_BIG },
-					 event->name);
-	for (size_t i = leader; i < set->nr_channels; i++)
-		if (set->channels[i].leader == leader)
-			set->channels[i].leader = i;
-	return try_channel(set, index, slot);
-}
-
-/* Finds out now, while another back end can still be chosen, whether the counters can be had. */
-static int try_core_channels(struct gpmu_set *set)
-{
-	const struct gpmu_slot slot = { .cpu = -1, .ports = new_ports(set) };
-	size_t closed = 0;
-	int err = 0;
-
-	if (!slot.ports)
-		return gpmu_fail_memory();
-	for (size_t i = 0; !err && i < set->nr_channels; i++) {
-		if (set->channels[i].item->event.source != GPMU_SOURCE_CORE)
-			continue;
-		while (closed < set->channels[i].leader)
-			close_port(&slot.ports[closed++]);
-		if (try_channel(set, i, &slot))
-			err = gpmu_blame((int)set->channels[i].event);
-	}
-	free_ports(set, slot.ports);
-	return err;
-}
-
-static int read_mask(const struct gpmu_part *part, struct gpmu_cpus *mask)
-{
-	char directory[sizeof(GPMU_SYSFS_PMUS) + sizeof(part->pmu)];
-
-	snprintf(directory, sizeof(directory), GPMU_SYSFS_PMUS "/%s", part->pmu);
-	return gpmu_cpus_read(mask, directory, "cpumask");
-}
-
-int gpmu_perf_plan(struct gpmu_set *set)
-{
-	size_t count = 0, leader = SIZE_MAX;
-	struct gpmu_cpus mask;
-
-	for (size_t i = 0; i < set->events->count; i++)
-		count += set->feeds[i] == GPMU_FEED_PERF ? set->events->items[i]->nr_parts : 0;
-	free(set->channels);
-	set->channels = calloc(count + 1, sizeof(*set->channels));
-	set->nr_channels = 0;
-	if (!set->channels)
-		return gpmu_fail_memory();
-
-	for (size_t i = 0; i < set->events->count; i++) {
-		const struct gpmu_item *item = set->events->items[i];
-		const bool core = item->event.source == GPMU_SOURCE_CORE;
-
-		if (!(item->event.flags & GPMU_EVENT_MEMBER))
-			leader = SIZE_MAX;
-		for (size_t j = 0; set->feeds[i] == GPMU_FEED_PERF && j < item->nr_parts; j++) {
-			const size_t index = set->nr_channels++;
-
-			if (core && leader == SIZE_MAX)
-				leader = index;
-			set->channels[index] = (struct gpmu_channel){
-				.event = i,
-				.item = item,
-				.part = &item->parts[j],
-				.leader = core ? leader : index,
-				.masked = item->event.source == GPMU_SOURCE_PMU &&
-					  !read_mask(&item->parts[j], &mask),
-			};
-		}
-	}
-	return count ? try_core_channels(set) : 0;
 }
 
 static void switch_slot(const struct gpmu_set *set, const struct gpmu_slot *slot, bool on)
@@ -193,7 +73,7 @@ static void close_slot(const struct gpmu_set *set, const struct gpmu_slot *slot)
 {
 	for (size_t i = 0; i < set->nr_channels; i++)
 		if (!set->channels[i].masked)
-			close_port(&slot->ports[i]);
+			gpmu_port_close(&slot->ports[i]);
 }
 
 static int fail_open(int code, const struct gpmu_channel *channel, const struct gpmu_target *target)
@@ -209,7 +89,7 @@ static int fail_open(int code, const struct gpmu_channel *channel, const struct 
 			target->name);
 	snprintf(what, sizeof(what), "%s on %s", channel->item->event.name, target->name);
 	gpmu_fail_perf(code, what);
-	return gpmu_blame((int)channel->event);
+	return gpmu_blame(channel->event == GPMU_TIMEKEEPER ? -1 : (int)channel->event);
 }
 
 static int open_slot(const struct gpmu_set *set, const struct gpmu_target *target,
@@ -221,10 +101,12 @@ static int open_slot(const struct gpmu_set *set, const struct gpmu_target *targe
 		const struct gpmu_channel *channel = &set->channels[i];
 		int fd;
 
-		if (channel->masked &&
-		    (!first || read_mask(channel->part, &mask) || !gpmu_cpus_has(&mask, slot->cpu)))
+		if (channel->masked && (!first || gpmu_part_cpumask(channel->part, &mask) ||
+					!gpmu_cpus_has(&mask, slot->cpu)))
 			continue;
-		fd = open_channel(set, i, target, slot);
+		if (channel->event == GPMU_TIMEKEEPER && !(target->flags & GPMU_ADD_DESCENDANTS))
+			continue;
+		fd = gpmu_channel_open(set, i, target, slot);
 		if (fd < 0) {
 			close_slot(set, slot);
 			return fail_open(-fd, channel, target);
@@ -244,7 +126,7 @@ static int add_slot(const struct gpmu_set *set, struct gpmu_target *target, int 
 		return gpmu_fail_memory();
 	target->slots = slot;
 	slot += target->nr_slots;
-	*slot = (struct gpmu_slot){ .cpu = cpu, .tid = tid, .ports = new_ports(set) };
+	*slot = (struct gpmu_slot){ .cpu = cpu, .tid = tid, .ports = gpmu_ports_new(set) };
 	if (!slot->ports)
 		return gpmu_fail_memory();
 	target->nr_slots++;
@@ -308,19 +190,19 @@ int gpmu_perf_add(const struct gpmu_set *set, struct gpmu_target *target)
 void gpmu_perf_remove(const struct gpmu_set *set, struct gpmu_target *target)
 {
 	for (size_t i = 0; i < target->nr_slots; i++)
-		free_ports(set, target->slots[i].ports);
+		gpmu_ports_free(set, target->slots[i].ports);
 	free(target->slots);
 }
 
 /* Events that an exec enables are never switched: what they count while stopped is dropped. */
 static void fold_slot(const struct gpmu_set *set, const struct gpmu_target *target,
-		      const struct gpmu_slot *slot)
+		      struct gpmu_slot *slot)
 {
 	const bool keep = set->running || !(target->flags & GPMU_ADD_ON_EXEC);
 
 	for (size_t i = 0; i < set->nr_channels; i++) {
-		struct port *port = &slot->ports[i];
-		struct reading now;
+		struct gpmu_port *port = &slot->ports[i];
+		struct gpmu_reading now;
 
 		if (port->fd < 0)
 			continue;
@@ -337,6 +219,7 @@ static void fold_slot(const struct gpmu_set *set, const struct gpmu_target *targ
 			port->total.running_ns += now.running_ns - port->last.running_ns;
 		}
 		port->last = now;
+		slot->rotates |= now.running_ns < now.enabled_ns;
 	}
 }
 
@@ -367,6 +250,19 @@ static bool follow_hotplug(const struct gpmu_set *set, const struct gpmu_target 
 	return slot->epoch;
 }
 
+/* The kernel drops the time that an inherited event was waiting for when its thread exits. */
+static uint64_t enabled_ns(const struct gpmu_set *set, const struct gpmu_slot *slot, size_t index)
+{
+	const struct gpmu_event *event = &set->channels[index].item->event;
+	const struct gpmu_reading *own = &slot->ports[index].total;
+	const struct gpmu_reading *kept = &slot->ports[set->nr_channels - 1].total;
+
+	if (event->source != GPMU_SOURCE_CORE || (event->flags & GPMU_EVENT_PINNED) ||
+	    (!slot->rotates && own->running_ns))
+		return own->enabled_ns;
+	return MAX(own->enabled_ns, kept->enabled_ns);
+}
+
 /* Sums the channels of one event, from @first, over @nr_slots. Returns the next event's first. */
 static size_t sum_event(const struct gpmu_set *set, const struct gpmu_slot *slots, size_t nr_slots,
 			size_t first, struct gpmu_sample *sample)
@@ -378,10 +274,10 @@ static size_t sum_event(const struct gpmu_set *set, const struct gpmu_slot *slot
 	*sample = (struct gpmu_sample){};
 	for (i = first; i < set->nr_channels && channels[i].event == channels[first].event; i++) {
 		for (size_t j = 0; j < nr_slots; j++) {
-			const struct port *port = &slots[j].ports[i];
+			const struct gpmu_port *port = &slots[j].ports[i];
 
 			sample->count += port->total.count;
-			sample->enabled_ns += port->total.enabled_ns;
+			sample->enabled_ns += enabled_ns(set, &slots[j], i);
 			sample->running_ns += port->total.running_ns;
 			sample->disturbances += port->disturbances;
 			present |= port->fd >= 0 || !channels[i].masked;
@@ -389,8 +285,7 @@ static size_t sum_event(const struct gpmu_set *set, const struct gpmu_slot *slot
 	}
 	if (!present)
 		sample->flags = GPMU_COUNT_ABSENT;
-	/* A filter that no table knows of would leave the event at zero. */
-	if (channels[first].item->unjudged && set->events->machine->platform && !sample->count)
+	if (channels[first].doubtful && sample->running_ns && !sample->count)
 		sample->flags = GPMU_COUNT_UNVERIFIED;
 	return i;
 }
@@ -408,7 +303,8 @@ void gpmu_perf_collect(const struct gpmu_set *set, struct gpmu_target *target)
 			if (slots[i].cpu >= 0 && !follow_hotplug(set, target, &slots[i]))
 				target->row_flags[row] |= GPMU_ROW_OFFLINE;
 		}
-		for (size_t i = 0; i < set->nr_channels;) {
+		for (size_t i = 0;
+		     i < set->nr_channels && set->channels[i].event != GPMU_TIMEKEEPER;) {
 			struct gpmu_tally *tally = &tallies[set->channels[i].event];
 			struct gpmu_sample sample;
 

@@ -265,12 +265,8 @@ int gpmu_set_stop(struct gpmu_set *set)
 
 static void collect_others(const struct gpmu_set *set, struct gpmu_target *target)
 {
-	if (set->fd < 0) {
-		uint32_t flags = gpmu_target_gone(target) ? GPMU_ROW_GONE : 0;
-
-		for (size_t row = 0; row < target->nr_rows; row++)
-			target->row_flags[row] = flags;
-	}
+	if (set->fd < 0)
+		memset(target->row_flags, 0, target->nr_rows * sizeof(*target->row_flags));
 	if (set->feeding & 1U << GPMU_FEED_PERF)
 		gpmu_perf_collect(set, target);
 	if (set->feeding & 1U << GPMU_FEED_CLOCK)
@@ -282,7 +278,7 @@ int gpmu_set_collect(struct gpmu_set *set)
 	if (set->fd >= 0 && gpmu_module_collect(set))
 		return gpmu_failure();
 	set->serial++;
-	if (set->fd < 0 || (set->feeding & (1U << GPMU_FEED_PERF | 1U << GPMU_FEED_CLOCK)))
+	if (set->feeding & (1U << GPMU_FEED_PERF | 1U << GPMU_FEED_CLOCK))
 		for (size_t i = 0; i < set->nr_targets; i++)
 			collect_others(set, set->targets[i]);
 	return 0;
@@ -296,13 +292,14 @@ static void copy_out(const struct gpmu_set *set, struct gpmu_snapshot *snapshot)
 	for (size_t i = 0; i < set->nr_targets; i++) {
 		const struct gpmu_target *target = set->targets[i];
 		const bool by_cpu = target->nr_cpus && !(set->flags & GPMU_SET_SUM_CPUS);
+		const uint32_t gone = set->fd < 0 && gpmu_target_gone(target) ? GPMU_ROW_GONE : 0;
 
 		for (size_t j = 0; j < target->nr_rows; j++)
 			*row++ = (struct gpmu_row){
 				.target = target->id,
 				.place = { by_cpu ? target->cpus[j] : -1, -1, -1, -1, -1 },
 				.nr_cpus = gpmu_target_row_cpus(target),
-				.flags = target->row_flags[j],
+				.flags = target->row_flags[j] | gone,
 			};
 		for (size_t j = 0; j < target->nr_rows * snapshot->nr_events; j++)
 			*cell++ = target->tallies[j].cell;

@@ -112,8 +112,10 @@ int gpmu_module_add(struct gpmu_set *set, const struct gpmu_target *target,
 int gpmu_module_command(const struct gpmu_set *set, unsigned long request, unsigned long argument);
 int gpmu_module_collect(struct gpmu_set *set);
 
-/* perf.c */
+/* perf-plan.c */
 int gpmu_perf_plan(struct gpmu_set *set);
+
+/* perf.c */
 int gpmu_perf_add(const struct gpmu_set *set, struct gpmu_target *target);
 void gpmu_perf_remove(const struct gpmu_set *set, struct gpmu_target *target);
 void gpmu_perf_switch(const struct gpmu_set *set, struct gpmu_target *target, bool on);

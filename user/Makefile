@@ -42,7 +42,7 @@ objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $1/*.c))
 .PHONY: all lib tools examples install uninstall clean
 all: lib tools examples
 
-$(O)/obj/%.o: %.c Makefile ../dkms.conf
+$(O)/obj/%.o: %.c ../dkms.conf
 	@mkdir -p $(@D)
 	$(COMPILE)
 
@@ -64,13 +64,8 @@ $(O)/obj/tables.c: ../tables/generate.awk $(wildcard ../tables/*.tsv)
 $(O)/obj/tables.o: $(O)/obj/tables.c
 	$(COMPILE)
 
-$(O)/obj/libgpmu.map: lib/gpmu.h $(HEADERS)
-	@mkdir -p $(@D)
-	{ echo 'GPMU_1 { global:'; grep -oh 'gpmu_[a-z0-9_]*(' $^ | sort -u | tr '(' ';'; \
-	  echo 'local: *; };'; } >$@
-
 # Threads' destructors and the report at exit outlive a dlclose(), hence nodelete.
-$(O)/lib/$(SONAME): $(LIB_OBJECTS) $(O)/obj/libgpmu.map
+$(O)/lib/$(SONAME): $(LIB_OBJECTS) lib/libgpmu.map
 	@mkdir -p $(@D)
 	$(LINK) -shared -Wl,-soname,$(SONAME),--version-script,$(filter %.map,$^) \
 		-Wl,-Bsymbolic-functions,-z,nodelete $(LIB_OBJECTS) $(LIB_LIBS)

@@ -1,0 +1,308 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Event syntax, names, refusals and event files, on machines that are only described. */
+#include <errno.h>
+#include <gpmu.h>
+#include <sys/mman.h>
+
+#include "harness.h"
+
+#define U GPMU_EVENT_USER
+#define K GPMU_EVENT_KERNEL
+#define MEMBER GPMU_EVENT_MEMBER
+
+#define EXPECT_ERROR(kind, words)                                  \
+	do {                                                       \
+		EXPECT_EQ(kind, gpmu_error_kind());                \
+		if (!strstr(gpmu_error_message(), words))          \
+			EXPECT_STREQ(words, gpmu_error_message()); \
+	} while (0)
+
+static struct gpmu_events *list_for(const char *platform, enum gpmu_tier tier)
+{
+	return gpmu_events_new(gpmu_machine_describe(platform, tier));
+}
+
+static struct gpmu_events *x86(void)
+{
+	return list_for("EmeraldRapids", GPMU_TIER_STANDARD);
+}
+
+TEST(spellings)
+{
+	static const struct {
+		const char *platform, *text, *name;
+		uint64_t config;
+		uint32_t flags;
+	} cases[] = {
+		{ "emeraldrapids", "L2_RQSTS.MISS", NULL, 0x3f24, U | K },
+		{ "emeraldrapids", " l2_rqsts.miss:u\r\n", "l2_rqsts.miss:u", 0x3f24, U },
+		{ "emeraldrapids", "CYCLE_ACTIVITY.STALLS_TOTAL:k", NULL, 0x40004a3, K },
+		{ "emeraldrapids", "Cycles:D", NULL, 0x3c, U | K | GPMU_EVENT_PINNED },
+		{ "emeraldrapids", "instructions:upp", NULL, 0xc0, U },
+		{ "emeraldrapids", "ref-cycles", NULL, 0x300, U | K },
+		{ "emeraldrapids", "l1-dcache-loads", NULL, 0x81d0, U | K },
+		{ "emeraldrapids", "r3f24", NULL, 0x3f24, U | K },
+		{ "emeraldrapids", "R0x3F24:uk", NULL, 0x3f24, U | K },
+		{ "emeraldrapids", "cpu/event=0x24,umask=0x3f,cmask=1,inv,edge,name=x/", "x",
+		  0x1843f24, U | K },
+		{ "emeraldrapids", "CPU/ Event = 36, UMASK=63 ,period=9/u", NULL, 0x3f24, U },
+		{ "emeraldrapids", "cpu/L2_RQSTS.MISS,cmask=2,name='a,b/c'/:k", "a,b/c", 0x2003f24,
+		  K },
+		{ "emeraldrapids", "cpu/r3f24/", NULL, 0x3f24, U | K },
+		{ "emeraldrapids", "cpu/config=0x3f24/", NULL, 0x3f24, U | K },
+		{ "axion", "l2d_cache_refill", NULL, 0x17, U | K },
+		{ "axion", "cycles", NULL, 0x11, U | K },
+		{ "grace", "armv8_pmuv3_0/event=0x4005/u", NULL, 0x4005, U },
+		{ "grace", "armv8_pmuv3/inst_retired/", NULL, 0x08, U | K },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct gpmu_events *events = list_for(cases[i].platform, GPMU_TIER_STANDARD);
+		const struct gpmu_event *event;
+
+		ASSERT_EQ(0, gpmu_events_add(events, cases[i].text, 0))
+		TH_LOG("%s", gpmu_error_message());
+		ASSERT_EQ(1U, gpmu_events_count(events));
+		event = gpmu_events_get(events, 0);
+		EXPECT_STREQ(cases[i].name ?: cases[i].text, event->name);
+		EXPECT_EQ(cases[i].config, event->config);
+		EXPECT_EQ(cases[i].flags, event->flags);
+	}
+}
+
+TEST(groups)
+{
+	const uint32_t weak = GPMU_EVENT_WEAK;
+	const uint32_t flags[] = { K, U | weak,	 U | K | weak | MEMBER, U | weak | MEMBER,
+				   K, K | MEMBER };
+	struct gpmu_events *events = x86();
+
+	ASSERT_EQ(0, gpmu_events_add(events,
+				     "cs, { cycles, cpu/event=0xc0,umask=0/k ,r3f24 } :uW,{cs,r3c}",
+				     GPMU_EVENTS_ALL_KERNEL));
+	ASSERT_EQ(ARRAY_SIZE(flags), gpmu_events_count(events));
+	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+		EXPECT_EQ(flags[i], gpmu_events_get(events, i)->flags);
+	EXPECT_EQ(6, gpmu_events_add(events, "task-clock", 0));
+	EXPECT_STREQ("msec", gpmu_events_get(events, 6)->unit);
+}
+
+TEST(bad_text_adds_nothing_and_names_the_cause)
+{
+	static const char *const cases[][2] = {
+		{ "", "name is missing" },
+		{ "cycles,,branches", "name is missing" },
+		{ "cycles,{branches", "brace is not closed" },
+		{ "{cycles,{branches}}", "inside another" },
+		{ "cycles}", "out of place" },
+		{ "{cycles}{branches}", "comma is missing" },
+		{ "cycles:x", "modifier" },
+		{ "{cycles}:G", "modifier" },
+		{ "cpu/event=0x24", "not closed" },
+		{ "cpu/name='x/", "not closed" },
+		{ "cpu//", "names no event" },
+		{ "cpu/event=/", "lacks its name or value" },
+		{ "cpu/event=0x124/", "too large" },
+		{ "cpu/event=-1/", "not a number" },
+		{ "cpu/event=99999999999999999999/", "not a number" },
+		{ "cpu/event=0x24,ldlat=3/", "no term 'ldlat'" },
+		{ "r4300c0", "not part of an event's encoding" },
+	};
+	struct gpmu_events *events = x86();
+	char text[1000] = "";
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		EXPECT_EQ(-EINVAL, gpmu_events_add(events, cases[i][0], GPMU_EVENTS_SKIP_REFUSED));
+		EXPECT_ERROR(GPMU_ERROR_INVALID, cases[i][1]);
+	}
+	EXPECT_EQ(-EINVAL, gpmu_events_add(events, memset(text, 'a', sizeof(text) - 1), 0));
+	EXPECT_ERROR(GPMU_ERROR_INVALID, "longer than 511");
+	EXPECT_EQ(-EINVAL, gpmu_events_add(events, "cycles", 1U << 31));
+	EXPECT_EQ(0U, gpmu_events_count(events));
+}
+
+TEST(near_matches)
+{
+	struct gpmu_events *events = x86();
+
+	EXPECT_EQ(-ENOENT, gpmu_events_add(events, "l2_rqsts_mis", GPMU_EVENTS_SKIP_REFUSED));
+	EXPECT_ERROR(GPMU_ERROR_UNKNOWN, "did you mean L2_RQSTS.MISS");
+	gpmu_events_add(events, "stalls_total", 0);
+	EXPECT_ERROR(GPMU_ERROR_UNKNOWN, "CYCLE_ACTIVITY.STALLS_TOTAL");
+	gpmu_events_add(events, "l2d_cache_refill", 0);
+	EXPECT_ERROR(GPMU_ERROR_UNKNOWN, "has it, but this processor does not");
+	gpmu_events_add(events, "\033[2Jzzzzzz", 0);
+	EXPECT_STREQ("unknown event '?[2Jzzzzzz'; see `gpmu-read --list`", gpmu_error_message());
+}
+
+TEST(refusals)
+{
+	struct gpmu_events *events = x86();
+
+	EXPECT_EQ(-EOPNOTSUPP, gpmu_events_add(events, "cycles,LONGEST_LAT_CACHE.MISS", 0));
+	EXPECT_STREQ(
+		"LONGEST_LAT_CACHE.MISS needs the ENHANCED PMU type, and this instance has STANDARD; try L2_RQSTS.MISS, or see `gpmu-ctl enable --tier enhanced`",
+		gpmu_error_message());
+	gpmu_events_add(events, "cpu/event=0x2e,umask=0x41,cmask=1/", 0);
+	EXPECT_ERROR(GPMU_ERROR_TIER, "needs the ENHANCED");
+	gpmu_events_add(events, "r01fe", 0);
+	EXPECT_ERROR(GPMU_ERROR_UNSUPPORTED, "no PMU type counts r01fe");
+	gpmu_events_add(events, "nosuchpmu/event=1/", 0);
+	EXPECT_ERROR(GPMU_ERROR_UNSUPPORTED, "no PMU 'nosuchpmu'");
+	gpmu_events_add(list_for("axion", GPMU_TIER_OFF), "cycles", 0);
+	EXPECT_ERROR(GPMU_ERROR_NO_PMU, "gpmu-ctl enable");
+
+	ASSERT_EQ(0, gpmu_events_add(events, "cache-misses,cycles", GPMU_EVENTS_SKIP_REFUSED));
+	EXPECT_NE(NULL, strstr(gpmu_events_get(events, 0)->refusal, "ENHANCED"));
+	EXPECT_EQ(NULL, gpmu_events_get(events, 1)->refusal);
+}
+
+/* By name and by encoding, every name is taken from its own tier up, and at no other. */
+TEST(every_name_at_every_tier)
+{
+	static const char *const platforms[] = { "emeraldrapids", "graniterapids", "axion",
+						 "grace" };
+	size_t refused = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(platforms) * 3; i++) {
+		const enum gpmu_tier tier = GPMU_TIER_ARCHITECTURAL + i % 3;
+		struct gpmu_machine *machine = gpmu_machine_describe(platforms[i / 3], tier);
+		const struct gpmu_catalog_entry *entry;
+		char raw[32];
+
+		ASSERT_EQ(i / 3 >= 2 && tier == GPMU_TIER_ENHANCED, !machine);
+		for (size_t j = 0; machine && (entry = gpmu_catalog_get(machine, j)); j++) {
+			bool allowed = entry->tier <= tier &&
+				       !(entry->flags & GPMU_CATALOG_UNSUPPORTED);
+
+			refused += !allowed;
+			EXPECT_EQ(allowed, !gpmu_events_check(machine, entry->name))
+			TH_LOG("%s on %s", entry->name, platforms[i / 3]);
+			if (entry->kind != GPMU_CATALOG_TABLE)
+				continue;
+			snprintf(raw, sizeof(raw), "r%llx", (unsigned long long)entry->config);
+			EXPECT_EQ(allowed, !gpmu_events_check(machine, raw));
+			EXPECT_NE(NULL, gpmu_catalog_name(machine, entry->config));
+		}
+		gpmu_machine_close(machine);
+	}
+	EXPECT_GT(refused, 600U);
+}
+
+static const char *names_of(const struct gpmu_events *events)
+{
+	static char names[1024];
+	char *end = names;
+
+	for (size_t i = 0; i < gpmu_events_count(events); i++)
+		end += sprintf(end, "%s ", gpmu_events_get(events, i)->name);
+	return names;
+}
+
+TEST(defaults_follow_the_tier)
+{
+	struct gpmu_events *events = list_for("axion", GPMU_TIER_ARCHITECTURAL);
+
+	ASSERT_EQ(0, gpmu_events_add_default(events, 0, GPMU_EVENTS_ALL_USER));
+	EXPECT_STREQ(
+		"task-clock page-faults cycles stalled-cycles-frontend stalled-cycles-backend instructions branch-misses ",
+		names_of(events));
+	events = x86();
+	ASSERT_EQ(0, gpmu_events_add_default(events, 1, 0));
+	EXPECT_STREQ(
+		"task-clock context-switches cpu-migrations page-faults cycles instructions branches branch-misses L1-dcache-loads L1-dcache-load-misses ",
+		names_of(events));
+	EXPECT_EQ(-ENODEV, gpmu_events_add_default(list_for("grace", GPMU_TIER_OFF), 0, 0));
+}
+
+TEST(thresholds_and_limits)
+{
+	struct gpmu_events *events = x86();
+	int ret;
+
+	ASSERT_EQ(0, gpmu_events_add(events, "cycles,cs", 0));
+	EXPECT_EQ(0, gpmu_events_set_threshold(events, 0, GPMU_TRIGGER_EVERY, 5, 0, 0, "busy"));
+	EXPECT_EQ(-EINVAL, gpmu_events_set_threshold(events, 0, GPMU_TRIGGER_ONCE, 0, 0, 0, NULL));
+	EXPECT_EQ(-EINVAL, gpmu_events_set_threshold(events, 0, GPMU_TRIGGER_ABOVE, 9, 1, 0, NULL));
+	EXPECT_EQ(-EINVAL, gpmu_events_set_threshold(events, 2, GPMU_TRIGGER_ONCE, 9, 0, 0, NULL));
+	EXPECT_EQ(-EOPNOTSUPP,
+		  gpmu_events_set_threshold(events, 1, GPMU_TRIGGER_ONCE, 9, 0, 0, NULL));
+	EXPECT_EQ(5U, gpmu_events_get(events, 0)->threshold);
+	EXPECT_STREQ("busy", gpmu_events_get(events, 0)->label);
+	EXPECT_EQ(NULL, gpmu_set_new(events, 0));
+
+	do {
+		ret = gpmu_events_add(events, "cycles", 0);
+	} while (ret >= 0);
+	EXPECT_ERROR(GPMU_ERROR_LIMIT, "at most 4096");
+}
+
+static int load_text(struct gpmu_machine *machine, const char *text)
+{
+	int fd = memfd_create("events", 0);
+	char path[32];
+
+	dprintf(fd, "%s", text);
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	return gpmu_machine_load_events(machine, path);
+}
+
+TEST(event_file)
+{
+	struct gpmu_events *events = x86();
+	struct gpmu_machine *machine = gpmu_events_machine(events);
+
+	ASSERT_EQ(7, gpmu_machine_load_events(machine, "data/event-list.json"));
+	EXPECT_EQ(0, gpmu_machine_load_events(machine, "data/event-list.json"));
+	ASSERT_EQ(0, gpmu_events_add(events, "test.l2_busy,TEST.FIXED,L2_RQSTS.MISS", 0));
+	EXPECT_EQ(0xa843f24U, gpmu_events_get(events, 0)->config);
+	EXPECT_EQ(0xfU, gpmu_events_get(events, 0)->counters);
+	EXPECT_EQ(0xc0U, gpmu_events_get(events, 1)->config);
+	EXPECT_EQ(0x3f24U, gpmu_events_get(events, 2)->config);
+	gpmu_events_add(events, "TEST.LLC", 0);
+	EXPECT_ERROR(GPMU_ERROR_TIER, "try L2_RQSTS.MISS");
+	gpmu_events_add(events, "TEST.FILTERED", 0);
+	EXPECT_ERROR(GPMU_ERROR_UNSUPPORTED, "no PMU type");
+	gpmu_events_add(events, "TEST.OFFCORE", 0);
+	EXPECT_ERROR(GPMU_ERROR_UNSUPPORTED, "filter register");
+	gpmu_events_add(events, "TEST.UNCORE", 0);
+	EXPECT_ERROR(GPMU_ERROR_UNSUPPORTED, "no PMU 'nosuchunit'");
+
+	machine = gpmu_machine_describe("axion", GPMU_TIER_STANDARD);
+	gpmu_machine_load_events(machine, "data/event-list.json");
+	EXPECT_ERROR(GPMU_ERROR_INVALID, "x86 processor");
+	ASSERT_EQ(1, load_text(machine, "\xef\xbb\xbf[\r\n{\"ArchStdEvent\": \"CPU_CYCLES\"},\r\n"
+					"{\"EventName\": \"L2\", \"EventCode\": \"0x17\"}]\r\n"));
+	EXPECT_EQ(0x17U, gpmu_catalog_find(machine, "l2")->config);
+}
+
+TEST(broken_event_file_adds_nothing)
+{
+	struct gpmu_machine *machine = gpmu_events_machine(x86());
+
+	load_text(machine, "[\r\n{\"EventName\": \"A\"},\r\n{\"EventName\" \"B\"}]");
+	EXPECT_ERROR(GPMU_ERROR_INVALID, "line 3: ':' expected");
+	load_text(machine, "[{\"EventName\": \"A\", \"EventCode\": \"0xc0\"},"
+			   " {\"EventName\": \"B\", \"EventCode\": \"c0\"}]");
+	EXPECT_ERROR(GPMU_ERROR_INVALID, "the EventCode of B is not a number");
+	EXPECT_EQ(NULL, gpmu_catalog_find(machine, "A"));
+	load_text(machine, "{\"Metrics\": []}");
+	EXPECT_ERROR(GPMU_ERROR_INVALID, "no entry with an EventName");
+	EXPECT_EQ(-ENOENT, gpmu_machine_load_events(machine, "missing.json"));
+	EXPECT_EQ(-EISDIR, gpmu_machine_load_events(machine, "data"));
+}
+
+TEST(cpu_lists)
+{
+	static const char *const bad[] = { "",	"1,",  "-1",   "3-1",	    "1-",
+					   "a", "1 2", "8192", "4294967296" };
+	struct gpmu_cpus *cpus = gpmu_cpus_parse(" 8191, 62-65,0 - 1,1\n");
+
+	ASSERT_NE(NULL, cpus);
+	EXPECT_EQ(7U, gpmu_cpus_count(cpus));
+	EXPECT_STREQ("0-1,62-65,8191", gpmu_cpus_format(cpus));
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		EXPECT_EQ(NULL, gpmu_cpus_parse(bad[i]));
+}
+
+TEST_HARNESS_MAIN

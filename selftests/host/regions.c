@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Named regions, with a clock that needs no PMU and no privilege. */
+#include <errno.h>
+#include <gpmu.h>
+#include <pthread.h>
+#include <regex.h>
+#include <time.h>
+
+#include "harness.h"
+
+#define EXPECT_MATCH(pattern, text)                                               \
+	do {                                                                      \
+		regex_t regex;                                                    \
+                                                                                  \
+		ASSERT_EQ(0, regcomp(&regex, pattern, REG_EXTENDED | REG_NOSUB)); \
+		if (regexec(&regex, text, 0, NULL, 0))                            \
+			EXPECT_STREQ(pattern, text);                              \
+	} while (0)
+
+static uint64_t cpu_time_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000000000ULL + now.tv_nsec;
+}
+
+static void *work(void *name)
+{
+	uint64_t end;
+
+	gpmu_region_begin(name);
+	end = cpu_time_ns() + 10000000;
+	while (cpu_time_ns() < end)
+		continue;
+	gpmu_region_end(name);
+	return NULL;
+}
+
+static char *report(void)
+{
+	static char *text;
+	static size_t size;
+	FILE *stream = open_memstream(&text, &size);
+
+	gpmu_region_report(stream);
+	fclose(stream);
+	return text;
+}
+
+static uint64_t count_of(const char *text, const char *name)
+{
+	unsigned long long count = 0;
+
+	text = strstr(text, name);
+	return text && sscanf(text, "%*s %*u %*f %llu", &count) == 1 ? count : 0;
+}
+
+static char *take_file(const char *format, pid_t pid)
+{
+	char path[64], *text = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), format, pid);
+	file = fopen(path, "r");
+	if (file && fscanf(file, "%m[^~]", &text) == 1)
+		unlink(path);
+	return text;
+}
+
+TEST(nested_and_for_each_thread)
+{
+	pthread_t thread;
+	char *text;
+
+	ASSERT_EQ(0, gpmu_region_setup("task-clock", "/dev/null"));
+	ASSERT_EQ(0, gpmu_region_begin("outer"));
+	work("inner");
+	work("inner");
+	work("other");
+	pthread_create(&thread, NULL, work, "a\033[2J\nb");
+	pthread_join(thread, NULL);
+	EXPECT_MATCH("\nouter +0 [^\n]*not ended", report());
+	ASSERT_EQ(0, gpmu_region_end("outer"));
+
+	text = report();
+	EXPECT_MATCH("^thread [0-9]+\nregion +calls +seconds +task-clock[:u]*\n"
+		     "outer +1 [0-9. ]+\n  inner +2 [0-9. ]+\n  other +1 [0-9. ]+\n\n"
+		     "thread [0-9]+\nregion[^\n]*\na\\?\\[2J\\?b +1 [0-9. ]+\n$",
+		     text);
+	EXPECT_GE(count_of(text, "inner"), 19000000U);
+	EXPECT_GE(count_of(text, "outer"), count_of(text, "inner") + count_of(text, "other"));
+}
+
+TEST(misuse_is_an_error_and_loses_nothing)
+{
+	int depth = 0;
+
+	EXPECT_EQ(-ENOENT, gpmu_region_setup("task-clok", NULL));
+	ASSERT_EQ(0, gpmu_region_setup("task-clock", "/dev/null"));
+	EXPECT_EQ(-EINVAL, gpmu_region_end("a"));
+	ASSERT_EQ(0, gpmu_region_begin("a"));
+	EXPECT_EQ(-EINVAL, gpmu_region_end("b"));
+	EXPECT_MATCH("the innermost is 'a'", gpmu_error_message());
+	EXPECT_EQ(0, gpmu_region_end("a"));
+	EXPECT_EQ(-EINVAL, gpmu_region_setup("task-clock", NULL));
+	while (!gpmu_region_begin("deep"))
+		depth++;
+	EXPECT_EQ(256, depth);
+	EXPECT_EQ(-ENOSPC, gpmu_region_report(fopen("/dev/full", "w")));
+}
+
+static pid_t in_child(char *name)
+{
+	pid_t pid = fork();
+
+	if (!pid) {
+		work(name);
+		exit(0);
+	}
+	waitpid(pid, NULL, 0);
+	return pid;
+}
+
+TEST(each_process_reports_its_own_at_exit)
+{
+	setenv("GPMU_EVENTS", "duration_time", 1);
+	setenv("GPMU_REPORT", "regions-%p.txt", 1);
+	EXPECT_MATCH("duration_time\nfirst +1 ", take_file("regions-%d.txt", in_child("first")));
+
+	unsetenv("GPMU_REPORT");
+	ASSERT_EQ(0, gpmu_region_setup("task-clock", "regions.txt"));
+	ASSERT_EQ(0, gpmu_region_begin("parent"));
+	EXPECT_MATCH("^[^\n]*\n[^\n]*duration_time\nchild +1 [0-9. ]+\n$",
+		     take_file("regions.txt.%d", in_child("child")));
+	EXPECT_EQ(0, gpmu_region_end("parent"));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The kernel's own perf events, as a reference and as a neighbour. */
+#ifndef COMMON_PERF_H
+#define COMMON_PERF_H
+
+#include <linux/perf_event.h>
+
+#include "worker.h"
+
+#define WATCHDOG "/proc/sys/kernel/nmi_watchdog"
+
+/* For a raw event in user mode. */
+struct perf_event_attr perf_attr(uint64_t config);
+int perf_try_open(struct perf_event_attr attr, pid_t pid, int cpu);
+int perf_open(struct perf_event_attr attr, pid_t pid, int cpu);
+uint64_t perf_read(int fd);
+/* How many instructions perf counts for a run of the worker, which really takes *@ran. */
+uint64_t perf_count_run(struct worker *worker, uint64_t *ran);
+/* Checks that perf can count a run of the worker. */
+void perf_must_count(struct worker *worker);
+
+#endif

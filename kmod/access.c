@@ -46,7 +46,8 @@ bool gpmu_may_trace(struct task_struct *task)
 	if (IS_ERR(file))
 		return false;
 	mm = get_task_mm(task);
-	allowed = mm && file_inode(file)->i_sb->s_magic == PROC_SUPER_MAGIC && file->private_data == mm;
+	allowed = mm && file_inode(file)->i_sb->s_magic == PROC_SUPER_MAGIC &&
+		  file->private_data == mm;
 	if (mm)
 		mmput(mm);
 	filp_close(file, NULL);
@@ -138,7 +139,8 @@ struct gpmu_user *gpmu_user_charge_set(size_t bytes, struct gpmu_ioc_refusal *re
 
 	if (!user)
 		return ERR_PTR(-ENOMEM);
-	err = charge_one(user, &user->sets, READ_ONCE(max_sets), GPMU_REASON_MAX_SETS, bytes, refusal);
+	err = charge_one(user, &user->sets, READ_ONCE(max_sets), GPMU_REASON_MAX_SETS, bytes,
+			 refusal);
 	if (err) {
 		gpmu_user_put(user);
 		return ERR_PTR(err);

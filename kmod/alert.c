@@ -4,6 +4,7 @@
  * or an allocation. One consumer numbers them in order of time, sends them, and keeps the account.
  */
 #include <linux/cgroup.h>
+#include <linux/kthread.h>
 #include <linux/list_sort.h>
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
@@ -29,10 +30,8 @@ struct ring {
 	u32 batch_end;
 };
 
-static void consume(struct work_struct *work);
-
 static DEFINE_PER_CPU_ALIGNED(struct ring, rings);
-static DECLARE_WORK(consumer, consume);
+static struct task_struct *consumer __ro_after_init;
 static atomic_t group_dropped;
 
 /* The alert lock makes its holder the consumer, and covers the next two and each set's account. */
@@ -109,7 +108,7 @@ void gpmu_alert_record(const struct gpmu_watch *watch, u64 count, u64 crossings,
 	/* Pairs with the acquire in drain(). */
 	smp_store_release(&ring->head, head + 1);
 
-	/* Pairs with drain(): either the consumer sees this record, or we see that it has finished. */
+	/* Pairs with pending(): either the consumer sees this record, or we see that it has finished. */
 	smp_mb();
 	if (READ_ONCE(ring->tail) == head)
 		irq_work_queue(&ring->wake);
@@ -144,6 +143,18 @@ static int by_time(void *priv, const struct list_head *a, const struct list_head
 	       list_entry(b, struct gpmu_alert, order)->time;
 }
 
+/* Needs a barrier after the last write of a tail: nobody is woken while a ring holds something. */
+static bool pending(void)
+{
+	u32 cpu;
+
+	for_each_possible_cpu(cpu) {
+		if (READ_ONCE(per_cpu(rings, cpu).head) != READ_ONCE(per_cpu(rings, cpu).tail))
+			return true;
+	}
+	return false;
+}
+
 /*
  * Send what was recorded up to time @until. With a limit that is taken before the rings are looked
  * at, the alerts of a thread that migrates stay in order.
@@ -151,7 +162,6 @@ static int by_time(void *priv, const struct list_head *a, const struct list_head
 static void drain(u64 until)
 {
 	struct gpmu_alert *alert;
-	bool more = false;
 	LIST_HEAD(batch);
 	u32 cpu;
 
@@ -160,7 +170,8 @@ static void drain(u64 until)
 		/* Pairs with the release in gpmu_alert_record(). */
 		u32 head = smp_load_acquire(&ring->head), at;
 
-		for (at = ring->tail; at != head && ring->alerts[at % RING_SIZE].time <= until; at++)
+		for (at = ring->tail; at != head && ring->alerts[at % RING_SIZE].time <= until;
+		     at++)
 			list_add_tail(&ring->alerts[at % RING_SIZE].order, &batch);
 		ring->batch_end = at;
 	}
@@ -178,24 +189,41 @@ static void drain(u64 until)
 		/* Pairs with the acquire in gpmu_alert_record(). */
 		smp_store_release(&ring->tail, ring->batch_end);
 	}
-	/* Pairs with gpmu_alert_record(), which wakes nobody while a ring holds something. */
-	smp_mb();
-	for_each_possible_cpu(cpu)
-		more |= READ_ONCE(per_cpu(rings, cpu).head) != per_cpu(rings, cpu).tail;
-	if (more)
-		queue_work(gpmu_wq, &consumer);
 }
 
-static void consume(struct work_struct *work)
+/* Stand in for the consumer's thread, and leave it what arrives meanwhile. */
+static void drain_all(void)
 {
-	mutex_lock(&alert_lock);
-	drain(ktime_get_mono_fast_ns());
-	mutex_unlock(&alert_lock);
+	drain(U64_MAX);
+	/* Pairs with gpmu_alert_record(). */
+	smp_mb();
+	if (pending())
+		wake_up_process(consumer);
+}
+
+/* A thread and not a work item, because that is the cheapest thing for a measured CPU to wake. */
+static int consume(void *unused)
+{
+	set_user_nice(current, MIN_NICE);
+	for (;;) {
+		set_current_state(TASK_IDLE);
+		if (kthread_should_stop())
+			break;
+		if (!pending())
+			schedule();
+		__set_current_state(TASK_RUNNING);
+		mutex_lock(&alert_lock);
+		drain(ktime_get_mono_fast_ns());
+		mutex_unlock(&alert_lock);
+		cond_resched();
+	}
+	__set_current_state(TASK_RUNNING);
+	return 0;
 }
 
 static void wake_consumer(struct irq_work *work)
 {
-	queue_work(gpmu_wq, &consumer);
+	wake_up_process(consumer);
 }
 
 /*
@@ -217,7 +245,7 @@ bool gpmu_alert_clear(struct gpmu_watch *watch, u64 raised, u64 count, u64 now)
 	bool cleared;
 
 	mutex_lock(&alert_lock);
-	drain(U64_MAX);
+	drain_all();
 	cleared = atomic64_cmpxchg(&watch->raised, raised, 0) == raised;
 	if (cleared)
 		send(tally->set, &alert);
@@ -231,7 +259,7 @@ u64 gpmu_alert_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries)
 	u64 seq;
 
 	mutex_lock(&alert_lock);
-	drain(U64_MAX);
+	drain_all();
 	for (u32 i = 0; i < set->nr_events; i++) {
 		deliveries[i].delivered = set->events[i].delivered;
 		deliveries[i].lost = atomic64_read(&set->events[i].lost);
@@ -296,18 +324,20 @@ int gpmu_alert_attach(struct gpmu_set *set)
 void gpmu_alert_detach(struct gpmu_set *set)
 {
 	mutex_lock(&alert_lock);
-	drain(U64_MAX);
+	drain_all();
 	xa_erase(&sets, set->id);
 	free_rings_if_unused();
 	mutex_unlock(&alert_lock);
 }
 
-void __init gpmu_alert_init(void)
+int __init gpmu_alert_init(void)
 {
 	u32 cpu;
 
 	for_each_possible_cpu(cpu)
 		init_irq_work(&per_cpu(rings, cpu).wake, wake_consumer);
+	consumer = kthread_run(consume, NULL, "gpmu-alerts");
+	return PTR_ERR_OR_ZERO(consumer);
 }
 
 void gpmu_alert_exit(void)
@@ -316,5 +346,5 @@ void gpmu_alert_exit(void)
 
 	for_each_possible_cpu(cpu)
 		irq_work_sync(&per_cpu(rings, cpu).wake);
-	cancel_work_sync(&consumer);
+	kthread_stop(consumer);
 }

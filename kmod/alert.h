@@ -31,7 +31,7 @@ struct gpmu_alert {
 	struct gpmu_alert_task task;
 };
 
-void gpmu_alert_init(void);
+int gpmu_alert_init(void);
 void gpmu_alert_exit(void);
 int gpmu_alert_attach(struct gpmu_set *set);
 void gpmu_alert_detach(struct gpmu_set *set);

@@ -55,7 +55,7 @@ static __always_inline void advance_slot(struct gpmu_slot *slot, u64 now)
 	slot->last = now;
 }
 
-u32 gpmu_pmu_sample(struct gpmu_bank *bank, u32 slots)
+__always_inline u32 gpmu_pmu_sample(struct gpmu_bank *bank, u32 slots)
 {
 	const struct arm_cpu *arm = this_cpu_ptr(&arm_cpus);
 	u32 bad = 0;

@@ -28,46 +28,29 @@ struct gpmu_pmu gpmu_pmu __ro_after_init = {
 	.fold_ns = 10 * NSEC_PER_SEC,
 };
 
-#define WRITE_COUNT(n)                                  \
-	case n:                                         \
-		write_sysreg(value, pmevcntr##n##_el0); \
-		break;
+#define WRITE_COUNT(n) write_sysreg(value, pmevcntr##n##_el0)
+#define WRITE_TYPE(n) write_sysreg(type, pmevtyper##n##_el0)
+#define READ_TYPE(n) (type = read_sysreg(pmevtyper##n##_el0))
 
 void gpmu_arm_write_count(u32 counter, u64 value)
 {
-	switch (counter) {
-		ARM_EACH_COUNTER(WRITE_COUNT)
-	default:
-		write_sysreg(value, pmccntr_el0);
-	}
+	ARM_SWITCH(counter, WRITE_COUNT, write_sysreg(value, pmccntr_el0));
 }
-
-#define WRITE_TYPE(n)                                   \
-	case n:                                         \
-		write_sysreg(type, pmevtyper##n##_el0); \
-		break;
 
 void gpmu_arm_write_type(u32 counter, u64 type)
 {
-	switch (counter) {
-		ARM_EACH_COUNTER(WRITE_TYPE)
-	default:
-		write_sysreg(type & ~(u64)gpmu_pmu.config_mask, pmccfiltr_el0);
-	}
+	u64 filter = type & ~(u64)gpmu_pmu.config_mask;
+
+	ARM_SWITCH(counter, WRITE_TYPE, write_sysreg(filter, pmccfiltr_el0));
 	isb();
 }
 
-#define READ_TYPE(n) \
-	case n:      \
-		return read_sysreg(pmevtyper##n##_el0);
-
 u64 gpmu_arm_read_type(u32 counter)
 {
-	switch (counter) {
-		ARM_EACH_COUNTER(READ_TYPE)
-	default:
-		return read_sysreg(pmccfiltr_el0) | ARM_EVENT_CYCLES;
-	}
+	u64 type;
+
+	ARM_SWITCH(counter, READ_TYPE, type = read_sysreg(pmccfiltr_el0) | ARM_EVENT_CYCLES);
+	return type;
 }
 
 /* The PMEVTYPER value for a key. On a host whose kernel runs at EL2, EL1 is its guests. */
@@ -118,8 +101,8 @@ u32 gpmu_pmu_regs(struct gpmu_ioc_reg *regs)
 	reg = gpmu_reg(reg, read_sysreg(pmccfiltr_el0), "PMCCFILTR_EL0");
 	reg = gpmu_reg(reg, read_sysreg(pmccntr_el0), "PMCCNTR_EL0");
 	gpmu_for_each_slot(n, gpmu_pmu.slots & GPMU_GENERAL_SLOTS) {
-		reg = gpmu_reg(reg, gpmu_arm_read_type(n), "PMEVTYPER%u_EL0", n);
-		reg = gpmu_reg(reg, gpmu_arm_read_count(n), "PMEVCNTR%u_EL0", n);
+		reg = gpmu_reg(reg, gpmu_arm_read_type(n), "PMEVTYPER%lu_EL0", n);
+		reg = gpmu_reg(reg, gpmu_arm_read_count(n), "PMEVCNTR%lu_EL0", n);
 	}
 	return reg - regs;
 }

@@ -12,22 +12,59 @@
 #define ARM_EVENT_CYCLES 0x11
 
 /* The number in a register's name has to be a constant. PMSELR would cost a second trap. */
-#define ARM_EACH_COUNTER(f)                                                                        \
-	f(0) f(1) f(2) f(3) f(4) f(5) f(6) f(7) f(8) f(9) f(10) f(11) f(12) f(13) f(14) f(15) f(16) \
-		f(17) f(18) f(19) f(20) f(21) f(22) f(23) f(24) f(25) f(26) f(27) f(28) f(29) f(30)
+#define ARM_CASE(n, access) \
+	case n:             \
+		access(n);  \
+		break
 
-#define ARM_READ_COUNT(n) \
-	case n:           \
-		return read_sysreg(pmevcntr##n##_el0);
+#define ARM_SWITCH(counter, access, cycles)   \
+	do {                                  \
+		switch (counter) {            \
+			ARM_CASE(0, access);  \
+			ARM_CASE(1, access);  \
+			ARM_CASE(2, access);  \
+			ARM_CASE(3, access);  \
+			ARM_CASE(4, access);  \
+			ARM_CASE(5, access);  \
+			ARM_CASE(6, access);  \
+			ARM_CASE(7, access);  \
+			ARM_CASE(8, access);  \
+			ARM_CASE(9, access);  \
+			ARM_CASE(10, access); \
+			ARM_CASE(11, access); \
+			ARM_CASE(12, access); \
+			ARM_CASE(13, access); \
+			ARM_CASE(14, access); \
+			ARM_CASE(15, access); \
+			ARM_CASE(16, access); \
+			ARM_CASE(17, access); \
+			ARM_CASE(18, access); \
+			ARM_CASE(19, access); \
+			ARM_CASE(20, access); \
+			ARM_CASE(21, access); \
+			ARM_CASE(22, access); \
+			ARM_CASE(23, access); \
+			ARM_CASE(24, access); \
+			ARM_CASE(25, access); \
+			ARM_CASE(26, access); \
+			ARM_CASE(27, access); \
+			ARM_CASE(28, access); \
+			ARM_CASE(29, access); \
+			ARM_CASE(30, access); \
+		default:                      \
+			cycles;               \
+		}                             \
+	} while (0)
+
+#define ARM_READ_COUNT(n) (value = read_sysreg(pmevcntr##n##_el0))
 
 /* Inline for the context switch. */
 static __always_inline u64 gpmu_arm_read_count(u32 counter)
 {
-	switch (counter) {
-		ARM_EACH_COUNTER(ARM_READ_COUNT)
-	default:
-		return read_sysreg(pmccntr_el0);
-	}
+	u64 value;
+
+	ARM_SWITCH(counter, ARM_READ_COUNT, value = read_sysreg(pmccntr_el0));
+	return value;
 }
 
 void gpmu_arm_write_count(u32 counter, u64 value);

@@ -12,9 +12,10 @@
 #define GPMU_FIXED_SLOT(fixed) (1U << (GPMU_FIRST_FIXED + (fixed)))
 #define GPMU_NONE 0xff
 
-/* The loop variable is a u32 that the macro declares. */
-#define gpmu_for_each_slot(n, mask) \
-	for (u32 n, n##_rest = (mask); n##_rest && (n = __ffs(n##_rest), 1); n##_rest &= n##_rest - 1)
+/* The macro declares @n. */
+#define gpmu_for_each_slot(n, mask)                                                         \
+	for (unsigned long n, n##_rest = (u32)(mask); n##_rest && (n = __ffs(n##_rest), 1); \
+	     n##_rest &= n##_rest - 1)
 
 /* A key is everything that a counter is programmed with. 0 is a counter that is off. */
 #define GPMU_KEY_CONFIG 0xffffffffULL

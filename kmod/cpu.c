@@ -60,12 +60,15 @@ void gpmu_cpu_call(const struct cpumask *cpus, void (*func)(struct gpmu_cpu *, v
 
 static void unseat(struct gpmu_cpu *cpu, struct gpmu_tally *tally, u32 slots)
 {
+	raw_write_seqcount_begin(&tally->seq);
 	gpmu_for_each_cell(cell, tally) {
 		if (cell->slot && slots & BIT(gpmu_slot_number(cpu, cell->slot))) {
-			WRITE_ONCE(cell->disturbances, cell->disturbances + 1);
+			cell->flags |= GPMU_VALUE_DISTURBED;
+			cell->disturbances++;
 			cell->slot = NULL;
 		}
 	}
+	raw_write_seqcount_end(&tally->seq);
 	tally->slots &= ~slots;
 	tally->plain = false;
 	WRITE_ONCE(tally->set->page_gap, true);
@@ -80,7 +83,7 @@ void gpmu_cpu_distrust(struct gpmu_cpu *cpu, u32 slots)
 	struct gpmu_tally *tally;
 
 	for (u32 scope = 0; scope < GPMU_NR_SCOPES; scope++) {
-		list_for_each_entry(tally, &cpu->linked[scope], link) {
+		hlist_for_each_entry(tally, &cpu->linked[scope], link) {
 			if (tally->on && tally->slots & slots)
 				unseat(cpu, tally, slots);
 		}
@@ -180,8 +183,6 @@ void __init gpmu_cpu_init(void)
 
 		cpu->id = id;
 		cpu->layout = nr_cpu_ids + id;
-		for (u32 scope = 0; scope < GPMU_NR_SCOPES; scope++)
-			INIT_LIST_HEAD(&cpu->linked[scope]);
 		hrtimer_setup(&cpu->tick, tick, CLOCK_MONOTONIC, HRTIMER_MODE_REL_PINNED_HARD);
 	}
 }

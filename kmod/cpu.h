@@ -15,7 +15,7 @@
 
 struct gpmu_cpu {
 	struct gpmu_bank bank;
-	struct list_head linked[GPMU_NR_SCOPES];
+	struct hlist_head linked[GPMU_NR_SCOPES];
 	u32 id;
 	u32 usable; /* slots that the owner has granted, less those that were lost */
 	u64 layout; /* changes with any slot's key; no other CPU has the same value */

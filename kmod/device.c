@@ -44,7 +44,8 @@ static __always_inline int copy_args(void *args, size_t size, const void __user 
 	return likely(*(u32 *)args == size) ? 0 : check_tail(from, size, *(u32 *)args);
 }
 
-static int put_refusal(struct gpmu_ioc_refusal __user *to, struct gpmu_ioc_refusal *refusal, int err)
+static int put_refusal(struct gpmu_ioc_refusal __user *to, struct gpmu_ioc_refusal *refusal,
+		       int err)
 {
 	refusal->tier = gpmu_tier();
 	return copy_to_user(to, refusal, sizeof(*refusal)) ? -EFAULT : err;
@@ -72,7 +73,8 @@ static struct gpmu_set *create_set(struct gpmu_ioc_create *args)
 	    memchr_inv(args->reserved, 0, sizeof(args->reserved)))
 		return ERR_PTR(-EINVAL);
 	if (args->nr_events > GPMU_MAX_EVENTS)
-		return ERR_PTR(gpmu_refuse_limit(&args->refusal, GPMU_REASON_MAX_EVENTS, GPMU_MAX_EVENTS));
+		return ERR_PTR(
+			gpmu_refuse_limit(&args->refusal, GPMU_REASON_MAX_EVENTS, GPMU_MAX_EVENTS));
 
 	specs = kvmalloc(size, GFP_KERNEL_ACCOUNT);
 	if (!specs)
@@ -148,7 +150,7 @@ static bool add_valid(const struct gpmu_ioc_add *args)
 	}
 }
 
-static noinline long add_ioctl(struct gpmu_set *set, struct gpmu_ioc_add __user *user)
+static long add_ioctl(struct gpmu_set *set, struct gpmu_ioc_add __user *user)
 {
 	struct gpmu_ioc_add args;
 	int err = copy_args(&args, sizeof(args), user);
@@ -171,19 +173,33 @@ static noinline long add_ioctl(struct gpmu_set *set, struct gpmu_ioc_add __user 
 	return err;
 }
 
-static __always_inline long read_ioctl(struct gpmu_set *set, const struct gpmu_ioc_read __user *user)
+static __always_inline long read_ioctl(struct gpmu_set *set,
+				       const struct gpmu_ioc_read __user *user)
 {
 	struct gpmu_ioc_read args;
-	int err = copy_args(&args, sizeof(args), user);
+	int err;
 
-	if (err)
-		return err;
-	if (args.flags & ~(GPMU_READ_SUM_CPUS | GPMU_READ_VERIFY) || args.reserved)
-		return -EINVAL;
+	/* Field by field, which costs a third of copy_args(). */
+	if (!user_read_access_begin(user, sizeof(*user)))
+		return -EFAULT;
+	unsafe_get_user(args.size, &user->size, fault);
+	unsafe_get_user(args.flags, &user->flags, fault);
+	unsafe_get_user(args.rows, &user->rows, fault);
+	unsafe_get_user(args.max_rows, &user->max_rows, fault);
+	unsafe_get_user(args.reserved, &user->reserved, fault);
+	user_read_access_end();
+
+	err = likely(args.size == sizeof(args)) ? 0 : check_tail(user, sizeof(args), args.size);
+	if (err || args.flags & ~(GPMU_READ_SUM_CPUS | GPMU_READ_VERIFY) || args.reserved)
+		return err ?: -EINVAL;
 	return gpmu_read(set, &args);
+
+fault:
+	user_read_access_end();
+	return -EFAULT;
 }
 
-static noinline long flush_ioctl(struct gpmu_set *set, struct gpmu_ioc_flush __user *user)
+static long flush_ioctl(struct gpmu_set *set, struct gpmu_ioc_flush __user *user)
 {
 	size_t size = set->nr_events * sizeof(struct gpmu_ioc_delivery);
 	struct gpmu_ioc_delivery *deliveries;
@@ -264,11 +280,9 @@ static noinline long file_ioctl(struct gpmu_file *file, unsigned int cmd, unsign
 	}
 }
 
-static __always_inline long set_ioctl(struct gpmu_set *set, unsigned int cmd, unsigned long arg)
+static noinline long set_ioctl(struct gpmu_set *set, unsigned int cmd, unsigned long arg)
 {
 	switch (cmd) {
-	case GPMU_IOC_READ:
-		return read_ioctl(set, (void __user *)arg);
 	case GPMU_IOC_START:
 	case GPMU_IOC_STOP:
 		if (arg)
@@ -296,7 +310,7 @@ static long gpmu_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
 		return -EBADFD;
 	if (mutex_lock_killable(&set->mutex))
 		return -EINTR;
-	ret = set_ioctl(set, cmd, arg);
+	ret = cmd == GPMU_IOC_READ ? read_ioctl(set, (void __user *)arg) : set_ioctl(set, cmd, arg);
 	mutex_unlock(&set->mutex);
 	return ret;
 }

@@ -18,7 +18,8 @@ static bool trigger_valid(const struct gpmu_ioc_event *spec)
 	       spec->clear_below <= spec->threshold;
 }
 
-static int check_spec(const struct gpmu_ioc_event *spec, bool first, struct gpmu_ioc_refusal *refusal)
+static int check_spec(const struct gpmu_ioc_event *spec, bool first,
+		      struct gpmu_ioc_refusal *refusal)
 {
 	if (spec->flags & ~KNOWN_FLAGS || !(spec->flags & MODES) ||
 	    (first && spec->flags & GPMU_EVENT_MEMBER) || !trigger_valid(spec) ||
@@ -80,7 +81,8 @@ int gpmu_events_misfit(const struct gpmu_set *set, struct gpmu_plan *plan)
 	for (u32 i = 0; i < set->nr_groups; i++) {
 		struct gpmu_group group = set->groups[i];
 
-		if (i < set->nr_pinned ? !plan_group(set, plan, group) : !fits_beside(set, plan, group))
+		if (i < set->nr_pinned ? !plan_group(set, plan, group) :
+					 !fits_beside(set, plan, group))
 			return group.first;
 	}
 	return -1;
@@ -144,7 +146,8 @@ int gpmu_events_prepare(struct gpmu_set *set, struct gpmu_ioc_refusal *refusal)
 
 	for (u32 i = 0; i < set->nr_events; i++) {
 		const struct gpmu_ioc_event *spec = &set->specs[i];
-		int err = gpmu_tier_allow(spec->config, &set->needs[i], &set->events[i].flags, refusal);
+		int err = gpmu_tier_allow(spec->config, &set->needs[i], &set->events[i].flags,
+					  refusal);
 
 		if (err) {
 			refusal->event = i;

@@ -41,7 +41,8 @@ void gpmu_unhook_target(struct gpmu_target *target)
 static void link_targets(struct gpmu_cpu *cpu, const void *subject, enum gpmu_scope scope)
 {
 	gpmu_for_each_hook(hook, subject) {
-		struct gpmu_tally *tally = container_of(hook, struct gpmu_target, hook)->on_cpu[cpu->id];
+		struct gpmu_tally *tally =
+			container_of(hook, struct gpmu_target, hook)->on_cpu[cpu->id];
 
 		if (tally && tally->cpu < 0)
 			gpmu_tally_enter(cpu, tally, scope);
@@ -51,9 +52,10 @@ static void link_targets(struct gpmu_cpu *cpu, const void *subject, enum gpmu_sc
 /* The cost goes by the cgroup's depth, however many others are counted. */
 static void link_cgroups(struct gpmu_cpu *cpu, struct cgroup *cgroup)
 {
-	struct gpmu_tally *tally, *next;
+	struct gpmu_tally *tally;
+	struct hlist_node *next;
 
-	list_for_each_entry_safe(tally, next, &cpu->linked[GPMU_SCOPE_CGROUP], link) {
+	hlist_for_each_entry_safe(tally, next, &cpu->linked[GPMU_SCOPE_CGROUP], link) {
 		if (!cgroup_is_descendant(cgroup, tally->target->cgroup))
 			gpmu_tally_leave(cpu, tally);
 	}
@@ -79,9 +81,10 @@ void gpmu_hooks_switch_cgroup(struct task_struct *next)
 
 static void unlink_all(struct gpmu_cpu *cpu, enum gpmu_scope scope)
 {
-	struct gpmu_tally *tally, *next;
+	struct gpmu_tally *tally;
+	struct hlist_node *next;
 
-	list_for_each_entry_safe(tally, next, &cpu->linked[scope], link)
+	hlist_for_each_entry_safe(tally, next, &cpu->linked[scope], link)
 		gpmu_tally_leave(cpu, tally);
 }
 

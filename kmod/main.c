@@ -17,7 +17,6 @@ static int __init gpmu_init(void)
 
 	gpmu_cpu_init();
 	gpmu_watch_init();
-	gpmu_alert_init();
 	err = gpmu_probes_init() ?: gpmu_pmu_init();
 	if (err)
 		return err;
@@ -25,8 +24,7 @@ static int __init gpmu_init(void)
 	if (err)
 		goto exit_pmu;
 
-	/* Unbound, so that alerts are sent from a CPU that has time for it. */
-	gpmu_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND | WQ_HIGHPRI, 0);
+	gpmu_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
 	if (!gpmu_wq) {
 		err = -ENOMEM;
 		goto exit_pmu;
@@ -34,9 +32,12 @@ static int __init gpmu_init(void)
 	err = gpmu_owner_init();
 	if (err)
 		goto destroy_wq;
-	err = gpmu_netlink_init();
+	err = gpmu_alert_init();
 	if (err)
 		goto exit_owner;
+	err = gpmu_netlink_init();
+	if (err)
+		goto exit_alert;
 	err = gpmu_device_init();
 	if (err)
 		goto exit_netlink;
@@ -44,6 +45,8 @@ static int __init gpmu_init(void)
 
 exit_netlink:
 	gpmu_netlink_exit();
+exit_alert:
+	gpmu_alert_exit();
 exit_owner:
 	gpmu_owner_exit();
 destroy_wq:

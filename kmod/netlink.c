@@ -30,8 +30,10 @@ static bool put_trigger(struct sk_buff *skb, const struct gpmu_ioc_event *spec)
 	    (*spec->name && put_bytes(skb, GPMU_A_EVENT_NAME, spec->name, sizeof(spec->name))))
 		return false;
 	return spec->trigger != GPMU_TRIGGER_ABOVE ||
-	       (!nla_put_u64_64bit(skb, GPMU_A_EVENT_WINDOW_NS, spec->window_ns, GPMU_A_EVENT_PAD) &&
-		!nla_put_u64_64bit(skb, GPMU_A_EVENT_CLEAR_BELOW, spec->clear_below, GPMU_A_EVENT_PAD));
+	       (!nla_put_u64_64bit(skb, GPMU_A_EVENT_WINDOW_NS, spec->window_ns,
+				   GPMU_A_EVENT_PAD) &&
+		!nla_put_u64_64bit(skb, GPMU_A_EVENT_CLEAR_BELOW, spec->clear_below,
+				   GPMU_A_EVENT_PAD));
 }
 
 static bool put_event(struct sk_buff *skb, int type, const struct gpmu_ioc_event *spec)
@@ -39,7 +41,8 @@ static bool put_event(struct sk_buff *skb, int type, const struct gpmu_ioc_event
 	struct nlattr *nest = nla_nest_start(skb, type);
 
 	if (!nest || nla_put_u64_64bit(skb, GPMU_A_EVENT_CONFIG, spec->config, GPMU_A_EVENT_PAD) ||
-	    nla_put_u32(skb, GPMU_A_EVENT_FLAGS, spec->flags) || (spec->trigger && !put_trigger(skb, spec)))
+	    nla_put_u32(skb, GPMU_A_EVENT_FLAGS, spec->flags) ||
+	    (spec->trigger && !put_trigger(skb, spec)))
 		return false;
 	nla_nest_end(skb, nest);
 	return true;
@@ -87,7 +90,8 @@ static struct sk_buff *build_alert(const struct gpmu_set *set, const struct gpmu
 
 	if (!skb)
 		return NULL;
-	header = genlmsg_put(skb, 0, 0, &family, 0, alert->crossings ? GPMU_CMD_ALERT : GPMU_CMD_CLEAR);
+	header = genlmsg_put(skb, 0, 0, &family, 0,
+			     alert->crossings ? GPMU_CMD_ALERT : GPMU_CMD_CLEAR);
 	if (!header || !put_alert(skb, set, alert, seq, owner)) {
 		nlmsg_free(skb);
 		return NULL;
@@ -134,7 +138,8 @@ int gpmu_netlink_adopt(struct gpmu_set *set, int fd)
 	set->socket = sockfd_lookup(fd, &err);
 	if (!set->socket)
 		return err;
-	if (set->socket->sk->sk_family != AF_NETLINK || set->socket->sk->sk_protocol != NETLINK_GENERIC)
+	if (set->socket->sk->sk_family != AF_NETLINK ||
+	    set->socket->sk->sk_protocol != NETLINK_GENERIC)
 		return -EPROTOTYPE;
 	kernel_getsockname(set->socket, (struct sockaddr *)&address);
 	set->portid = address.nl_pid;
@@ -257,7 +262,10 @@ static int set_get(struct sk_buff *request, struct genl_info *info)
 }
 
 /* The dump's own state: the last id that it has passed, and whether it may show everybody's. */
-enum { DUMP_LAST, DUMP_PRIVILEGED };
+enum {
+	DUMP_LAST,
+	DUMP_PRIVILEGED
+};
 
 static int set_dump_start(struct netlink_callback *cb)
 {
@@ -277,9 +285,11 @@ static int set_dump(struct sk_buff *skb, struct netlink_callback *cb)
 
 	mutex_lock(&gpmu_lock);
 	list_for_each_entry(set, &gpmu_sets, node) {
-		if (set->id <= cb->args[DUMP_LAST] || !(cb->args[DUMP_PRIVILEGED] || owns(cb->skb, set)))
+		if (set->id <= cb->args[DUMP_LAST] ||
+		    !(cb->args[DUMP_PRIVILEGED] || owns(cb->skb, set)))
 			continue;
-		err = add_set(skb, set, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq, NLM_F_MULTI);
+		err = add_set(skb, set, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
+			      NLM_F_MULTI);
 		if (err)
 			break;
 		cb->args[DUMP_LAST] = set->id;

@@ -303,7 +303,8 @@ static int set_and_update(bool *flag, bool value)
 static int pm_event(struct notifier_block *block, unsigned long event, void *unused)
 {
 	return set_and_update(&suspended, event == PM_SUSPEND_PREPARE ||
-			      event == PM_HIBERNATION_PREPARE || event == PM_RESTORE_PREPARE);
+						  event == PM_HIBERNATION_PREPARE ||
+						  event == PM_RESTORE_PREPARE);
 }
 
 /* A kexec would leave the next kernel with counters on, and perhaps armed. */
@@ -321,7 +322,8 @@ int __init gpmu_owner_init(void)
 	int err;
 
 	init_irq_work(&kick, retry_now);
-	hotplug_state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "gpmu:online", cpu_arrives, cpu_departs);
+	hotplug_state =
+		cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "gpmu:online", cpu_arrives, cpu_departs);
 	if (hotplug_state < 0)
 		return hotplug_state;
 	register_pm_notifier(&pm_notifier);
@@ -336,7 +338,8 @@ int __init gpmu_owner_init(void)
 	}
 	if (err)
 		pr_info("%s; the tier will be found at first use\n",
-			err == -EBUSY ? "perf or the NMI watchdog has the counters" : "no counter moves");
+			err == -EBUSY ? "perf or the NMI watchdog has the counters" :
+					"no counter moves");
 	return 0;
 }
 

@@ -130,12 +130,12 @@ static inline bool gpmu_bank_program(struct gpmu_bank *bank, u32 n, u64 key)
 }
 
 /* For gpmu_pmu_regs(): give *@reg a value and a formatted name, and return the next. */
-#define gpmu_reg(reg, val, ...)                                        \
-	({                                                             \
-		struct gpmu_ioc_reg *__reg = (reg);                    \
+#define gpmu_reg(reg, val, ...)                                          \
+	({                                                               \
+		struct gpmu_ioc_reg *__reg = (reg);                      \
 		snprintf(__reg->name, sizeof(__reg->name), __VA_ARGS__); \
-		__reg->value = (val);                                  \
-		__reg + 1;                                             \
+		__reg->value = (val);                                    \
+		__reg + 1;                                               \
 	})
 
 #endif /* GPMU_PMU_H */

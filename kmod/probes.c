@@ -23,7 +23,7 @@ static void probe_switch(void *data, GPMU_SWITCH_PARAMS)
 {
 	struct gpmu_hook *first = gpmu_hook_first(next);
 
-	if (first || !list_empty(&this_cpu_ptr(&gpmu_cpus)->linked[GPMU_SCOPE_TASK]))
+	if (first || this_cpu_read(gpmu_cpus.linked[GPMU_SCOPE_TASK].first))
 		gpmu_tally_switch(first, next);
 	if (atomic_read(&gpmu_nr_cgroups))
 		gpmu_hooks_switch_cgroup(next);
@@ -76,8 +76,8 @@ static struct probe {
 	void *func;
 	struct tracepoint *tracepoint;
 } probes[] __ro_after_init = {
-	{ "sched_process_exit", probe_exit },  { "sched_switch", probe_switch },
-	{ "sched_process_exec", probe_exec },  { "task_newtask", probe_newtask },
+	{ "sched_process_exit", probe_exit },	{ "sched_switch", probe_switch },
+	{ "sched_process_exec", probe_exec },	{ "task_newtask", probe_newtask },
 	{ "cgroup_attach_task", probe_attach },
 };
 

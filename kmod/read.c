@@ -30,8 +30,8 @@ static __always_inline void copy_totals(struct gpmu_ioc_row *row, const struct g
 		value->count = cell->count;
 		value->running_ns = enabled - cell->missed;
 		value->paced = cell->paced;
-		value->disturbances = READ_ONCE(cell->disturbances);
-		value->flags = value->disturbances ? GPMU_VALUE_DISTURBED : 0;
+		value->flags = cell->flags;
+		value->disturbances = cell->disturbances;
 	}
 	/* The other events' crossings are zero in the set's row from the start. */
 	for (u32 i = 0; i < set->nr_watches; i++)
@@ -77,7 +77,8 @@ static noinline void add_set_flags(const struct gpmu_set *set, struct gpmu_ioc_r
 		struct gpmu_ioc_value *value = &values_of(row)[i];
 
 		value->disturbances += atomic_read(&set->events[i].disturbances);
-		value->flags |= set->events[i].flags | (value->disturbances ? GPMU_VALUE_DISTURBED : 0);
+		value->flags |= set->events[i].flags |
+				(value->disturbances ? GPMU_VALUE_DISTURBED : 0);
 	}
 }
 
@@ -101,7 +102,9 @@ static __always_inline int emit(struct reader *reader, const struct gpmu_target 
 
 static u32 offline_flag(const struct gpmu_tally *tally)
 {
-	return tally->home < 0 || READ_ONCE(per_cpu(gpmu_cpus, tally->home).online) ? 0 : GPMU_ROW_OFFLINE;
+	return tally->home < 0 || READ_ONCE(per_cpu(gpmu_cpus, tally->home).online) ?
+		       0 :
+		       GPMU_ROW_OFFLINE;
 }
 
 static int emit_target(struct reader *reader, const struct gpmu_target *target, bool sum_cpus)
@@ -110,12 +113,14 @@ static int emit_target(struct reader *reader, const struct gpmu_target *target, 
 	const struct gpmu_tally *tally;
 	u32 flags = 0;
 
-	if (target->cgroup ? !(READ_ONCE(target->cgroup->self.flags) & CSS_ONLINE) : list_empty(&target->tallies))
+	if (target->cgroup ? !(READ_ONCE(target->cgroup->self.flags) & CSS_ONLINE) :
+			     list_empty(&target->tallies))
 		flags = GPMU_ROW_GONE;
 
 	if (!target->ended && !sum_cpus) {
 		list_for_each_entry(tally, &target->tallies, member) {
-			if (emit(reader, target, snapshot(tally), tally->home, flags | offline_flag(tally)))
+			if (emit(reader, target, snapshot(tally), tally->home,
+				 flags | offline_flag(tally)))
 				return -EFAULT;
 		}
 		return 0;
@@ -128,12 +133,14 @@ static int emit_target(struct reader *reader, const struct gpmu_target *target, 
 	list_for_each_entry(tally, &target->tallies, member) {
 		gpmu_row_add_tally(sum, tally);
 		flags |= offline_flag(tally);
+		cond_resched();
 	}
 	return emit(reader, target, sum, -1, flags);
 }
 
-static noinline long read_all(struct gpmu_set *set, struct reader *reader, u32 flags)
+static noinline long read_all(struct gpmu_set *set, void __user *to, u32 room, u32 flags)
 {
+	struct reader reader = { to, room };
 	struct gpmu_target *target;
 	unsigned long id;
 
@@ -141,18 +148,18 @@ static noinline long read_all(struct gpmu_set *set, struct reader *reader, u32 f
 	if (READ_ONCE(set->page))
 		gpmu_set_sync_self(set, true);
 	xa_for_each(&set->targets, id, target) {
-		if (emit_target(reader, target, flags & GPMU_READ_SUM_CPUS))
+		if (emit_target(&reader, target, flags & GPMU_READ_SUM_CPUS))
 			return -EFAULT;
 		cond_resched();
 	}
-	return reader->nr_rows;
+	return reader.nr_rows;
 }
 
-long gpmu_read(struct gpmu_set *set, const struct gpmu_ioc_read *args)
+__always_inline long gpmu_read(struct gpmu_set *set, const struct gpmu_ioc_read *args)
 {
 	struct reader reader = { u64_to_user_ptr(args->rows), args->max_rows };
 
 	if (args->flags & GPMU_READ_VERIFY || !gpmu_set_sync_self(set, true))
-		return read_all(set, &reader, args->flags);
+		return read_all(set, reader.to, reader.room, args->flags);
 	return emit(&reader, set->only->target, snapshot(set->only), -1, 0) ?: 1;
 }

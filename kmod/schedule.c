@@ -157,7 +157,7 @@ void gpmu_schedule(struct gpmu_cpu *cpu)
 
 	cpu->stale = false;
 	for (u32 scope = 0; scope < GPMU_NR_SCOPES; scope++) {
-		list_for_each_entry(tally, &cpu->linked[scope], link) {
+		hlist_for_each_entry(tally, &cpu->linked[scope], link) {
 			if (!tally->on)
 				continue;
 			end_turn_if_due(cpu, tally);

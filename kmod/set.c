@@ -141,34 +141,35 @@ void gpmu_set_destroy(struct gpmu_set *set)
 }
 
 /* The short way, for a thread that counts itself alone. Returns false if that is not the caller. */
-bool gpmu_set_sync_self(struct gpmu_set *set, bool reading)
+__always_inline bool gpmu_set_sync_self(struct gpmu_set *set, bool reading)
 {
 	struct gpmu_tally *tally = set->only;
 	struct gpmu_cpu *cpu;
-	bool here;
 
 	if (!tally)
 		return false;
 	local_irq_disable();
 	cpu = this_cpu_ptr(&gpmu_cpus);
-	here = READ_ONCE(tally->cpu) == cpu->id;
-	if (here) {
-		gpmu_cpu_begin(cpu);
-		gpmu_tally_update(cpu, tally);
-		if (reading && READ_ONCE(set->page))
-			gpmu_page_reopen(tally);
-		gpmu_cpu_end(cpu);
+	if (unlikely(READ_ONCE(tally->cpu) != cpu->id)) {
+		local_irq_enable();
+		return false;
 	}
+	gpmu_cpu_begin(cpu);
+	gpmu_tally_update(cpu, tally);
+	if (reading && unlikely(READ_ONCE(set->page)))
+		gpmu_page_reopen(tally);
+	gpmu_cpu_end(cpu);
 	local_irq_enable();
-	return here;
+	return true;
 }
 
 static void update_tallies(struct gpmu_cpu *cpu, void *arg)
 {
-	struct gpmu_tally *tally, *next;
 	struct gpmu_set *set = arg;
+	struct gpmu_tally *tally;
+	struct hlist_node *next;
 
-	list_for_each_entry_safe(tally, next, &cpu->linked[set->scope], link) {
+	hlist_for_each_entry_safe(tally, next, &cpu->linked[set->scope], link) {
 		if (tally->set == set)
 			gpmu_tally_update(cpu, tally);
 	}

@@ -220,7 +220,7 @@ static __always_inline void enter(struct gpmu_cpu *cpu, struct gpmu_tally *tally
 		WRITE_ONCE(tally->cpu, -1);
 		return;
 	}
-	list_add_tail(&tally->link, &cpu->linked[scope]);
+	hlist_add_head(&tally->link, &cpu->linked[scope]);
 	if (likely(state == GPMU_TALLY_LIVE && READ_ONCE(tally->set->running)))
 		start(cpu, tally);
 	else if (tally->page)
@@ -231,7 +231,7 @@ static __always_inline void leave(struct gpmu_cpu *cpu, struct gpmu_tally *tally
 {
 	if (likely(tally->on))
 		stop(cpu, tally);
-	list_del(&tally->link);
+	__hlist_del(&tally->link);
 	/* A reader that finds no CPU to call finds the totals. */
 	smp_store_release(&tally->cpu, -1);
 }
@@ -250,34 +250,39 @@ void gpmu_tally_leave(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 void gpmu_tally_switch(struct gpmu_hook *first, const struct task_struct *next)
 {
 	struct gpmu_cpu *cpu = this_cpu_ptr(&gpmu_cpus);
-	struct list_head *linked = &cpu->linked[GPMU_SCOPE_TASK];
+	struct hlist_head *linked = &cpu->linked[GPMU_SCOPE_TASK];
 
 	gpmu_cpu_begin(cpu);
-	while (!list_empty(linked))
-		leave(cpu, list_first_entry(linked, struct gpmu_tally, link));
+	while (!hlist_empty(linked))
+		leave(cpu, hlist_entry(linked->first, struct gpmu_tally, link));
 	for (struct gpmu_hook *hook = first; hook; hook = gpmu_hook_next(hook, next))
 		enter(cpu, container_of(hook, struct gpmu_tally, hook), GPMU_SCOPE_TASK);
 	gpmu_cpu_end(cpu);
 }
 
-/* Bring a linked tally's totals up to date, and act on its state and its set's. */
-void gpmu_tally_update(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
+static noinline void turn_on_or_off(struct gpmu_cpu *cpu, struct gpmu_tally *tally, bool on)
 {
-	enum gpmu_tally_state state = READ_ONCE(tally->state);
-
-	if (likely(state == GPMU_TALLY_LIVE && READ_ONCE(tally->set->running))) {
-		if (likely(tally->on)) {
-			gpmu_cpu_sample(cpu, tally->slots);
-			fold(cpu, tally);
-		} else {
-			start(cpu, tally);
-		}
+	if (on) {
+		start(cpu, tally);
 		return;
 	}
 	if (tally->on)
 		stop(cpu, tally);
 	if (tally->page)
 		gpmu_page_withdraw(tally->page);
-	if (state == GPMU_TALLY_DEAD)
+	if (READ_ONCE(tally->state) == GPMU_TALLY_DEAD)
 		gpmu_tally_leave(cpu, tally);
+}
+
+/* Bring a linked tally's totals up to date, and act on its state and its set's. */
+__always_inline void gpmu_tally_update(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
+{
+	bool on = READ_ONCE(tally->state) == GPMU_TALLY_LIVE && READ_ONCE(tally->set->running);
+
+	if (unlikely(!on || !tally->on)) {
+		turn_on_or_off(cpu, tally, on);
+		return;
+	}
+	gpmu_cpu_sample(cpu, tally->slots);
+	fold(cpu, tally);
 }

@@ -15,6 +15,7 @@ struct gpmu_cpu;
  * @count: events counted
  * @missed: enabled time for which it had no counter
  * @paced: the tally's pace while it had one
+ * @flags: GPMU_VALUE_*
  * @disturbances: times that its counter could not be trusted
  */
 struct gpmu_cell {
@@ -23,6 +24,7 @@ struct gpmu_cell {
 	u64 count;
 	u64 missed;
 	u64 paced;
+	u32 flags;
 	u32 disturbances;
 };
 
@@ -61,7 +63,7 @@ struct gpmu_turn {
 struct gpmu_tally {
 	struct gpmu_hook hook; /* tasks are looked up by it */
 	struct gpmu_set *set;
-	struct list_head link;
+	struct hlist_node link;
 	int cpu; /* that it is linked to, or -1 */
 	enum gpmu_tally_state state; /* a task's changes under gpmu_hooks_lock */
 	bool on;
@@ -87,8 +89,9 @@ struct gpmu_tally {
 	struct gpmu_cell cells[];
 };
 
-#define gpmu_for_each_cell(cell, tally) \
-	for (struct gpmu_cell *cell = (tally)->cells, *cell##_end = (tally)->end; cell != cell##_end; cell++)
+#define gpmu_for_each_cell(cell, tally)                                           \
+	for (struct gpmu_cell *cell = (tally)->cells, *cell##_end = (tally)->end; \
+	     cell != cell##_end; cell++)
 
 size_t gpmu_tally_size(const struct gpmu_set *set);
 struct gpmu_tally *gpmu_tally_alloc(struct gpmu_target *target, int home, gfp_t gfp);

@@ -28,7 +28,8 @@ static struct gpmu_target *alloc_target(struct gpmu_set *set, struct gpmu_ioc_ad
 {
 	bool task = scope_of(args->kind) == GPMU_SCOPE_TASK;
 	struct gpmu_target *target;
-	size_t size = task ? sizeof(*target) + set->row_size : struct_size(target, on_cpu, nr_cpu_ids);
+	size_t size = task ? sizeof(*target) + set->row_size :
+			     struct_size(target, on_cpu, nr_cpu_ids);
 	int err;
 
 	err = gpmu_user_charge(set->user, size, &args->refusal);

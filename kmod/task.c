@@ -48,7 +48,8 @@ static int hook_locked(struct gpmu_tally *tally, struct gpmu_ioc_refusal *refusa
 	}
 	/* This bounds the time that one switch can take. */
 	if (nr_events > GPMU_MAX_TASK_EVENTS)
-		return gpmu_refuse_limit(refusal, GPMU_REASON_MAX_TASK_EVENTS, GPMU_MAX_TASK_EVENTS);
+		return gpmu_refuse_limit(refusal, GPMU_REASON_MAX_TASK_EVENTS,
+					 GPMU_MAX_TASK_EVENTS);
 	err = gpmu_user_charge_task(set->user, set->tally_size, refusal);
 	if (err)
 		return err;
@@ -112,7 +113,8 @@ static void bury(struct gpmu_tally *tally)
 	raw_spin_unlock_irqrestore(&gpmu_hooks_lock, flags);
 }
 
-static void change_state(struct gpmu_tally *tally, enum gpmu_tally_state from, enum gpmu_tally_state to)
+static void change_state(struct gpmu_tally *tally, enum gpmu_tally_state from,
+			 enum gpmu_tally_state to)
 {
 	unsigned long flags;
 
@@ -172,7 +174,7 @@ static int attach_thread(struct gpmu_target *target, struct task_struct *task,
 		return gpmu_refuse(&args->refusal, GPMU_REASON_PTRACE, -EACCES);
 	}
 	change_state(tally, GPMU_TALLY_UNCHECKED,
-		args->flags & GPMU_ADD_ON_EXEC ? GPMU_TALLY_BEFORE_EXEC : GPMU_TALLY_LIVE);
+		     args->flags & GPMU_ADD_ON_EXEC ? GPMU_TALLY_BEFORE_EXEC : GPMU_TALLY_LIVE);
 
 	/* Pairs with the barrier in __schedule(): a switch sees the tally, or we see its CPU. */
 	smp_mb();

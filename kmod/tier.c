@@ -12,7 +12,7 @@
 #include "tier.h"
 
 /* The hypervisor filters by this part of an encoding: event and umask, or the event's number. */
-#define CODE(config) ((config) & 0xffff)
+#define CODE(config) ((config)&0xffff)
 
 struct gpmu_rule {
 	u16 code;
@@ -73,7 +73,8 @@ static const struct kernel_param_ops tier_ops = {
 	.get = get_tier,
 };
 module_param_cb(tier, &tier_ops, NULL, 0444);
-MODULE_PARM_DESC(tier, "PMU type to enforce: auto (found by counting), architectural, standard, enhanced");
+MODULE_PARM_DESC(
+	tier, "PMU type to enforce: auto (found by counting), architectural, standard, enhanced");
 
 /* Count @config on the general counters of @slots, and their own events on the fixed, all at once. */
 static u32 exercise(struct gpmu_bank *bank, u32 slots, u32 config, bool *confirmed)
@@ -81,7 +82,8 @@ static u32 exercise(struct gpmu_bank *bank, u32 slots, u32 config, bool *confirm
 	u32 moved = 0, good = 0;
 
 	gpmu_for_each_slot(n, slots) {
-		u64 key = n < GPMU_FIRST_FIXED ? config : gpmu_pmu.fixed_config[n - GPMU_FIRST_FIXED];
+		u64 key = n < GPMU_FIRST_FIXED ? config :
+						 gpmu_pmu.fixed_config[n - GPMU_FIRST_FIXED];
 
 		bank->slot[n].total = 0;
 		if (gpmu_bank_program(bank, n, key | GPMU_KEY_KERNEL))
@@ -122,7 +124,8 @@ static void probe_here(void *info)
 
 	/* On older processors a general counter's reference cycles are those of another clock. */
 	seen->ref_slots = seen->slots & GPMU_FIXED_SLOT(GPMU_FIXED_REF_CYCLES);
-	if (ref_cycles != GPMU_NO_CONFIG && platform->cpu_mask && exercise(bank, first, ref_cycles, NULL))
+	if (ref_cycles != GPMU_NO_CONFIG && platform->cpu_mask &&
+	    exercise(bank, first, ref_cycles, NULL))
 		seen->ref_slots |= GPMU_GENERAL_SLOTS;
 }
 
@@ -168,7 +171,8 @@ void gpmu_tier_describe(struct gpmu_ioc_info *info)
 	u32 slots = found.slots ?: gpmu_pmu.slots;
 
 	strscpy(info->platform, platform->name, sizeof(info->platform));
-	info->flags = (found.ref_slots ? GPMU_INFO_REF_CYCLES : 0) | (forced ? GPMU_INFO_TIER_FORCED : 0);
+	info->flags = (found.ref_slots ? GPMU_INFO_REF_CYCLES : 0) |
+		      (forced ? GPMU_INFO_TIER_FORCED : 0);
 	info->tier = gpmu_tier();
 	info->tier_found = found.tier;
 	info->general = slots & GPMU_GENERAL_SLOTS;
@@ -181,31 +185,39 @@ static int compare_rule(const void *code, const void *rule)
 	return *(const u32 *)code - ((const struct gpmu_rule *)rule)->code;
 }
 
+static int apply_rule(u32 code, struct gpmu_need *need, u32 *flags,
+		      struct gpmu_ioc_refusal *refusal)
+{
+	const struct gpmu_rule *rule;
+
+	/* Google's tables disagree with its prose about reference cycles, so the probe decides. */
+	if (code == gpmu_pmu.fixed_config[GPMU_FIXED_REF_CYCLES]) {
+		need->slots = found.ref_slots & GPMU_GENERAL_SLOTS;
+		return 0;
+	}
+	rule = bsearch(&code, platform->rules, platform->nr_rules, sizeof(*rule), compare_rule);
+	if (!rule || (!platform->cpu_mask && !gpmu_pmu_implements(code)))
+		return gpmu_refuse(refusal, GPMU_REASON_UNLISTED, -EOPNOTSUPP);
+	if (rule->tier > gpmu_tier()) {
+		refusal->tier_needed = rule->tier;
+		return gpmu_refuse(refusal, GPMU_REASON_TIER, -EOPNOTSUPP);
+	}
+	need->slots = rule->counters & GPMU_GENERAL_SLOTS;
+	*flags = rule->tier > found.tier ? GPMU_VALUE_UNVERIFIED : 0;
+	return 0;
+}
+
 /* Refuse @config, or fill in its need, less the modes, and the GPMU_VALUE_* @flags of its count. */
 int gpmu_tier_allow(u32 config, struct gpmu_need *need, u32 *flags,
 		    struct gpmu_ioc_refusal *refusal)
 {
-	const struct gpmu_rule *rule;
-	u32 code;
+	int err;
 
 	config = gpmu_pmu_canonical(config);
-	code = CODE(config);
 	need->key = config;
-	need->slots = 0;
-	rule = bsearch(&code, platform->rules, platform->nr_rules, sizeof(*rule), compare_rule);
-
-	if (code == gpmu_pmu.fixed_config[GPMU_FIXED_REF_CYCLES]) {
-		/* Google's tables disagree with its prose about these, so the probe decides. */
-		need->slots = found.ref_slots & GPMU_GENERAL_SLOTS;
-	} else if (!rule || (!platform->cpu_mask && !gpmu_pmu_implements(code))) {
-		return gpmu_refuse(refusal, GPMU_REASON_UNLISTED, -EOPNOTSUPP);
-	} else if (rule->tier > gpmu_tier()) {
-		refusal->tier_needed = rule->tier;
-		return gpmu_refuse(refusal, GPMU_REASON_TIER, -EOPNOTSUPP);
-	} else {
-		need->slots = rule->counters & GPMU_GENERAL_SLOTS;
-		*flags = rule->tier > found.tier ? GPMU_VALUE_UNVERIFIED : 0;
-	}
+	err = apply_rule(CODE(config), need, flags, refusal);
+	if (err)
+		return err;
 
 	/* A fixed counter has no cmask, inv or edge, so the whole encoding has to match. */
 	for (u32 fixed = 0; fixed < GPMU_NR_FIXED; fixed++) {

@@ -111,7 +111,8 @@ static bool check_above(struct gpmu_watch *watch, u64 now, struct pt_regs *regs)
 	} else if (raised && !cell->slot) {
 		/* A window without a counter is not known to be quiet. */
 		atomic64_cmpxchg(&watch->raised, raised,
-				 gpmu_window_at(watch->tally->set, gpmu_watch_spec(watch), now) + 1);
+				 gpmu_window_at(watch->tally->set, gpmu_watch_spec(watch), now) +
+					 1);
 	} else if (raised && seen >= gpmu_watch_spec(watch)->clear_below) {
 		atomic64_cmpxchg(&watch->raised, raised, watch->window + 1);
 	}
@@ -329,7 +330,8 @@ void __init gpmu_watch_init(void)
 		struct watch_cpu *here = per_cpu_ptr(&watch_cpus, cpu);
 
 		here->alarm_at = NEVER;
-		hrtimer_setup(&here->alarm, ring_alarm, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
+		hrtimer_setup(&here->alarm, ring_alarm, CLOCK_MONOTONIC,
+			      HRTIMER_MODE_ABS_PINNED_HARD);
 		init_irq_work(&here->set_alarm, set_alarm);
 	}
 }

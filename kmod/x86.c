@@ -20,7 +20,7 @@
 #define FIXED_KERNEL BIT(0)
 #define FIXED_USER BIT(1)
 #define FIXED_INTERRUPT BIT(3)
-#define FIXED_SHIFT(n) (4 * ((n) - GPMU_FIRST_FIXED))
+#define FIXED_SHIFT(n) (4 * ((n)-GPMU_FIRST_FIXED))
 
 #define CONFIG_REF_CYCLES 0x013c
 #define CONFIG_SLOTS 0x01a4
@@ -78,7 +78,8 @@ static u32 overflow_status(void)
 {
 	u64 status = read_msr(MSR_CORE_PERF_GLOBAL_STATUS);
 
-	return ((status >> 32) << GPMU_FIRST_FIXED | (status & GPMU_GENERAL_SLOTS)) & gpmu_pmu.slots;
+	return ((status >> 32) << GPMU_FIRST_FIXED | (status & GPMU_GENERAL_SLOTS)) &
+	       gpmu_pmu.slots;
 }
 
 static void write_counter(struct gpmu_bank *bank, u32 n, u64 value)
@@ -113,27 +114,27 @@ static u64 fixed_field(u64 key)
 	       (key & GPMU_KEY_ALERT ? FIXED_INTERRUPT : 0);
 }
 
-/* The counter went backwards or leapt: a wrap, or somebody's write. */
-static noinline bool sample_wrapped(struct gpmu_bank *bank, u32 n, u64 now)
+/* The counter went backwards or leapt. Returns its slot's bit if that was no wrap, but a write. */
+static noinline __cold u32 sample_wrapped(struct gpmu_bank *bank, struct gpmu_slot *slot, u64 now)
 {
 	struct x86_cpu *x86 = this_cpu_ptr(&x86_cpus);
-	struct gpmu_slot *slot = &bank->slot[n];
 	u64 delta = gpmu_wrap_delta(gpmu_pmu.width, slot->last, now);
+	u32 bit = BIT(slot - bank->slot);
 
 	if (delta >= delta_limit)
-		return false;
+		return bit;
 	/* An armed counter is close to the top, so only its status tells a wrap from a zeroing. */
-	if (bank->armed & ~x86->overflowed & BIT(n)) {
+	if (bank->armed & ~x86->overflowed & bit) {
 		x86->overflowed |= overflow_status();
-		if (!(x86->overflowed & BIT(n)))
-			return false;
+		if (!(x86->overflowed & bit))
+			return bit;
 	}
 	slot->total += delta;
 	slot->last = now;
-	return true;
+	return 0;
 }
 
-u32 gpmu_pmu_sample(struct gpmu_bank *bank, u32 slots)
+__always_inline u32 gpmu_pmu_sample(struct gpmu_bank *bank, u32 slots)
 {
 	u32 bad = 0;
 
@@ -144,8 +145,8 @@ u32 gpmu_pmu_sample(struct gpmu_bank *bank, u32 slots)
 		if (likely(delta < delta_limit)) {
 			slot->total += delta;
 			slot->last = now;
-		} else if (!sample_wrapped(bank, n, now)) {
-			bad |= BIT(n);
+		} else {
+			bad |= sample_wrapped(bank, slot, now);
 		}
 	}
 	return bad;
@@ -181,7 +182,8 @@ u32 gpmu_pmu_verify(struct gpmu_bank *bank, u32 slots)
 	}
 	/* The fixed counters share a register, so a write for one would hide what befell another. */
 	if (fixed && slots & ~GPMU_GENERAL_SLOTS) {
-		u64 diff = read_msr(MSR_CORE_PERF_FIXED_CTR_CTRL) ^ this_cpu_read(x86_cpus.fixed_ctrl);
+		u64 diff = read_msr(MSR_CORE_PERF_FIXED_CTR_CTRL) ^
+			   this_cpu_read(x86_cpus.fixed_ctrl);
 
 		gpmu_for_each_slot(n, fixed)
 			bad |= diff >> FIXED_SHIFT(n) & 0xf ? BIT(n) : 0;
@@ -291,7 +293,7 @@ static int gpmu_nmi(unsigned int type, struct pt_regs *regs)
 	bool ours;
 
 	if (!READ_ONCE(x86->listening))
-		return get_jiffies_64() < READ_ONCE(x86->claim_until);
+		return time_before64(get_jiffies_64(), READ_ONCE(x86->claim_until));
 
 	bank = gpmu_this_bank();
 	if (READ_ONCE(bank->busy)) {
@@ -402,10 +404,12 @@ u32 gpmu_pmu_regs(struct gpmu_ioc_reg *regs)
 	if (gpmu_pmu.slots & ~GPMU_GENERAL_SLOTS)
 		reg = gpmu_reg(reg, read_msr(MSR_CORE_PERF_FIXED_CTR_CTRL), "IA32_FIXED_CTR_CTRL");
 	gpmu_for_each_slot(n, gpmu_pmu.slots >> GPMU_FIRST_FIXED)
-		reg = gpmu_reg(reg, read_msr(MSR_ARCH_PERFMON_FIXED_CTR0 + n), "IA32_FIXED_CTR%u", n);
+		reg = gpmu_reg(reg, read_msr(MSR_ARCH_PERFMON_FIXED_CTR0 + n), "IA32_FIXED_CTR%lu",
+			       n);
 	gpmu_for_each_slot(n, gpmu_pmu.slots & GPMU_GENERAL_SLOTS) {
-		reg = gpmu_reg(reg, read_msr(MSR_ARCH_PERFMON_EVENTSEL0 + n), "IA32_PERFEVTSEL%u", n);
-		reg = gpmu_reg(reg, read_msr(MSR_ARCH_PERFMON_PERFCTR0 + n), "IA32_PMC%u", n);
+		reg = gpmu_reg(reg, read_msr(MSR_ARCH_PERFMON_EVENTSEL0 + n), "IA32_PERFEVTSEL%lu",
+			       n);
+		reg = gpmu_reg(reg, read_msr(MSR_ARCH_PERFMON_PERFCTR0 + n), "IA32_PMC%lu", n);
 	}
 	return reg - regs;
 }

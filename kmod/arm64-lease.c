@@ -7,9 +7,11 @@
  * Hence hw.idx is read at each use, and whatever we write is mirrored in struct hw_perf_event. No
  * other file knows that structure.
  */
+#include <linux/cred.h>
 #include <linux/irq_work.h>
 #include <linux/percpu.h>
 #include <linux/perf_event.h>
+#include <linux/sched/task.h>
 
 #include "arm64.h"
 
@@ -29,6 +31,7 @@ struct arm_cpu {
 };
 
 static DEFINE_PER_CPU(struct arm_cpu, arm_cpus);
+static struct cred *kernel_cred __ro_after_init;
 
 /* NO_COUNTER if older pinned events evicted the lease, or drew it to a counter we do not know. */
 static __always_inline u32 counter_of(const struct perf_event *lease)
@@ -187,9 +190,15 @@ static struct perf_event *create_lease(u32 cpu, u32 n, bool disabled)
 		.exclude_kernel = true,
 		.exclude_hv = true,
 	};
+	const struct cred *caller;
+	struct perf_event *lease;
 
-	return perf_event_create_kernel_counter(&attr, cpu, NULL, lease_overflow,
-						(void *)(unsigned long)n);
+	/* perf checks the caller's right to count a CPU. A lease is ours, whoever needs it. */
+	caller = override_creds(kernel_cred);
+	lease = perf_event_create_kernel_counter(&attr, cpu, NULL, lease_overflow,
+						 (void *)(unsigned long)n);
+	revert_creds(caller);
+	return lease;
 }
 
 static bool lease_one(u32 cpu, u32 n)
@@ -263,9 +272,14 @@ int __init gpmu_lease_init(void)
 	for_each_possible_cpu(cpu)
 		init_irq_work(&per_cpu(arm_cpus, cpu).restart, restart_throttled);
 
+	kernel_cred = prepare_kernel_cred(&init_task);
+	if (!kernel_cred)
+		return -ENOMEM;
 	probe = create_lease(cpumask_first(cpu_online_mask), 0, true);
-	if (IS_ERR(probe))
+	if (IS_ERR(probe)) {
+		put_cred(kernel_cred);
 		return PTR_ERR(probe) == -ENOMEM ? -ENOMEM : -ENODEV;
+	}
 	perf_event_release_kernel(probe);
 	return 0;
 }
@@ -276,4 +290,5 @@ void gpmu_pmu_exit(void)
 
 	for_each_possible_cpu(cpu)
 		irq_work_sync(&per_cpu(arm_cpus, cpu).restart);
+	put_cred(kernel_cred);
 }

@@ -1,5 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash
 # What the collectd plugin takes and refuses, in Debian's collectd.
 # host-packages: collectd-core
 . ./lib.sh

@@ -1,5 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash
 # gpmu-export's server, file, rules and command line. It counts only the time of a process of ours.
 # host-packages: cpio curl wget
 # files: user/dist/prometheus

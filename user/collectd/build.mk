@@ -8,7 +8,8 @@ COLLECTD_PLUGINDIR ?= /usr/lib/collectd
 
 ifneq ($(wildcard $(COLLECTD_INCLUDE)/core/daemon/plugin.h),)
 
-PLUGINS := $(O)/lib/collectd/gpmu.so $(O)/lib/collectd/intel_pmu.so
+PLUGIN_NAMES := gpmu intel_pmu
+PLUGINS := $(PLUGIN_NAMES:%=$(O)/lib/collectd/%.so)
 PLUGIN_COMMON := message monitor monitor-events number rule tally text threshold
 PLUGIN_OBJECTS := $(filter-out %/name.o,$(call objects,collectd)) \
 		  $(PLUGIN_COMMON:%=$(O)/obj/collectd/common-%.o)
@@ -22,7 +23,8 @@ $(O)/obj/collectd/common-%.o: tools/common/%.c Makefile collectd/build.mk
 	@mkdir -p $(@D)
 	$(COMPILE)
 
-$(O)/obj/collectd/name-%.o: collectd/name.c Makefile collectd/build.mk
+$(PLUGIN_NAMES:%=$(O)/obj/collectd/name-%.o): $(O)/obj/collectd/name-%.o: collectd/name.c \
+		Makefile collectd/build.mk
 	@mkdir -p $(@D)
 	$(COMPILE) -DPLUGIN_NAME='"$*"'
 

@@ -45,7 +45,8 @@ static void begin(notification_t *note, const struct settings *settings, const s
 	};
 	snprintf(note->host, sizeof(note->host), "%s", hostname_g);
 	snprintf(note->plugin, sizeof(note->plugin), "%s", tool_name);
-	strcpy(note->type, alarm->rule->is_metric ? "gauge" : "counter");
+	snprintf(note->type, sizeof(note->type), "%s",
+		 alarm->rule->is_metric ? "gauge" : "counter");
 	set_instance(note->type_instance, alarm->subject);
 }
 

@@ -189,12 +189,10 @@ static bool take_threshold_subject(struct settings *settings, const oconfig_item
 static bool take_threshold(struct settings *settings, const oconfig_item_t *block)
 {
 	struct rules newest = { .nr = 1 };
-	const char *name = NULL;
+	const char *name = block->values_num ? only_text_of(settings, block) : NULL;
 	char *problem;
 
-	if (block->values_num && !(name = only_text_of(settings, block)))
-		return false;
-	if (!take_threshold_subject(settings, block))
+	if ((block->values_num && !name) || !take_threshold_subject(settings, block))
 		return false;
 	if (name)
 		rules_take(&settings->rules, OPTION_NAME, name);

@@ -124,9 +124,27 @@ static void announce(struct monitor *monitor)
 		say(monitor, MONITOR_INFO, "%s", gpmu_set_note(monitor->set));
 }
 
+/* On x86, to take perf_event during a pause would keep the module's sets waiting for ever. */
+static bool would_outstay_pause(const struct monitor *monitor)
+{
+	struct gpmu_status *status;
+	bool lent;
+
+	if (!monitor->plan->patient || !is_x86(monitor) || !free_to_choose(monitor) ||
+	    !nr_core_events(monitor))
+		return false;
+	status = gpmu_status_read();
+	lent = status && status->nr_sets && status->state != GPMU_STATE_ACTIVE;
+	gpmu_status_free(status);
+	return lent;
+}
+
 static void start_set(struct monitor *monitor)
 {
-	if (monitor->set || open_set(monitor))
+	if (would_outstay_pause(monitor))
+		complain(monitor, MONITOR_WAITING,
+			 "the module has lent out the counters, and its users want them back");
+	else if (monitor->set || open_set(monitor))
 		announce(monitor);
 	else
 		complain(monitor,

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <limits.h>
 #include <netdb.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,12 +22,14 @@ struct client {
 	int socket; /* -1 once it is displaced, and off the list */
 };
 
+TAILQ_HEAD(clients, client);
+
 struct http {
 	struct MHD_Daemon *daemon;
 	char *url;
-	http_page_fn *page;
+	char *(*page)(void *data, size_t *size);
 	void *data;
-	TAILQ_HEAD(, client) clients; /* the next to be displaced comes first */
+	struct clients clients; /* the next to be displaced comes first */
 	size_t nr_clients;
 };
 
@@ -142,7 +143,7 @@ static struct addrinfo *resolve(const char *where)
 		    where, HTTP_DEFAULT_PORT, HTTP_DEFAULT_PORT);
 	*(colon ? colon : copy) = '\0';
 	host += strspn(host, " \t");
-	if (*host == '[' && colon[-1] == ']') {
+	if (colon && *host == '[' && colon[-1] == ']') {
 		host++;
 		colon[-1] = '\0';
 	} else if (strchr(host, ':')) {
@@ -186,7 +187,7 @@ static char *url_of(int fd)
 			 host, port);
 }
 
-struct http *http_listen(const char *where, http_page_fn *page, void *data)
+struct http *http_listen(const char *where, char *(*page)(void *data, size_t *size), void *data)
 {
 	struct http *http = xcalloc(1, sizeof(*http));
 	const int fd = open_socket(where);

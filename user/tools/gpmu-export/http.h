@@ -11,11 +11,8 @@
 
 struct http;
 
-/* Returns the page in memory from malloc(). */
-typedef char *http_page_fn(void *data, size_t *size);
-
-/* Listens on [ADDRESS:]PORT, or exits with the reason. */
-struct http *http_listen(const char *where, http_page_fn *page, void *data);
+/* Listens on [ADDRESS:]PORT, or exits with the reason. @page returns memory from malloc(). */
+struct http *http_listen(const char *where, char *(*page)(void *data, size_t *size), void *data);
 /* Where the page is, with the port that the kernel chose if 0 was asked for. */
 const char *http_url(const struct http *http);
 int http_fd(const struct http *http);

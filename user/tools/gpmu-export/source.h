@@ -39,9 +39,9 @@ struct sources {
 	int32_t sockets[GPMU_MAX_CPUS]; /* 1 + a CPU's socket, or 0 if that is not known yet */
 };
 
-/* For struct monitor_plan. */
-int sources_add_targets(void *sources, struct gpmu_set *set);
-struct tally **sources_tally_of(void *sources, const struct gpmu_row *row);
+/* For struct monitor_plan, whose @data is the sources. */
+int sources_add_targets(void *data, struct gpmu_set *set);
+struct tally **sources_tally_of(void *data, const struct gpmu_row *row);
 
 /* Before a read, starts to count new cgroups. After it, lets go of those that have gone. */
 void sources_follow(struct sources *sources, struct gpmu_set *set);

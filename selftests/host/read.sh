@@ -138,6 +138,9 @@ test_repeat() {
 	assert_eq "$(xargs <"$TMP/log")" 'pre run post pre run post pre run post'
 	assert_match "$ERR" '^[0-9]+,ns,duration_time(:u)?,[0-9]+\.[0-9]{2}%,[0-9]+,100.00,,$'
 
+	run_status 5 timed -p $$ --timeout 1 --post 'exit 5'
+	assert_contains "$ERR" 'the --post command failed'
+
 	third_fails="echo >>$TMP/runs; [ \$(wc -l <$TMP/runs) -lt 3 ] || exit 4"
 	run_status 4 timed -r 5 sh -c "$third_fails"
 	assert_contains "$ERR" 'run 3 of 5 failed'
@@ -217,7 +220,7 @@ test_an_undefined_metric_is_empty() {
 test_list() {
 	run_ok gpmu-read --list software
 	assert_match "$OUT" '^  page-faults$'
-	run_ok gpmu-read -j --list 'TASK-*'
+	run_ok gpmu-read --list 'TASK-*' -j
 	assert_eq "$(echo "$OUT" | jq -c '[.name, .kind, .available]')" '["task-clock","software",true]'
 	run_status 125 gpmu-read --list task-clok
 	assert_contains "$ERR" 'did you mean task-clock?'

@@ -15,6 +15,11 @@
 /* Docker allows 10 seconds between SIGTERM and SIGKILL, Slurm and Kubernetes 30. */
 #define GRACE_NS (5 * NSEC_PER_SEC)
 
+/* Not a letter: with standard error closed, the gate may have its number and get a refusal. */
+enum {
+	GO = 1
+};
+
 /* What the tool changes in itself, and the command gets back. */
 static struct {
 	sigset_t mask;
@@ -22,15 +27,21 @@ static struct {
 	struct rlimit files;
 } caller;
 
+static sigset_t taken;
 static int signal_fd = -1;
 
-static void take_over(bool has_command)
+static void watch_taken(sigset_t *old_mask)
 {
-	static const int relayed[] = { SIGUSR1, SIGUSR2, SIGALRM, SIGABRT, SIGXCPU, SIGPWR };
-	const struct sigaction by_default = { .sa_handler = SIG_DFL };
+	sigprocmask(SIG_BLOCK, &taken, old_mask);
+	signal_fd = signalfd(signal_fd, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
+	if (signal_fd < 0)
+		die("cannot watch for signals: %m");
+}
+
+static void take_over(void)
+{
 	struct sigaction on_hangup;
 	struct rlimit files;
-	sigset_t taken;
 
 	sigemptyset(&taken);
 	sigaddset(&taken, SIGINT);
@@ -40,26 +51,28 @@ static void take_over(bool has_command)
 	sigaction(SIGHUP, NULL, &on_hangup);
 	if (on_hangup.sa_handler != SIG_IGN)
 		sigaddset(&taken, SIGHUP);
-
-	if (has_command) {
-		for (size_t i = 0; i < ARRAY_SIZE(relayed); i++)
-			sigaddset(&taken, relayed[i]);
-		for (int realtime = SIGRTMIN; realtime <= SIGRTMAX; realtime++)
-			sigaddset(&taken, realtime);
-		sigaddset(&taken, SIGPIPE);
-		sigaddset(&taken, SIGCHLD);
-		/* Were SIGCHLD ignored, the command's status would be lost. */
-		sigaction(SIGCHLD, &by_default, &caller.on_child);
-	}
-	sigprocmask(SIG_BLOCK, &taken, &caller.mask);
-	signal_fd = signalfd(-1, &taken, SFD_CLOEXEC | SFD_NONBLOCK);
-	if (signal_fd < 0)
-		die("cannot watch for signals: %m");
+	watch_taken(&caller.mask);
 
 	/* The perf back end takes a descriptor for each event on each CPU. */
 	getrlimit(RLIMIT_NOFILE, &caller.files);
 	files = (struct rlimit){ caller.files.rlim_max, caller.files.rlim_max };
 	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+static void take_over_for_command(void)
+{
+	static const int relayed[] = { SIGUSR1, SIGUSR2, SIGALRM, SIGABRT, SIGXCPU, SIGPWR };
+	const struct sigaction by_default = { .sa_handler = SIG_DFL };
+
+	for (size_t i = 0; i < ARRAY_SIZE(relayed); i++)
+		sigaddset(&taken, relayed[i]);
+	for (int realtime = SIGRTMIN; realtime <= SIGRTMAX; realtime++)
+		sigaddset(&taken, realtime);
+	sigaddset(&taken, SIGPIPE);
+	sigaddset(&taken, SIGCHLD);
+	/* Were SIGCHLD ignored, the command's status would be lost. */
+	sigaction(SIGCHLD, &by_default, &caller.on_child);
+	watch_taken(NULL);
 }
 
 static _Noreturn void become(char *const *argv, int gate)
@@ -70,7 +83,7 @@ static _Noreturn void become(char *const *argv, int gate)
 	sigaction(SIGCHLD, &caller.on_child, NULL);
 	setrlimit(RLIMIT_NOFILE, &caller.files);
 	/* Signals stay blocked until then, so that the set is opened on a living process. */
-	if (read(gate, &go, sizeof(go)) != sizeof(go))
+	if (read(gate, &go, sizeof(go)) != sizeof(go) || go != GO)
 		_exit(EXIT_REFUSED);
 	sigprocmask(SIG_SETMASK, &caller.mask, NULL);
 
@@ -82,14 +95,15 @@ static _Noreturn void become(char *const *argv, int gate)
 
 void child_prepare(struct child *child, char *const *argv)
 {
-	const bool has_command = argv && argv[0];
 	int gate[2];
 
 	*child = (struct child){ .gate = -1, .give_up_ns = NO_DEADLINE };
 	if (signal_fd < 0)
-		take_over(has_command);
-	if (!has_command)
+		take_over();
+	if (!argv || !argv[0])
 		return;
+	if (!sigismember(&taken, SIGCHLD))
+		take_over_for_command();
 
 	child->name = argv[0];
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
@@ -131,7 +145,7 @@ bool child_start(struct child *child)
 	if (child->gate < 0)
 		return true;
 	/* A successful exec closes the other end. */
-	if (send(child->gate, "", 1, MSG_NOSIGNAL) == 1)
+	if (send(child->gate, &(char){ GO }, 1, MSG_NOSIGNAL) == 1)
 		TEMP_FAILURE_RETRY(recv(child->gate, &error, sizeof(error), MSG_WAITALL));
 	close_gate(child);
 	if (!error)

@@ -319,9 +319,9 @@ static void check_target(const struct config *config)
 		die("tasks are not counted by %s; give -a or -C, or a cgroup with -G",
 		    scope_name(config->scope));
 	}
-	if (target->nr_pairs && (!config->options.events.nr || config->options.metrics.nr ||
-				 config->topdown || config->detail))
-		die("several names after -G pair with the events of -e alone; try --for-each-cgroup");
+	if (config->paired && (!config->options.events.nr || config->options.metrics.nr ||
+			       config->topdown || config->detail))
+		die("-G can pair cgroups only with the events of -e; try --for-each-cgroup");
 }
 
 static void check_timing(const struct config *config)
@@ -342,21 +342,37 @@ void config_parse(struct config *config, int argc, char **argv)
 
 	*config = (struct config){ .repeat = 1, .log_fd = -1, .topdown_level = 1 };
 	while ((option = next_option(argc, argv, longs, help)) != -1) {
+		if (option == 'G' && !target->cgroup_list)
+			config->lists_before_cgroup = config->options.events.nr;
 		if (!options_take(&config->options, option, optarg) &&
 		    !take_timing(config, option, optarg) && !take_output(config, option, optarg))
 			take_subject(config, option, optarg);
+		/* With no command to come, options may follow the patterns. */
+		while (config->list && optind < argc && argv[optind][0] != '-')
+			arguments_add(&config->patterns, argv[optind++]);
 	}
 	check_output(config);
 	if (config->list) {
-		config->patterns = argv + optind;
+		while (optind < argc)
+			arguments_add(&config->patterns, argv[optind++]);
 		return;
 	}
 
 	target_resolve(target, argv + optind);
+	/* As in perf, `-e A -G NAME -e B` counts B everywhere. */
+	config->paired = target->nr_pairs ||
+			 (config->lists_before_cgroup &&
+			  config->lists_before_cgroup < config->options.events.nr);
 	if (target->by_default && !config->interval_ns && !config->timeout_ns)
 		config->timeout_ns = NSEC_PER_SEC;
 	if (config->topdown && !config->options.events.nr && !config->detail)
 		config->metric_only = true;
 	check_target(config);
 	check_timing(config);
+}
+
+void config_free(struct config *config)
+{
+	options_free(&config->options);
+	free(config->patterns.items);
 }

@@ -19,6 +19,10 @@ enum scope {
 struct config {
 	struct options options;
 
+	/* Whether events have cgroups of their own, and how many -e came before the first -G. */
+	bool paired;
+	size_t lists_before_cgroup;
+
 	unsigned int detail;
 	bool topdown;
 	unsigned int topdown_level;
@@ -40,11 +44,12 @@ struct config {
 	bool append;
 
 	bool list;
-	char **patterns; /* for --list */
+	struct arguments patterns; /* for --list */
 };
 
 /* Dies if the command line makes no sense. */
 void config_parse(struct config *config, int argc, char **argv);
+void config_free(struct config *config);
 
 /* "cpu", "core", ...: the heading of a line's label, and its key in JSON. */
 const char *scope_name(enum scope scope);

@@ -58,13 +58,12 @@ static bool matches(const struct item *item, const char *pattern)
 
 static bool is_wanted(const struct listing *listing, const struct item *item)
 {
-	char **pattern = listing->config->patterns;
+	const struct arguments *patterns = &listing->config->patterns;
 
-	if (!*pattern)
-		return true;
-	while (*pattern && !matches(item, *pattern))
-		pattern++;
-	return *pattern;
+	for (size_t i = 0; i < patterns->nr; i++)
+		if (matches(item, patterns->items[i]))
+			return true;
+	return !patterns->nr;
 }
 
 static void print_upper(FILE *file, const char *word)
@@ -206,7 +205,7 @@ static void list_event(struct listing *listing, const struct gpmu_catalog_entry 
 	if (supported && (entry->kind >= GPMU_CATALOG_TABLE || entry->alias_of))
 		snprintf(encoding, sizeof(encoding), "r%" PRIx64, entry->config);
 	/* Half of perf's cache names count nothing, and are only worth a line if asked for. */
-	if (supported || *listing->config->patterns)
+	if (supported || listing->config->patterns.nr)
 		print_item(listing,
 			   &(struct item){
 				   .kind = kinds[entry->kind][0],
@@ -267,7 +266,7 @@ int list_names(const struct config *config)
 	for (size_t i = 0; i < gpmu_metrics_count(metrics); i++)
 		list_metric(&listing, gpmu_metrics_get(metrics, i));
 	if (!listing.nr_items)
-		die_no_match(machine, *config->patterns);
+		die_no_match(machine, config->patterns.items[0]);
 	if (!output_flush(listing.file))
 		exit(EXIT_REFUSED);
 

@@ -174,6 +174,6 @@ int main(int argc, char **argv)
 
 	config_parse(&series.config, argc, argv);
 	status = series.config.list ? list_names(&series.config) : count(&series);
-	options_free(&series.config.options);
+	config_free(&series.config);
 	return status;
 }

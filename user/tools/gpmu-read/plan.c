@@ -89,16 +89,21 @@ static struct part *new_part(struct plan *plan, struct gpmu_events *events)
 	return &plan->parts[plan->nr_parts++];
 }
 
-static int paired_cgroup(const struct target *target, size_t event)
+/* For the plan's event number @event, which comes from the -e with number @list. */
+static int paired_cgroup(const struct config *config, size_t list, size_t event)
 {
+	const struct target *target = &config->options.target;
+
+	if (!target->nr_pairs)
+		return list < config->lists_before_cgroup ? 0 : -1;
 	return event < target->nr_pairs ? target->pairs[event] : -1;
 }
 
 /* Puts an event or a group, which begins at index *@next of the plan, in its cgroup's part. */
-static void pair_item(struct plan *plan, const struct options *options, const char *item,
+static void pair_item(struct plan *plan, const struct config *config, size_t list, const char *item,
 		      size_t *next)
 {
-	const int cgroup = paired_cgroup(&options->target, *next);
+	const int cgroup = paired_cgroup(config, list, *next);
 	struct part *part = NULL;
 	size_t i;
 
@@ -112,9 +117,9 @@ static void pair_item(struct plan *plan, const struct options *options, const ch
 	}
 
 	i = gpmu_events_count(part->events);
-	add(part->events, item, options->event_flags);
+	add(part->events, item, config->options.event_flags);
 	for (; i < gpmu_events_count(part->events); i++) {
-		if (paired_cgroup(&options->target, *next) != cgroup)
+		if (paired_cgroup(config, list, *next) != cgroup)
 			die("-G: the events of %s are counted together; give them one cgroup",
 			    item);
 		part->indices[i] = (*next)++;
@@ -138,8 +143,9 @@ static size_t item_length(const char *list)
 	return length;
 }
 
-static void pair_with_cgroups(struct plan *plan, const struct options *options)
+static void pair_with_cgroups(struct plan *plan, const struct config *config)
 {
+	const struct options *options = &config->options;
 	size_t next = 0;
 
 	if (options->target.nr_pairs > plan->nr_events)
@@ -149,7 +155,7 @@ static void pair_with_cgroups(struct plan *plan, const struct options *options)
 			char *item = xasprintf("%.*s", (int)item_length(list), list);
 
 			if (item[strspn(item, " \t\r\n")])
-				pair_item(plan, options, item, &next);
+				pair_item(plan, config, i, item, &next);
 			list += strlen(item);
 			free(item);
 		}
@@ -172,8 +178,8 @@ void plan_make(struct plan *plan, const struct config *config)
 		add_metrics(plan, config);
 	plan->nr_events = gpmu_events_count(plan->events);
 
-	if (options->target.nr_pairs)
-		pair_with_cgroups(plan, options);
+	if (config->paired)
+		pair_with_cgroups(plan, config);
 	else
 		new_part(plan, plan->events);
 	say_what_is_left_out(plan);

@@ -5,7 +5,7 @@
 
 #include "config.h"
 
-/* The events of one set. Only -G with several names makes more than one: one for each cgroup. */
+/* The events of one set. Where events are paired with cgroups, each cgroup has one. */
 struct part {
 	struct gpmu_events *events;
 	size_t *indices; /* of each in the plan's list; NULL if this is that list */

@@ -17,22 +17,25 @@ enum {
 	BUFFER_SIZE = 65536
 };
 
+/* CSV has no column for these, so they are explained as soon as they are met. */
+#define HIDDEN_FLAGS \
+	(GPMU_COUNT_DISTURBED | GPMU_COUNT_UNVERIFIED | GPMU_COUNT_MISSED | GPMU_COUNT_PARTIAL)
+
 static const struct {
 	uint32_t flag;
-	bool always; /* CSV has no column that shows it, so it is explained even without --strict */
 	const char *meaning;
 } doubts[] = {
-	{ GPMU_COUNT_DISTURBED, true,
+	{ GPMU_COUNT_DISTURBED,
 	  "was disturbed: something else wrote or took its counter; see `gpmu-ctl status`" },
-	{ GPMU_COUNT_UNVERIFIED, true,
+	{ GPMU_COUNT_UNVERIFIED,
 	  "is allowed only by the module's tier= parameter, and may read zero; see `gpmu-ctl status`" },
-	{ GPMU_COUNT_MISSED, true,
-	  "is too low: a task gained privilege or was past a limit, and was not followed" },
-	{ GPMU_COUNT_NOT_SUPPORTED, false, "is not supported" },
-	{ GPMU_COUNT_NOT_COUNTED, false, "was not counted" },
-	{ GPMU_COUNT_PARTIAL, false,
-	  "is too low: it was not counted all the time, or on every CPU" },
-	{ GPMU_COUNT_SCALED, false,
+	{ GPMU_COUNT_MISSED,
+	  "is too low: a task was not followed, as when it gains privilege or passes a limit" },
+	{ GPMU_COUNT_NOT_SUPPORTED, "is not supported" },
+	{ GPMU_COUNT_NOT_COUNTED, "was not counted" },
+	{ GPMU_COUNT_PARTIAL,
+	  "is too low: for some of the time it was not counted, nor estimated" },
+	{ GPMU_COUNT_SCALED,
 	  "is an estimate: it had a counter for part of the time; count fewer events at once" },
 };
 
@@ -207,21 +210,37 @@ static void print_block(struct report *report, const struct row *rows, size_t nr
 	}
 }
 
+static void explain(const struct report *report, uint32_t flags, const char *prefix)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(doubts); i++)
+		if (flags & doubts[i].flag)
+			message("%s%s %s", prefix, report->flagged[__builtin_ctz(doubts[i].flag)],
+				doubts[i].meaning);
+}
+
 static bool print_table(struct report *report, const struct table *table)
 {
+	const struct config *config = report->config;
+	/* Whoever asks for raw counts knows that they are partial; --strict explains at the end. */
+	const uint32_t known = report->flags | (config->no_scale ? GPMU_COUNT_PARTIAL : 0);
+	bool written;
+
 	report->table = table;
 	if (report->format->begin)
 		report->format->begin(report);
 	for (size_t first = 0, end; first < table->nr_rows; first = end) {
-		end = report->config->metric_only ? first + 1 : block_end(report, first);
-		if (report->config->metric_only)
+		end = config->metric_only ? first + 1 : block_end(report, first);
+		if (config->metric_only)
 			print_columns(report, &table->rows[first]);
 		else
 			print_block(report, &table->rows[first], end - first);
 	}
 	if (report->format->end)
 		report->format->end(report);
-	return output_flush(report->file);
+	written = output_flush(report->file);
+	if (!config->strict)
+		explain(report, report->flags & HIDDEN_FLAGS & ~known, "");
+	return written;
 }
 
 bool report_interval(struct report *report, const struct table *table, uint64_t time_ns)
@@ -297,16 +316,12 @@ bool report_verdict(struct report *report, const struct mean *metrics)
 
 bool report_close(struct report *report)
 {
-	bool strict = report->config->strict;
-	const bool good = !(strict && report->flags);
+	const uint32_t faults = report->config->strict ? report->flags : 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(doubts); i++) {
-		if (!(report->flags & doubts[i].flag) || !(strict || doubts[i].always))
-			continue;
-		message("%s%s %s", strict ? "--strict: " : "",
-			report->flagged[__builtin_ctz(doubts[i].flag)], doubts[i].meaning);
-		strict = false;
-	}
+	/* The one implies the other. */
+	explain(report,
+		faults & GPMU_COUNT_NOT_SUPPORTED ? faults & ~GPMU_COUNT_NOT_COUNTED : faults,
+		"--strict: ");
 	figures_free(report->figures);
-	return (!report->file || output_flush(report->file)) && good;
+	return !faults;
 }

@@ -70,7 +70,7 @@ bool report_totals(struct report *report, const struct table *table, const struc
 /* Names the bottleneck, from each metric's mean over the whole target. */
 bool report_verdict(struct report *report, const struct mean *metrics);
 
-/* Explains the flags that were met. Returns false if they fail --strict, or if output was lost. */
+/* Returns false, after saying why, if what was printed fails --strict. */
 bool report_close(struct report *report);
 
 #endif

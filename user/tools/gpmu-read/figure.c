@@ -43,8 +43,8 @@ static const struct {
 	const char *label;
 	enum role divisor;
 } roles[NR_ROLES] = {
-	[ROLE_CLOCK] = { { "task-clock", "cpu-clock" } },
-	[ROLE_DURATION] = { { "duration_time" } },
+	[ROLE_CLOCK] = { .names = { "task-clock", "cpu-clock" } },
+	[ROLE_DURATION] = { .names = { "duration_time" } },
 	[ROLE_CYCLES] = { { "cycles", "cpu-cycles" }, "GHz", ROLE_CLOCK },
 	[ROLE_INSTRUCTIONS] = { { "instructions" }, "insn per cycle", ROLE_CYCLES },
 	[ROLE_FRONTEND_STALLS] = { { "stalled-cycles-frontend", "idle-cycles-frontend" },
@@ -53,19 +53,19 @@ static const struct {
 	[ROLE_BACKEND_STALLS] = { { "stalled-cycles-backend", "idle-cycles-backend" },
 				  "backend cycles idle",
 				  ROLE_CYCLES },
-	[ROLE_BRANCHES] = { { "branches", "branch-instructions" } },
+	[ROLE_BRANCHES] = { .names = { "branches", "branch-instructions" } },
 	[ROLE_BRANCH_MISSES] = { { "branch-misses" }, "of all branches", ROLE_BRANCHES },
-	[ROLE_CACHE] = { { "cache-references" } },
+	[ROLE_CACHE] = { .names = { "cache-references" } },
 	[ROLE_CACHE_MISSES] = { { "cache-misses" }, "of all cache refs", ROLE_CACHE },
-	[ROLE_L1D] = { { "L1-dcache-loads" } },
+	[ROLE_L1D] = { .names = { "L1-dcache-loads" } },
 	[ROLE_L1D_MISSES] = { { "L1-dcache-load-misses" }, "of all L1-dcache accesses", ROLE_L1D },
-	[ROLE_L1I] = { { "L1-icache-loads" } },
+	[ROLE_L1I] = { .names = { "L1-icache-loads" } },
 	[ROLE_L1I_MISSES] = { { "L1-icache-load-misses" }, "of all L1-icache accesses", ROLE_L1I },
-	[ROLE_LLC] = { { "LLC-loads" } },
+	[ROLE_LLC] = { .names = { "LLC-loads" } },
 	[ROLE_LLC_MISSES] = { { "LLC-load-misses" }, "of all LL-cache accesses", ROLE_LLC },
-	[ROLE_DTLB] = { { "dTLB-loads" } },
+	[ROLE_DTLB] = { .names = { "dTLB-loads" } },
 	[ROLE_DTLB_MISSES] = { { "dTLB-load-misses" }, "of all dTLB cache accesses", ROLE_DTLB },
-	[ROLE_ITLB] = { { "iTLB-loads" } },
+	[ROLE_ITLB] = { .names = { "iTLB-loads" } },
 	[ROLE_ITLB_MISSES] = { { "iTLB-load-misses" }, "of all iTLB cache accesses", ROLE_ITLB },
 };
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Scaling, differences and sums, on made-up samples. */
-#include "harness.h"
 #include "snapshot.h"
+
+#include "harness.h"
 
 #define MS 1000000ULL
 

@@ -18,11 +18,9 @@ struct state {
 	struct gpmu_cell *seen; /* at the owner's last read by system call */
 };
 
-static size_t page_size;
-
 static struct state *state_of(struct gpmu_counter *counter)
 {
-	return (struct state *)((char *)counter + __atomic_load_n(&page_size, __ATOMIC_RELAXED));
+	return (struct state *)((char *)counter + getpagesize());
 }
 
 static int count_self(struct gpmu_counter *counter, const struct gpmu_events *events, bool wiped)
@@ -41,7 +39,7 @@ static int count_self(struct gpmu_counter *counter, const struct gpmu_events *ev
 
 	if (wiped && set->feeding == 1U << GPMU_FEED_MODULE &&
 	    events->machine->arch == GPMU_TABLE_X86 && events->count <= GPMU_PAGE_COUNTERS) {
-		page = mmap(NULL, page_size, PROT_READ, MAP_SHARED, set->fd, 0);
+		page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, set->fd, 0);
 		if (page != MAP_FAILED) {
 			counter->page = state->page = page;
 			set->fast_reader = &counter->thread;
@@ -52,9 +50,9 @@ static int count_self(struct gpmu_counter *counter, const struct gpmu_events *ev
 
 struct gpmu_counter *gpmu_counter_new(const struct gpmu_events *events)
 {
+	const size_t page_size = getpagesize();
 	struct gpmu_counter *counter;
 
-	__atomic_store_n(&page_size, getpagesize(), __ATOMIC_RELAXED);
 	counter = mmap(NULL, 2 * page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
 		       0);
 	if (counter == MAP_FAILED) {
@@ -80,6 +78,8 @@ struct gpmu_counter *gpmu_counter_open(const char *events)
 
 void gpmu_counter_close(struct gpmu_counter *counter)
 {
+	const size_t page_size = getpagesize();
+
 	if (!counter)
 		return;
 	if (counter->page)

@@ -9,12 +9,20 @@
 
 #include "perf.h"
 
+/* The root cgroup is all that runs on a CPU, and the kernel keeps no proper times for it. */
+static bool is_inner_cgroup(const struct gpmu_target *target)
+{
+	return target->kind == GPMU_KIND_CGROUP &&
+	       (!faccessat(target->object, "cgroup.events", F_OK, 0) ||
+		faccessat(target->object, "cgroup.controllers", F_OK, 0));
+}
+
 int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpmu_target *target,
 		      const struct gpmu_slot *slot)
 {
 	const struct gpmu_channel *channel = &set->channels[index];
 	const uint32_t flags = channel->item->event.flags;
-	const bool leads = channel->leader == index, cgroup = target->kind == GPMU_KIND_CGROUP;
+	const bool leads = channel->leader == index, cgroup = is_inner_cgroup(target);
 	struct perf_event_attr attr = {
 		.type = channel->part->type,
 		.config = channel->part->config[0],

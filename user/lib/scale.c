@@ -60,7 +60,7 @@ static uint64_t advance(uint64_t *last, uint64_t now)
 	return step;
 }
 
-void gpmu_tally_update(struct gpmu_tally *tally, const struct gpmu_sample *sample, size_t nr_cpus)
+static void add_interval(struct gpmu_tally *tally, const struct gpmu_sample *sample, size_t nr_cpus)
 {
 	struct gpmu_cell *cell = &tally->cell;
 	struct gpmu_value *value = &cell->value;
@@ -99,4 +99,22 @@ void gpmu_tally_update(struct gpmu_tally *tally, const struct gpmu_sample *sampl
 	value->flags = sample->flags;
 	cell->disturbances = sample->disturbances;
 	gpmu_cell_derive_flags(cell);
+}
+
+void gpmu_tally_update(struct gpmu_tally *tally, const struct gpmu_sample *sample, size_t nr_cpus)
+{
+	struct gpmu_value *value = &tally->cell.value;
+
+	if (value->flags || sample->flags || sample->disturbances || !sample->running_ns ||
+	    sample->running_ns != sample->enabled_ns || sample->count < value->raw) {
+		add_interval(tally, sample, nr_cpus);
+		return;
+	}
+	/* The usual case: the event has run all along, and there is nothing to work out. */
+	value->count = value->raw = sample->count;
+	value->enabled_ns = value->running_ns = sample->enabled_ns;
+	value->crossings = sample->crossings;
+	tally->pace = sample->pace;
+	tally->paced = sample->paced;
+	tally->pace_ns = sample->pace_ns;
 }

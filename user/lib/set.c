@@ -2,6 +2,7 @@
 /* A set's life: choosing its back end, starting, stopping and reading. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "set.h"
 
@@ -177,6 +178,12 @@ void gpmu_set_free(struct gpmu_set *set)
 {
 	if (!set)
 		return;
+	/* If another thread was changing the set at the fork, its memory cannot be trusted. */
+	if (set->generation != gpmu_generation && pthread_mutex_trylock(&set->lock)) {
+		if (set->fd >= 0)
+			close(set->fd);
+		return;
+	}
 	for (size_t i = 0; i < set->nr_targets; i++)
 		gpmu_target_free(set, set->targets[i]);
 	gpmu_module_destroy(set);

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the library's tests share. */
+#ifndef GPMU_SELFTESTS_LIBRARY_H
+#define GPMU_SELFTESTS_LIBRARY_H
+
+#include <fcntl.h>
+#include <gpmu.h>
+#include <sched.h>
+
+#include "harness.h"
+
+#define MILLION 1000000UL
+
+/* More than the counters hold at once, of the STANDARD tier. */
+#ifdef __x86_64__
+#define MANY_EVENTS "r3f24,r2124,r2224,r2424,r2724,r3024,rc124,rc224"
+#else
+#define MANY_EVENTS "r4,r14,r16,r17,r1b,r21,r23,r24"
+#endif
+#define NR_MANY_EVENTS 8
+
+/* Asserts that library calls succeeded, and shows the message if they did not. */
+#define MUST(condition) ASSERT_TRUE((bool)(condition)) TH_LOG("%s", gpmu_error_message())
+
+#define EXPECT_BETWEEN(value, low, high)          \
+	do {                                      \
+		const uint64_t got = (value);     \
+                                                  \
+		EXPECT_GE(got, (uint64_t)(low));  \
+		EXPECT_LE(got, (uint64_t)(high)); \
+	} while (0)
+
+static inline bool emulated(void)
+{
+	return getenv("GPMU_EMULATED") && *getenv("GPMU_EMULATED");
+}
+
+/* Retires this even number of instructions. */
+static inline void retire(uint64_t instructions)
+{
+#ifdef __x86_64__
+	__asm__ volatile("1: sub $2, %0; jnz 1b" : "+r"(instructions) : : "cc", "memory");
+#else
+	__asm__ volatile("1: subs %0, %0, #2; b.ne 1b" : "+r"(instructions) : : "cc", "memory");
+#endif
+}
+
+static inline void move_to(int cpu)
+{
+	cpu_set_t cpus = {};
+
+	CPU_SET(cpu, &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+static inline bool put(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+	bool written = write(fd, text, strlen(text)) > 0;
+
+	close(fd);
+	return written;
+}
+
+#endif

@@ -254,18 +254,18 @@ TEST(event_file)
 
 	ASSERT_EQ(7, gpmu_machine_load_events(machine, "data/event-list.json"));
 	EXPECT_EQ(0, gpmu_machine_load_events(machine, "data/event-list.json"));
-	ASSERT_EQ(0, gpmu_events_add(events, "test.l2_busy,TEST.FIXED,L2_RQSTS.MISS", 0));
+	ASSERT_EQ(0, gpmu_events_add(events, "made.l2_busy,MADE.FIXED,L2_RQSTS.MISS", 0));
 	EXPECT_EQ(0xa843f24U, gpmu_events_get(events, 0)->config);
 	EXPECT_EQ(0xfU, gpmu_events_get(events, 0)->counters);
 	EXPECT_EQ(0xc0U, gpmu_events_get(events, 1)->config);
 	EXPECT_EQ(0x3f24U, gpmu_events_get(events, 2)->config);
-	gpmu_events_add(events, "TEST.LLC", 0);
+	gpmu_events_add(events, "MADE.LLC", 0);
 	EXPECT_ERROR(GPMU_ERROR_TIER, "try L2_RQSTS.MISS");
-	gpmu_events_add(events, "TEST.FILTERED", 0);
+	gpmu_events_add(events, "MADE.FILTERED", 0);
 	EXPECT_ERROR(GPMU_ERROR_UNSUPPORTED, "no PMU type");
-	gpmu_events_add(events, "TEST.OFFCORE", 0);
+	gpmu_events_add(events, "MADE.OFFCORE", 0);
 	EXPECT_ERROR(GPMU_ERROR_UNSUPPORTED, "filter register");
-	gpmu_events_add(events, "TEST.UNCORE", 0);
+	gpmu_events_add(events, "MADE.UNCORE", 0);
 	EXPECT_ERROR(GPMU_ERROR_UNSUPPORTED, "no PMU 'nosuchunit'");
 
 	machine = gpmu_machine_describe("axion", GPMU_TIER_STANDARD);
@@ -282,8 +282,9 @@ TEST(broken_event_file_adds_nothing)
 
 	load_text(machine, "[\r\n{\"EventName\": \"A\"},\r\n{\"EventName\" \"B\"}]");
 	EXPECT_ERROR(GPMU_ERROR_INVALID, "line 3: ':' expected");
-	load_text(machine, "[{\"EventName\": \"A\", \"EventCode\": \"0xc0\"},"
-			   " {\"EventName\": \"B\", \"EventCode\": \"c0\"}]");
+	load_text(
+		machine,
+		"[{\"EventName\": \"A\", \"EventCode\": \"0xc0\"}, {\"EventName\": \"B\", \"EventCode\": \"c0\"}]");
 	EXPECT_ERROR(GPMU_ERROR_INVALID, "the EventCode of B is not a number");
 	EXPECT_EQ(NULL, gpmu_catalog_find(machine, "A"));
 	load_text(machine, "{\"Metrics\": []}");

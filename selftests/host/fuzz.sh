@@ -1,5 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash
 # Runs each libFuzzer target in selftests/fuzz under ASan and UBSan, seeded and bounded.
 # FUZZ_RUNS=10000000 FUZZ_SEED=0 makes a long, fresh run. A target is linked with the library,
 # tools/common, and the tool that has all of its other quoted headers. Its comment lines may say:

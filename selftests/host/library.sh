@@ -1,5 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash
 # The library as it is installed: its symbols, headers, pkg-config file, manual and examples.
 . ./lib.sh
 

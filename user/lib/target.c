@@ -108,9 +108,7 @@ static int attach(struct gpmu_set *set, struct gpmu_target *target, const struct
 		close(target->object);
 		target->object = -1;
 	}
-	targets[set->nr_targets++] = target;
-	set->nr_rows += target->nr_rows;
-	return set->next_id++;
+	return 0;
 }
 
 static int add(struct gpmu_set *set, const struct request *request)
@@ -128,12 +126,19 @@ static int add(struct gpmu_set *set, const struct request *request)
 	target->flags = request->flags;
 	memcpy(target->name, request->name, strlen(request->name));
 	ret = gpmu_set_lock(set);
-	if (!ret) {
-		ret = attach(set, target, request->cpus);
-		pthread_mutex_unlock(&set->lock);
-	}
-	if (ret < 0)
+	if (ret) {
 		gpmu_target_free(set, target);
+		return ret;
+	}
+	ret = attach(set, target, request->cpus);
+	if (ret) {
+		gpmu_target_free(set, target);
+	} else {
+		set->targets[set->nr_targets++] = target;
+		set->nr_rows += target->nr_rows;
+		ret = set->next_id++;
+	}
+	pthread_mutex_unlock(&set->lock);
 	return ret;
 }
 

@@ -1,0 +1,277 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# gpmu-read's counts, on both back ends.
+# shellcheck disable=SC2016
+. ./lib.sh
+. ./data/read-lib.sh
+
+LOOP=2000004
+if is_x86; then
+	named=L2_RQSTS.MISS code=0x3f24 too_high=LONGEST_LAT_CACHE.MISS
+	many='3f24 ff24 e124 e424 c124 c424 c224 2124 2424 2224 2724 e724
+	      81d0 82d0 83d0 41d0 42d0 21d0 1d1 2d1 8d1 10d1 40d1 2c2'
+else
+	named=l2d_cache_refill code=0x17 too_high=r37
+	many='14 15 16 17 18 19 20 22 25 26 2d 2f 40 41 42 43 50 51 52 53 70 71 73 74'
+fi
+
+# on_both FUNCTION: run it on each back end.
+on_both() {
+	for GPMU_BACKEND in gpmu perf; do
+		export GPMU_BACKEND
+		"$1"
+	done
+}
+
+# events N: the first N of those, for -e.
+events() { for event in $many; do printf 'r%s:u,' "$event"; done | cut -d, -f"1-$1"; }
+has_threads() { [ "$(find "/proc/$1/task" -mindepth 1 -maxdepth 1 | wc -l)" = "$2" ]; }
+
+command_is_exact() {
+	run_ok gpmu-read -x, --strict -e "instructions:u,$named:u,page-faults" loop
+	assert_eq "$(field 1,5 instructions)" $LOOP,100.00
+	assert_near "$(field 1 $named)" $((LOOP * code / 65536)) 0.2
+	assert_between "$(field 1 page-faults)" 1 50
+	run_ok gpmu-read -j -r 3 --all-user -e instructions loop
+	assert_contains "$ERR" "\"counter-value\" : \"$LOOP.000000\""
+	assert_contains "$ERR" '"variance" : 0.00,'
+	assert_contains "$ERR" "\"tier\" : \"standard\", \"backend\" : \"$GPMU_BACKEND\", \"flags\" : []}"
+}
+test_command_is_exact() { on_both command_is_exact; }
+
+inheritance() {
+	run_ok gpmu-read -x, -e instructions:u sh -c 'loop; burn 2 2; :'
+	assert_between "$(field 1 instructions)" 6000000 7000000
+	run_ok gpmu-read -x, -i -e instructions:u sh -c 'loop; burn 2 2; :'
+	assert_between "$(field 1 instructions)" 1000 1000000
+}
+test_inheritance() { on_both inheritance; }
+
+test_real_programs_agree_with_perf() {
+	# perf adds to the environment, which costs the programs a few thousand instructions.
+	seq 10000 >"$TMP/numbers"
+	for program in "gzip <$TMP/numbers >/dev/null" "awk '{ n += \$1 }' $TMP/numbers | sha256sum"; do
+		run_ok perf stat -x, -e instructions:u sh -c "$program"
+		expected=$(field 1 instructions)
+		for backend in gpmu perf; do
+			run_ok gpmu-read --backend $backend -x, -e instructions:u sh -c "$program"
+			assert_near "$(field 1 instructions)" "$expected" 0.1
+		done
+	done
+}
+
+default_events_fit() {
+	run_ok gpmu-read --strict loop
+	for event in task-clock context-switches page-faults cycles branch-misses; do
+		assert_match "$ERR" "[0-9] +(msec )?$event "
+	done
+	assert_match "$ERR" ' instructions +# +[0-9.]+ insn per cycle'
+}
+test_default_events_fit() { on_both default_events_fit; }
+
+test_detail_adds_to_the_events() {
+	run_ok gpmu-read -x, -d -e instructions true
+	assert_match "$ERR" ',L1-dcache-load-misses,.*,of all L1-dcache accesses$'
+	assert_lacks "$ERR" task-clock
+}
+
+# many_events_are_within PERCENT BACKEND
+many_events_are_within() {
+	run_ok gpmu-read --backend "$2" -x, -e "$(events 24)" burn 1 100
+	for event in $many; do
+		assert_near "$(field 1 ",r$event:u,")" $((100000000 * 0x$event / 65536)) "$1"
+		assert_between "$(field 5 ",r$event:u,")" 1 99.99
+	done
+}
+
+test_24_events_are_each_within_2_percent() {
+	many_events_are_within 2 gpmu
+	# perf_event scales by time, which in the x86 model is that of a host that may be busy.
+	is_x86 || many_events_are_within 5 perf
+}
+
+scaling_shows() {
+	run_status 125 gpmu-read -j --strict -e "instructions:uD,$(events 9)" burn 1 24
+	assert_match "$ERR" '"instructions:uD".*"pcnt-running" : 100.00.*"flags" : \[\]'
+	assert_contains "$ERR" '"flags" : ["scaled"]'
+	assert_match "$ERR" '^gpmu-read: --strict: r[0-9a-f]+:u '
+	run_ok gpmu-read -x, --no-scale -e "$(events 12)" burn 1 24
+	first=${many%% *}
+	assert_between "$(field 1 ",r$first:u,")" 1 $((22000000 * 0x$first / 65536))
+}
+test_scaling_shows() { on_both scaling_shows; }
+
+running_threads() {
+	rm -f "$TMP/go"
+	mkfifo "$TMP/go"
+	burn 2 2 "$TMP/go" &
+	burner=$!
+	defer "kill $burner 2>/dev/null"
+	wait_for has_threads $burner 3
+	tid=$(basename "$(find "/proc/$burner/task" -mindepth 1 -maxdepth 1 | tail -n 1)")
+	run_ok gpmu-read -x, -e instructions:u -o "$TMP/process" -p $burner -- \
+		gpmu-read -x, -e instructions:u -o "$TMP/thread" -t "$tid" -- \
+		gpmu-read -x, -e instructions:u --per-thread -p $burner -- \
+		sh -c ": >$TMP/go; while grep -qs '^State:.[^Z]' /proc/$burner/status; do sleep 0.05; done"
+	assert_near "$(field 1 instructions "$(cat "$TMP/process")")" 4000000 0.5
+	assert_near "$(field 1 instructions "$(cat "$TMP/thread")")" 2000000 0.5
+	assert_near "$(field 2 "^burn-$tid,")" 2000000 0.5
+	assert_eq "$(lines "$ERR")" 3
+}
+test_running_threads() { on_both running_threads; }
+
+test_every_thread_of_the_machine() {
+	run_ok gpmu-read -x, -a --per-thread -e instructions:u loop
+	assert_near "$(field 2 '^loop-[0-9]+,')" $LOOP 1
+	assert_lacks "$ERR" '<not counted>'
+}
+
+cpus() {
+	run_ok taskset 1 gpmu-read -x, -a -A -e instructions:u taskset 2 burn 1 4
+	assert_between "$(field 2 ^CPU0,)" 1 2000000
+	assert_between "$(field 2 ^CPU1,)" 4000000 6000000
+	run_ok taskset 1 gpmu-read -x, -C 0 -e instructions:u taskset 2 burn 1 4
+	assert_between "$(field 1 instructions)" 1 2000000
+}
+test_cpus() { on_both cpus; }
+
+test_no_target_is_every_cpu_for_a_second() {
+	run_ok gpmu-read -x, -e $named,duration_time
+	assert_eq "$ERR" ''
+	assert_between "$(field 1 duration_time "$OUT")" 1000000000 60000000000
+	assert_near "$(field 4 $named "$OUT")" $((2 * $(field 1 duration_time "$OUT"))) 25
+}
+
+cgroups() {
+	work='echo $$ >$0/a/inner/cgroup.procs; loop; echo $$ >$0/b/cgroup.procs; exec burn 1 4'
+	run_ok gpmu-read -x, -e instructions:u --for-each-cgroup '^read/[ab]$' sh -c "$work" "$root"
+	assert_eq "$(field 4 . | xargs)" 'read/a read/b'
+	assert_between "$(field 1 ,read/a,)" $LOOP 2100000
+	assert_between "$(field 1 ,read/b,)" 4000000 4500000
+	run_ok gpmu-read -x, -e 'instructions:u,{cycles,instructions}:u,instructions:u' \
+		-G "read/a/inner,$root/b,read/b" sh -c "$work" "$root"
+	assert_eq "$(field 4 . | tr '\n' ' ')" "read/a/inner $root/b $root/b  "
+	assert_between "$(field 1 ,read/a/inner,)" $LOOP 2100000
+	assert_between "$(field 1 'instructions.*/b,')" 4000000 4500000
+	assert_between "$(field 1 'instructions:u,,')" 6000000 8000000
+	run_ok gpmu-read -x, -e instructions:u -G read/b -a -e instructions:u loop
+	assert_eq "$(field 1 ,read/b,)" '<not counted>'
+	assert_between "$(field 1 'instructions:u,,')" 2000000 3000000
+}
+
+test_cgroups() {
+	root=/sys/fs/cgroup/read
+	mkdir -p $root/a/inner $root/b
+	defer "rmdir $root/a/inner $root/a $root/b $root"
+	on_both cgroups
+	refused "no cgroup 'read/c'" -e cycles -G read/c
+	refused "matches '^none'" -e cycles --for-each-cgroup 'read.*,^none'
+	refused 'not a regular expression' -e cycles --for-each-cgroup '[a'
+	refused 'more cgroups than there are events' -e cycles -G read/a,read/b
+	refused 'give them one cgroup' -e '{cycles,instructions}' -G read/a,read/b
+}
+
+control_and_delay() {
+	rm -f "$TMP/control" "$TMP/ack"
+	mkfifo "$TMP/control" "$TMP/ack"
+	run_ok gpmu-read -x, -e instructions:u -D -1 --control fd:7,8 sh -c '
+		say() { echo "$1" >&7; head -c 5 <&8 >/dev/null; }
+		loop; say enable; loop; say disable; loop' 7<>"$TMP/control" 8<>"$TMP/ack"
+	assert_between "$(field 1 instructions)" $LOOP 3000000
+	run_ok gpmu-read -x, -e instructions:u -D 10m loop
+	assert_eq "$(field 1 instructions)" '<not counted>'
+	# A millisecond is a million instructions in the Arm model, and the host's in the x86 one.
+	run_status 143 gpmu-read -x, -e instructions -D 1 --timeout "$(is_x86 && echo 1s || echo 4)" \
+		burn 1 1000000
+	assert_between "$(field 1 instructions)" 1 1e12
+}
+test_control_and_delay() { on_both control_and_delay; }
+
+refusals() {
+	refused "$too_high" -e "cycles,$too_high"
+	is_arm64 || assert_contains "$ERR" 'needs the ENHANCED PMU type, and this instance has STANDARD'
+	refused "$(echo $named | tr '[:lower:]' '[:upper:]')" -e "${named%?}"
+	run_ok gpmu-read -x, --skip-refused -e "$too_high,instructions:u" loop
+	assert_match "$ERR" "^gpmu-read: .*$too_high "
+	assert_eq "$(field 1 ",$too_high,")" '<not supported>'
+	assert_eq "$(field 1 ,instructions)" $LOOP
+	run_status 125 gpmu-read --strict --skip-refused -e "$too_high" true
+}
+test_refusals() { on_both refusals; }
+
+test_a_user_counts_only_their_own() {
+	run_ok as-user user gpmu-read -x, -e instructions loop
+	assert_eq "$(field 1,3 .)" $LOOP,instructions:u
+	run_ok as-user user gpmu-read -x, loop
+	assert_eq "$(field 1 ,instructions:u,)" $LOOP
+	for more in -a '-p 1' '-G /' '-e cycles:k'; do
+		# shellcheck disable=SC2086
+		run_status 125 as-user user gpmu-read -e instructions $more echo ran
+		assert_eq "$OUT$(lines "$ERR")" 1
+	done
+}
+
+offline_cpu() {
+	online=/sys/devices/system/cpu/cpu1/online
+	defer "echo 1 >$online"
+	start_counting -x, -C 1 -I 1h -e instructions:u
+	echo 0 >$online
+	tell enable
+	tell enable
+	echo 1 >$online
+	tell enable
+	taskset 2 burn 1 4
+	kill "$PID"
+	finish 0
+	assert_eq "$(field 2 . "$OUT" | sed -n 2p)" '<not counted>'
+	assert_between "$(field 2 . "$OUT" | sed -n 3p | sed 's/<not counted>/0/')" 0 2000000
+	assert_between "$(field 2 . "$OUT" | sed -n 4p)" 4000000 7000000
+}
+test_offline_cpu() { on_both offline_cpu; }
+
+metrics() {
+	run_ok gpmu-read -x, --all-user -M ipc -M "share=$named / instructions" loop
+	assert_near "$(field 6 ',ipc$')" "$(is_x86 && echo 0.5 || echo 1)" 1
+	assert_near "$(field 6 ',share$')" "$((code * 1000000 / 65536))e-6" 1
+	run_ok gpmu-read -x, -a -A --metric-only -M ipc loop
+	assert_eq "$(field 1 . | xargs) $(field 2 ^cpu)" 'cpu CPU0 CPU1 ipc'
+}
+test_metrics() { on_both metrics; }
+
+test_topdown() {
+	run_ok gpmu-read --topdown sh -c 'burn 1 12'
+	for name in frontend_bound bad_speculation backend_bound retiring; do
+		assert_match "$ERR" "^ +[0-9.]+ % $name "
+	done
+	assert_lacks "$ERR" 'memory_bound  '
+	assert_match "$(echo "$ERR" | tail -n 1)" "^ Next: gpmu-.* -- sh -c 'burn 1 12'$"
+	run_ok gpmu-read -j --topdown --td-level 2 burn 1 12
+	is_arm64 || assert_match "$ERR" '"%  memory_bound" : "[0-9.]+"'
+	assert_match "$(echo "$ERR" | tail -n 1)" '^\{"verdict" : ".+", "next" : '
+}
+
+test_list() {
+	run_ok gpmu-read --list $named
+	assert_match "$OUT" 'PMU type STANDARD$'
+	assert_match "$OUT" "^  $(echo $named | tr '[:lower:]' '[:upper:]') +STANDARD$"
+	run_ok gpmu-read -x, --list ipc
+	assert_match "$OUT" '^ipc,metric,architectural,true,'
+	is_arm64 && return
+	run_ok gpmu-read --list $too_high
+	assert_match "$OUT" "^  $too_high +needs ENHANCED$"
+}
+
+test_event_list() {
+	if is_x86; then
+		encoding='"EventCode": "0x24", "UMask": "0x3f"'
+	else
+		encoding='"EventCode": "0x17"'
+	fi
+	printf '\357\273\277[\r\n{"EventName": "MY.EVENT", %s}\r\n]\r\n' "$encoding" >"$TMP/list"
+	run_ok gpmu-read -x, --event-list "$TMP/list" -e my.event:u loop
+	assert_near "$(field 1 my.event)" $((LOOP * code / 65536)) 0.2
+	printf '[\n{"EventName": }\n]\n' >"$TMP/list"
+	refused "$TMP/list" --event-list "$TMP/list"
+}
+
+run_tests "$@"

@@ -1,0 +1,76 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# What gpmu-read says when the PMU is off, the module is not loaded or permission is lacking.
+#
+# guest: emeraldrapids -- no_module no_permission perf_holds_the_counters
+# guest: axion -- no_module no_permission
+# guest: emeraldrapids tier=off -- pmu_off
+# guest: axion tier=off -- pmu_off
+# guest: emeraldrapids tier=architectural -- lowest_tier
+# guest: axion tier=architectural -- lowest_tier
+# module: unloaded
+. ./lib.sh
+. ./data/read-lib.sh
+
+load() {
+	load-gpmu
+	defer 'rmmod gpmu'
+}
+
+test_pmu_off() {
+	for backend in auto gpmu perf; do
+		refused 'gpmu-ctl enable' --backend $backend -e instructions
+	done
+	refused 'gpmu-ctl enable'
+	run_ok gpmu-read -x, -e task-clock loop
+	assert_match "$ERR" '^[0-9.]+,msec,task-clock,'
+	assert_eq "$(lines "$ERR")" 1
+	run_ok gpmu-read -x, --skip-refused loop
+	assert_eq "$(echo "$ERR" | grep -c 'gpmu-ctl enable')" 1
+	assert_between "$(field 1 page-faults)" 1 50
+}
+
+test_no_module() {
+	refused 'not loaded' --backend gpmu -e instructions
+	assert_contains "$ERR" 'modprobe gpmu'
+	run_ok gpmu-read -x, -r 2 -e instructions:u loop
+	assert_match "$ERR" '^gpmu-read: .*perf'
+	assert_eq "$(field 1 ,instructions) $(lines "$ERR")" '2000004 2'
+	run_status 125 as-user user gpmu-read -e instructions echo ran
+	assert_contains "$ERR" perf_event_paranoid
+	assert_eq "$OUT$(lines "$ERR")" 1
+}
+
+test_no_permission() {
+	load
+	run_status 125 as-user nobody gpmu-read -e instructions echo ran
+	assert_match "$ERR" 'group .?gpmu'
+	assert_eq "$OUT$(lines "$ERR")" 1
+	run_status 125 as-user user gpmu-read -e instructions
+	assert_contains "$ERR" CAP_PERFMON
+}
+
+test_perf_holds_the_counters() {
+	load
+	run_ok perf stat -o /dev/null -e cycles gpmu-read -j -e instructions:u loop
+	assert_match "$ERR" '^gpmu-read: .*perf'
+	assert_match "$ERR" '"2000004.000000".*"backend" : "perf"'
+	run_status 125 perf stat -o /dev/null -e cycles gpmu-read --backend gpmu -e instructions true
+}
+
+test_lowest_tier() {
+	load
+	for GPMU_BACKEND in gpmu perf; do
+		export GPMU_BACKEND
+		run_ok gpmu-read --strict -x, loop
+		assert_eq "$(field 1 ',(cycles|instructions),' | grep -c '^[1-9]')" 2
+		refused 'needs the STANDARD PMU type, and this instance has ARCHITECTURAL' -M l2_cache_mpki
+	done
+	run_ok gpmu-read -x, --skip-refused -M l2_cache_mpki loop
+	assert_match "$ERR" '^,+MPKI  l2_cache_mpki$'
+	run_ok gpmu-read --topdown burn 1 5
+	assert_contains "$ERR" STANDARD
+	assert_match "$ERR" '^ +[0-9.]+ +ipc '
+}
+
+run_tests "$@"

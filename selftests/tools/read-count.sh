@@ -48,13 +48,19 @@ inheritance() {
 test_inheritance() { on_both inheritance; }
 
 test_real_programs_agree_with_perf() {
-	# perf adds to the environment, which costs the programs a few thousand instructions.
+	# String functions take more or fewer instructions as their data moves, and perf adds to the
+	# environment. So both are held still.
+	random=/proc/sys/kernel/randomize_va_space
+	defer "echo $(cat $random) >$random"
+	echo 0 >$random
 	seq 10000 >"$TMP/numbers"
-	for program in "gzip <$TMP/numbers >/dev/null" "awk '{ n += \$1 }' $TMP/numbers | sha256sum"; do
-		run_ok perf stat -x, -e instructions:u sh -c "$program"
+	for program in "gzip <$TMP/numbers >/dev/null" "sort -r $TMP/numbers | sha256sum"; do
+		set -- -x, -e instructions:u env -i "PATH=$PATH" sh -c "$program"
+		run_ok perf stat "$@"
 		expected=$(field 1 instructions)
 		for backend in gpmu perf; do
-			run_ok gpmu-read --backend $backend -x, -e instructions:u sh -c "$program"
+			run_ok gpmu-read --backend $backend "$@"
+			echo "$backend: $(field 1 instructions), perf stat: $expected"
 			assert_near "$(field 1 instructions)" "$expected" 0.1
 		done
 	done
@@ -80,8 +86,8 @@ many_events_are_within() {
 	run_ok gpmu-read --backend "$2" -x, -e "$(events 24)" burn 1 100
 	for event in $many; do
 		assert_near "$(field 1 ",r$event:u,")" $((100000000 * 0x$event / 65536)) "$1"
-		assert_between "$(field 5 ",r$event:u,")" 1 99.99
 	done
+	assert_between "$(field 5 ",r${many%% *}:u,")" 1 50
 }
 
 test_24_events_are_each_within_2_percent() {

@@ -13,7 +13,7 @@
 
 /* More than the counters hold at once, of the STANDARD tier. */
 #ifdef __x86_64__
-#define MANY_EVENTS "r3f24,r2124,r2224,r2424,r2724,r3024,rc124,rc224"
+#define MANY_EVENTS "r3f24,r2124,r2224,r2424,r2724,r2824,rc124,rc224"
 #else
 #define MANY_EVENTS "r4,r14,r16,r17,r1b,r21,r23,r24"
 #endif

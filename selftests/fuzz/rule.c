@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Thresholds on the command line. Each line of the input is a byte for the option, and its value. */
+/*
+ * Thresholds on the command line. Between bars stand a letter for the option, and its value.
+ *
+ * seed: ecycles|v1.5M|nhot|ebranches|a2e3/100ms|c1k
+ * seed: o5G|einstructions|Mipc|b0.5|f30s|Mcpi|a2|c1.5
+ */
 #include <assert.h>
 #include <math.h>
 #include <stdlib.h>
@@ -32,14 +37,21 @@ static void check(const struct rule *rule)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const int options[] = {
-		'e',	     'M',	   OPTION_EVERY, OPTION_ONCE,	     OPTION_ABOVE,
-		OPTION_NAME, OPTION_BELOW, OPTION_FOR,	 OPTION_CLEAR_BELOW,
+		['e'] = 'e',
+		['M'] = 'M',
+		['v'] = OPTION_EVERY,
+		['o'] = OPTION_ONCE,
+		['a'] = OPTION_ABOVE,
+		['b'] = OPTION_BELOW,
+		['c'] = OPTION_CLEAR_BELOW,
+		['f'] = OPTION_FOR,
+		['n'] = OPTION_NAME,
 	};
 	char *text = memcpy(xcalloc(size + 1, 1), data, size), *rest = text, *problem;
 	struct rules rules = { 0 };
 	const char *line;
 
-	while ((line = strsep(&rest, "\n")) && *line)
+	while ((line = strsep(&rest, "|")) && *line)
 		rules_take(&rules, options[(uint8_t)*line % ARRAY_SIZE(options)], line + 1);
 	problem = rules_resolve(&rules);
 	for (size_t i = 0; i < rules.nr && !problem; i++)

@@ -8,7 +8,7 @@
 header=$TOP/kmod/uapi/linux/gpmu.h
 
 spec_to_c() {
-	run_ok /usr/bin/python3 -B data/spec-to-c.py "$("$TOP/selftests/vm/get-source" full)" \
+	run_ok /usr/bin/python3 -B data/spec-to-c.py "$("$TOP/selftests/vm/get-source")" \
 		"$TOP/kmod/uapi/gpmu.yaml"
 	cp "$TMP/out" "$TMP/spec.c"
 }

@@ -121,10 +121,12 @@ function before(a, b,    i) {
 }
 
 # A set of counters is a range, first[key] to last[key].
-function counter_mask(key) {
+function counter_mask(key,    mask, i) {
 	if (last[key] == ANY)
 		return "0xffffffff"
-	return sprintf("0x%x", 2 ^ (last[key] + 1) - 2 ^ first[key])
+	for (i = last[key]; i >= 0; i--)
+		mask = 2 * mask + (i >= first[key])
+	return sprintf("0x%x", mask)
 }
 
 function check_counters(table, row,    text, bounds, n) {

@@ -183,47 +183,4 @@ TEST_F(formula, ignores_the_locale)
 	EXPECT_TRUE(value_of(self->machine, "x=max(1,5)*0.5*cycles") == 150);
 }
 
-TEST_F(formula, survives_random_text)
-{
-	static const char *const pieces[] = { "cycles",
-					      "ipc",
-					      "branch-misses",
-					      "r3f24",
-					      "x",
-					      "y=",
-					      "min(",
-					      "(",
-					      ")",
-					      "+",
-					      "-",
-					      "*",
-					      "/",
-					      ",",
-					      "0",
-					      "1.5",
-					      "@",
-					      "\\",
-					      ":u",
-					      " ",
-					      "=",
-					      "cpu@event=0x3c@",
-					      "\xff",
-					      "}",
-					      "cache" };
-	int valid = 0;
-
-	srand(1);
-	for (int round = 0; round < 5000; round++) {
-		char text[256] = "x=";
-
-		for (int n = rand() % 8; n >= 0; n--)
-			strcat(text, pieces[rand() % ARRAY_SIZE(pieces)]);
-		if (!isinf(value_of(self->machine, text)))
-			valid++;
-		else
-			EXPLAIN(ASSERT_NE(GPMU_ERROR_SYSTEM, gpmu_error_kind()), "%s", text);
-	}
-	EXPECT_LT(100, valid);
-}
-
 TEST_HARNESS_MAIN

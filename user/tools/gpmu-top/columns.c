@@ -4,7 +4,7 @@
 
 #define QUIET ""
 #define NO_PMU(what, pmu) "No " what ": the kernel has no " pmu " PMU here, as in any guest."
-#define MIB_TO_RATE "* 1.048576 / duration_time"
+#define MIB_TO_RATE "* 1.048576 / cpu_time"
 
 /* Cores */
 
@@ -235,7 +235,7 @@ static const struct recipe link_in = {
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.events = { "event=0x03,umask=0x0f" },
-	.formula = "* 64 / 9 / 1e6 / duration_time",
+	.formula = "* 64 / 9 / 1e6 / cpu_time",
 	.pmu = "uncore_upi_[0-9]*",
 	.device = "upi",
 	.if_absent = NO_PMU("socket links", "uncore_upi"),
@@ -246,7 +246,7 @@ static const struct recipe link_out = {
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.events = { "event=0x02,umask=0x0f" },
-	.formula = "* 64 / 9 / 1e6 / duration_time",
+	.formula = "* 64 / 9 / 1e6 / cpu_time",
 	.pmu = "uncore_upi_[0-9]*",
 	.device = "upi",
 };
@@ -256,7 +256,7 @@ static const struct recipe link_all = {
 		    "LINKOUT with the traffic that carries no data", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.events = { "event=0x02,umask=0x0f", "event=0x02,umask=0x97" },
-	.formula = "* 64 / 9 / 1e6 / duration_time",
+	.formula = "* 64 / 9 / 1e6 / cpu_time",
 	.pmu = "uncore_upi_[0-9]*",
 	.device = "upi",
 };
@@ -268,7 +268,7 @@ static const struct recipe pcie_reads = {
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.events = { "event=0x83,umask=0x04,ch_mask=0xff,fc_mask=0x07" },
-	.formula = "* 4 / 1e6 / duration_time",
+	.formula = "* 4 / 1e6 / cpu_time",
 	.pmu = "uncore_iio_[0-9]*",
 	.device = "iio",
 	.if_absent = NO_PMU("PCIe traffic", "uncore_iio"),
@@ -279,7 +279,7 @@ static const struct recipe pcie_writes = {
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.events = { "event=0x83,umask=0x01,ch_mask=0xff,fc_mask=0x07" },
-	.formula = "* 4 / 1e6 / duration_time",
+	.formula = "* 4 / 1e6 / cpu_time",
 	.pmu = "uncore_iio_[0-9]*",
 	.device = "iio",
 };
@@ -289,7 +289,7 @@ static const struct recipe pcie_writes = {
 static const struct recipe package_watts = {
 	.column = { "package_w", "PKG_W", "W", "Watts that the processor drew", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.formula = "/ duration_time",
+	.formula = "/ cpu_time",
 	.pmu = "power",
 	.events = { "energy-pkg" },
 	.if_absent = NO_PMU("energy", "power (RAPL)"),
@@ -298,7 +298,7 @@ static const struct recipe package_watts = {
 static const struct recipe memory_watts = {
 	.column = { "dram_w", "DRAM_W", "W", "Watts that the memory drew", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.formula = "/ duration_time",
+	.formula = "/ cpu_time",
 	.pmu = "power",
 	.events = { "energy-ram" },
 };
@@ -331,16 +331,17 @@ static const struct recipe busy = {
 	.unless = "c0_residency",
 };
 
-#define RESIDENCY(key, heading, whose, pmu_name, state)                                              \
-	{                                                                                            \
-		.column = { key, heading, "%", "Share of the time that " whose, FORMAT_PERCENT, 0 }, \
-		.origin = ORIGIN_PMU, .formula = "* 100 / tsc", .pmu = (pmu_name),                   \
-		.events = { state "-residency" },                                                    \
-	}
+/* clang-format off */
+#define RESIDENCY(key, heading, what, n) \
+	.column = { key #n, heading #n "%", "%", "Share of the time that " what " was in C" #n, \
+		    FORMAT_PERCENT, 0 }, \
+	.origin = ORIGIN_PMU, .formula = "* 100 / tsc", .events = { "c" #n "-residency" }
 #define CORE_STATE(n) \
-	RESIDENCY("core_c" #n, "C" #n "%", "a core was in C" #n, "cstate_core", "c" #n)
+	{ RESIDENCY("core_c", "C", "a core", n), .pmu = "cstate_core", .spread = SPREAD_CPU_MEAN }
 #define PACKAGE_STATE(n) \
-	RESIDENCY("package_c" #n, "PC" #n "%", "a socket was in C" #n, "cstate_pkg", "c" #n)
+	{ RESIDENCY("package_c", "PC", "a socket", n), .pmu = "cstate_pkg", \
+	  .spread = SPREAD_SOCKET_MEAN }
+/* clang-format on */
 
 static const struct recipe core_states[] = { CORE_STATE(1), CORE_STATE(3), CORE_STATE(6),
 					     CORE_STATE(7) };

@@ -14,16 +14,24 @@ enum origin {
 	ORIGIN_HEADROOM,
 };
 
+/* How the figures of a PMU's several counters make up a socket's and the total. */
+enum spread {
+	SPREAD_SUM,
+	SPREAD_SOCKET_MEAN,
+	SPREAD_CPU_MEAN, /* as for a metric: each CPU has its own, too */
+};
+
 struct recipe {
 	struct column column;
 	enum origin origin;
 	/*
 	 * For a metric, NULL means the built-in one that the key names. For a PMU, it follows the
-	 * sum of the events.
+	 * sum of the events, and cpu_time is the time for which that very counter was enabled.
 	 */
 	const char *formula;
 	const char *pmu; /* a pattern for its name */
 	const char *events[2]; /* patterns for their names, or their terms */
+	enum spread spread;
 	const char *device; /* if set, each PMU that matches is a row of this kind */
 
 	/* Keys of earlier columns, which must be absent or present for this one to be wanted. */

@@ -18,7 +18,7 @@ struct feed {
 	int column;
 	const char *device; /* the kind of its own row, or NULL */
 	int32_t number;
-	bool per_socket; /* what one CPU counts is its whole socket's */
+	enum spread spread;
 };
 
 static char *metric_text(const struct recipe *recipe, size_t index)
@@ -109,7 +109,7 @@ static void plan_pmus(struct meter *meter, const struct recipe *recipe, int colu
 			continue;
 		feed = add_feed(meter, column);
 		feed->text = xasprintf("column%zu=(%s) %s", meter->nr_feeds, sum, recipe->formula);
-		feed->per_socket = strcmp(pmu, "cstate_core") != 0;
+		feed->spread = recipe->spread;
 		if (recipe->device) {
 			feed->device = devices ? recipe->device : NULL;
 			feed->number = (int32_t)strtol(strrchr(pmu, '_') + 1, NULL, 10);
@@ -141,6 +141,7 @@ void meter_plan(struct meter *meter, const struct recipe *recipe, int column, bo
 	}
 	feed = add_feed(meter, column);
 	feed->text = metric_text(recipe, meter->nr_feeds);
+	feed->spread = SPREAD_CPU_MEAN;
 }
 
 int meter_start(struct meter *meter, struct gpmu_machine *machine, const struct target *target)
@@ -171,40 +172,50 @@ int meter_start(struct meter *meter, struct gpmu_machine *machine, const struct 
 	return err < 0 ? err : gpmu_set_start(meter->set);
 }
 
-static void put(struct sheet *sheet, const struct place *place, int column, double value,
-		uint32_t flags)
+static void put(struct sheet *sheet, struct place place, int column, double value, uint32_t flags)
 {
-	struct row *row = sheet_add(sheet, place, column, value);
+	struct row *row = sheet_add(sheet, &place, column, value);
 
 	row->scaled |= !!(flags & GPMU_COUNT_SCALED);
 	row->flagged |= !!(flags & DOUBTFUL);
+}
+
+/* What one CPU read of a device belongs to the device, its socket and the total. */
+static void put_part(struct sheet *sheet, const struct feed *feed, int socket, double value,
+		     uint32_t flags)
+{
+	if (feed->device)
+		put(sheet, (struct place){ SCOPE_DEVICE, feed->device, feed->number, socket },
+		    feed->column, value, flags);
+	put(sheet, place_of_socket(socket), feed->column, value, flags);
+	put(sheet, place_of_total(), feed->column, value, flags);
 }
 
 static void put_row(const struct meter *meter, struct sheet *sheet,
 		    const struct gpmu_snapshot *snapshot, size_t row, enum gpmu_level level)
 {
 	const struct gpmu_place *at = &gpmu_snapshot_row(snapshot, row)->place;
-	const struct place place = level == GPMU_BY_CPU	   ? place_of_cpu(at->cpu, at->socket) :
-				   level == GPMU_BY_SOCKET ? place_of_socket(at->socket) :
-							     place_of_total();
 
-	/* A CPU that has never been online is in no socket. */
-	if (level == GPMU_BY_SOCKET && at->socket < 0)
-		return;
-	if (level == GPMU_BY_CPU && meter->cpus && !gpmu_cpus_has(meter->cpus, at->cpu))
-		return;
 	for (size_t i = 0; i < meter->nr_feeds; i++) {
 		const struct feed *feed = &meter->feeds[i];
 		uint32_t flags;
 		const double value = gpmu_metrics_value(meter->metrics, i, snapshot, row, &flags);
 
-		if (flags & GPMU_COUNT_ABSENT || (level == GPMU_BY_CPU && feed->per_socket))
+		if (flags & GPMU_COUNT_ABSENT)
 			continue;
-		put(sheet, &place, feed->column, value, flags);
-		if (level == GPMU_BY_SOCKET && feed->device)
-			put(sheet,
-			    &(struct place){ SCOPE_DEVICE, feed->device, feed->number, at->socket },
-			    feed->column, value, flags);
+		if (feed->spread == SPREAD_SUM) {
+			if (level == GPMU_BY_CPU)
+				put_part(sheet, feed, at->socket, value, flags);
+		} else if (level == GPMU_BY_ALL) {
+			put(sheet, place_of_total(), feed->column, value, flags);
+		} else if (level == GPMU_BY_SOCKET) {
+			/* A CPU that has never been online is in no socket. */
+			if (at->socket >= 0)
+				put(sheet, place_of_socket(at->socket), feed->column, value, flags);
+		} else if (feed->spread == SPREAD_CPU_MEAN &&
+			   (!meter->cpus || gpmu_cpus_has(meter->cpus, at->cpu))) {
+			put(sheet, place_of_cpu(at->cpu, at->socket), feed->column, value, flags);
+		}
 	}
 }
 

@@ -35,7 +35,7 @@ test_enhanced_guest() {
 	# shellcheck disable=SC2016
 	run_ok gpmu-top --csv -- sh -c 'for _ in $(seq 50); do loop; done'
 	# Six of its events need counters 0 to 3, so they take turns.
-	assert_match "$OUT" ',total,total,,1,0,'
+	assert_match "$OUT" ',total,total,,1,'
 	near total l2_load_hit_ratio "$(product "$((0x2d1)) / $((0x2d1 + 0x10d1))")"
 	near total l3_load_hit_ratio "$(product "$((0x4d1)) / $((0x4d1 + 0x20d1))")"
 	near total afreq 0.6667

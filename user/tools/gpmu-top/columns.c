@@ -332,15 +332,15 @@ static const struct recipe busy = {
 };
 
 /* clang-format off */
-#define RESIDENCY(key, heading, what, n) \
-	.column = { key #n, heading #n "%", "%", "Share of the time that " what " was in C" #n, \
-		    FORMAT_PERCENT, 0 }, \
+#define RESIDENCY(key, heading, description, n) \
+	.column = { (key), (heading), "%", (description), FORMAT_PERCENT, 0 }, \
 	.origin = ORIGIN_PMU, .formula = "* 100 / tsc", .events = { "c" #n "-residency" }
 #define CORE_STATE(n) \
-	{ RESIDENCY("core_c", "C", "a core", n), .pmu = "cstate_core", .spread = SPREAD_CPU_MEAN }
+	{ RESIDENCY("core_c" #n, "C" #n "%", "Share of a core's time in C" #n, n), \
+	  .pmu = "cstate_core", .spread = SPREAD_CPU_MEAN }
 #define PACKAGE_STATE(n) \
-	{ RESIDENCY("package_c", "PC", "a socket", n), .pmu = "cstate_pkg", \
-	  .spread = SPREAD_SOCKET_MEAN }
+	{ RESIDENCY("package_c" #n, "PC" #n "%", "Share of a socket's time in C" #n, n), \
+	  .pmu = "cstate_pkg", .spread = SPREAD_SOCKET_MEAN }
 /* clang-format on */
 
 static const struct recipe core_states[] = { CORE_STATE(1), CORE_STATE(3), CORE_STATE(6),

@@ -150,6 +150,8 @@ struct cost op_unused(const struct side *side, int n)
 	void *armed = side->open(&(struct spec){ 1, .nr_targets = 1, .period = 1ULL << 40 });
 	struct cost cost = { 0 };
 
+	/* Unhooking the scheduler after the row before runs on any CPU. */
+	settle();
 	atexit(remove_trace);
 	if (mkdir(TRACE, 0700) || !write_file(TRACE "/buffer_size_kb", "64") ||
 	    !write_file(TRACE "/set_ftrace_filter", ":mod:gpmu") ||

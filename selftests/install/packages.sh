@@ -42,7 +42,7 @@ traces() {
 		\( -path '*gpmu*' -o -name 'intel_pmu*' \) -print)
 }
 
-has_module() { [ -e "$ROOT/lib/modules/$1/updates/dkms/gpmu.ko" ]; }
+has_module() { ls "$ROOT/lib/modules/$1"/updates/dkms/gpmu.ko* >/dev/null 2>&1; }
 
 dkms_cycle() {
 	run_ok inside "dkms add $1; dkms build gpmu/$VERSION -k $OLD; dkms install gpmu/$VERSION -k $OLD"
@@ -112,8 +112,14 @@ test_kernel_upgrade() {
 
 test_unsupported_kernel_is_skipped() {
 	run_ok inside 'dpkg -i /debs/realtime/*.deb'
-	assert_contains "$OUT$ERR" BUILD_EXCLUSIVE
+	assert_match "$OUT$ERR" 'gpmu: skipping Linux .*-rt-'
 	assert_not has_module "$(basename "$ROOT"/lib/modules/*-rt-*)"
+
+	defer "rm -r '$ROOT/lib/modules/99.0.0'"
+	run_ok inside "mkdir /lib/modules/99.0.0; ln -s /usr/src/linux-headers-$OLD /lib/modules/99.0.0/build
+		/etc/kernel/header_postinst.d/dkms 99.0.0"
+	assert_contains "$OUT$ERR" 'gpmu: skipping Linux 99.0.0'
+	assert has_module "$OLD"
 }
 
 test_purge_leaves_nothing() {

@@ -42,8 +42,11 @@ run_ops:
 	mov	x19, x0
 1:	mov	x20, #0
 	b	4f
-2:	mov	x1, #2045		/* a lap: 2 * 2045 + 6 */
-3:	subs	x1, x1, #1
+2:	mov	x1, #10			/* a lap: 10 * 409 + 6 */
+3:	.rept	407			/* these take emulated time, and none of the host's */
+	nop
+	.endr
+	subs	x1, x1, #1
 	b.ne	3b
 	add	x20, x20, #1
 4:	ldr	x1, [x19, #LAPS]

@@ -139,6 +139,15 @@ void worker_begin_spinning(struct worker *worker)
 	begin_laps(worker, UINT64_MAX);
 }
 
+void worker_begin_dozing(struct worker *worker)
+{
+	struct op *nap = op_naps(1, 3, NULL);
+
+	nap->next = nap;
+	nap->next_if_zero = nap;
+	worker_begin(worker, nap);
+}
+
 uint64_t worker_finish(struct worker *worker)
 {
 	int status;

@@ -59,6 +59,8 @@ _Noreturn void worker_main(struct op *rest);
 struct worker worker_adopt(pid_t pid, struct op *rest);
 void worker_begin(struct worker *worker, struct op *script);
 void worker_begin_spinning(struct worker *worker);
+/* Busy for a moment in every 100 microseconds, which costs an emulator far less. */
+void worker_begin_dozing(struct worker *worker);
 /* These four wait until the worker has stopped or ended, and return its user instructions. */
 uint64_t worker_finish(struct worker *worker);
 uint64_t worker_halt(struct worker *worker);

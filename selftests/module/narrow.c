@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Totals are exact across a counter's wrap, while nobody reads.
+ *
+ * guest-routine: graniterapids tier=enhanced VPMU_WIDTH=36
+ * guest-routine: emeraldrapids tier=enhanced VPMU_SKID=3000 VPMU_FW_WRITE=0 VPMU_FIXED=4 VPMU_WIDTH=36
+ * guest-routine: grace cpu-model=neoverse-n1,midr=0x410fd4f0
+ * guest-debug: graniterapids tier=enhanced VPMU_WIDTH=36
+ */
+#include "common/page.h"
+#include "common/test.h"
+
+/* The emulator counts 256 of these for an instruction. */
+#define FAST (X86 ? INSTRUCTIONS | 1 << 24 : INSTRUCTIONS)
+
+SUITE(narrow);
+
+/* Enough for FAST to go round the counter once, and a little further. */
+static uint64_t laps_to_wrap(void)
+{
+	const unsigned int width = info().width;
+
+	need(emulated && width <= 36);
+	return (1ULL << width) / emulated_count(FAST, LAP) / 16 * 17;
+}
+
+TEST_F(narrow, nobody_reads)
+{
+	const uint64_t laps = laps_to_wrap(), threshold = emulated_count(FAST, laps * LAP) - 1000;
+	struct gpmu_ioc_event events[] = { USER(FAST), USER(CYCLES), EVERY(threshold) };
+	const struct target cgroup = target_around(GPMU_KIND_CGROUP, WORKER->pid);
+	const int socket = listener();
+	struct account account = { 0 };
+	struct set sets[3];
+	uint64_t ran;
+
+	events[2].config = FAST;
+	sets[0] = set_watch(events, 3, ON_THREAD(WORKER->pid), socket);
+	sets[1] = set_run(events, 2, ON_CPU(WORK_CPU));
+	sets[2] = set_run(events, 2, cgroup);
+	ran = worker_run(WORKER, laps);
+	for (int i = 0; i < 3; i++) {
+		const struct row row = set_sum(&sets[i]);
+
+		for (unsigned int e = 0; e < sets[i].nr_events; e++) {
+			EXPECT_EVENT(events[e].config, ran, row.value[e].count);
+			EXPECT_EQ(0, row.value[e].flags);
+			EXPECT_ALWAYS_RAN(row, e);
+		}
+	}
+	EXPECT_EQ(0, settle(&sets[0], socket, &account));
+	EXPECT_EQ(1, account.crossings[2]);
+}
+
+#ifdef __x86_64__
+TEST_F(narrow, the_page_agrees)
+{
+	const struct gpmu_ioc_event events[] = { instructions, USER(FAST) };
+	const struct set set = set_run(events, 2, ON_THREAD(0));
+	const volatile struct gpmu_page *page = page_map(&set);
+	uint64_t counts[2] = { 0 };
+
+	set_knob(RDPMC, 2);
+	set_sum(&set);
+	for (uint64_t left = laps_to_wrap() / 100; left; left--) {
+		spin(100);
+		eventually(page_read(page, counts));
+		EXPECT_NEAR(emulated_count(FAST, counts[0]), counts[1], emulated_count(FAST, 100));
+	}
+	EXPECT_NEAR(counts[0] + LAP, set_count(&set, 0), LAP);
+}
+#endif
+
+TEST_HARNESS_MAIN

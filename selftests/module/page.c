@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Reading one's own counts through the mapped page. */
+#include "common/page.h"
+#include "common/test.h"
+
+SUITE(page);
+
+static int try_map(int fd, size_t size, int protection, int flags, off_t offset)
+{
+	return mmap(NULL, size, protection, flags, fd, offset) == MAP_FAILED ? -errno : 0;
+}
+
+TEST_F(page, is_one_page_that_nobody_can_write)
+{
+	const struct set set = set_run(&instructions, 1, ON_THREAD(0));
+	const size_t size = getpagesize();
+	void *page = (void *)page_map(&set);
+
+	EXPECT_GT(0, try_map(device_open(), size, PROT_READ, MAP_SHARED, 0));
+	EXPECT_GT(0, try_map(set.fd, size, PROT_READ | PROT_WRITE, MAP_SHARED, 0));
+	EXPECT_GT(0, try_map(set.fd, size, PROT_READ | PROT_WRITE, MAP_PRIVATE, 0));
+	EXPECT_GT(0, try_map(set.fd, 2 * size, PROT_READ, MAP_SHARED, 0));
+	EXPECT_GT(0, try_map(set.fd, size, PROT_READ, MAP_SHARED, size));
+	EXPECT_EQ(-EACCES, result(mprotect(page, size, PROT_READ | PROT_WRITE)));
+	EXPECT_EQ(MAP_FAILED, mremap(page, size, 2 * size, MREMAP_MAYMOVE));
+	for (size_t i = sizeof(struct gpmu_page); i < size; i++)
+		ASSERT_EQ(0, ((const char *)page)[i]);
+}
+
+TEST_F(page, is_not_inherited)
+{
+	const struct set set = set_run(&instructions, 1, ON_THREAD(0));
+	void *page = (void *)page_map(&set);
+	const pid_t pid = spawn();
+
+	if (!pid)
+		_exit(msync(page, getpagesize(), MS_ASYNC) ? errno : 0);
+	EXPECT_EQ(ENOMEM, reap(pid));
+}
+
+TEST_F(page, keeps_its_set_until_it_is_unmapped)
+{
+	const struct set set = set_run(&instructions, 1, ON_THREAD(0));
+	const volatile struct gpmu_page *page = page_map(&set);
+
+	set_close(&set);
+	sleep_ms(1);
+	EXPECT_EQ(0, page->nr);
+	EXPECT_EQ(GPMU_STATE_ACTIVE, info().state);
+	munmap((void *)page, getpagesize());
+	await_idle();
+}
+
+TEST_F(page, offers_nothing_where_rdpmc_would_fault)
+{
+	const struct set set = set_run(&instructions, 1, ON_THREAD(0));
+	const volatile struct gpmu_page *page = page_map(&set);
+
+	if (X86)
+		set_knob(RDPMC, 1);
+	set_sum(&set);
+	EXPECT_EQ(0, page->nr);
+}
+
+#ifdef __x86_64__
+/* Reads the page between two ioctls, as a caller would. Returns whether the page served. */
+static bool must_agree(const struct set *set, const volatile struct gpmu_page *page)
+{
+	uint64_t counts[GPMU_PAGE_COUNTERS];
+	const struct row before = set_sum(set);
+	const bool served = (spin(10), page_read(page, counts));
+	const struct row after = set_sum(set);
+
+	for (unsigned int i = 0; served && i < set->nr_events; i++)
+		must(before.value[i].count <= counts[i] && counts[i] <= after.value[i].count);
+	must(!served || counts[0] >= before.value[0].count + 10 * LAP);
+	return served;
+}
+
+TEST_F(page, agrees_with_the_ioctl)
+{
+	struct gpmu_ioc_event events[4] = { instructions, USER(CYCLES) };
+	const volatile struct gpmu_page *page;
+	struct set set;
+
+	set_knob(RDPMC, 2);
+	pick(events + 2, 2, 0);
+	become(USER_UID, 0);
+	set = set_run(events, 4, ON_THREAD(0));
+	page = page_map(&set);
+	EXPECT_EQ(0, page->nr);
+	eventually(must_agree(&set, page));
+	EXPECT_EQ(4, page->nr);
+	EXPECT_EQ(1, __builtin_popcountll(page->limit));
+
+	set_stop(&set);
+	set_sum(&set);
+	EXPECT_EQ(0, page->nr);
+	set_start(&set);
+	eventually(must_agree(&set, page));
+}
+
+TEST_F(page, stays_right_across_switches_with_no_ioctl)
+{
+	const struct set set = set_run(&instructions, 1, ON_THREAD(0));
+	const volatile struct gpmu_page *page = page_map(&set);
+	uint64_t last = 0, count;
+
+	set_knob(RDPMC, 2);
+	set_sum(&set);
+	worker_begin_spinning(WORKER);
+	for (int i = 0; i < 20; i++) {
+		pin(0, i % 2);
+		spin(100);
+		sleep_ms(1);
+		eventually(page_read(page, &count));
+		if (i)
+			EXPECT_NEAR(101 * LAP, count - last, emulated ? LAP : 10 * LAP);
+		last = count;
+	}
+	EXPECT_NEAR(count + LAP, set_count(&set, 0), emulated ? LAP : 10 * LAP);
+}
+
+TEST_F(page, a_gap_sends_the_reader_to_the_ioctl)
+{
+	const struct set set = set_run(&instructions, 1, ON_THREAD(0));
+	const volatile struct gpmu_page *page = page_map(&set);
+	int pause;
+
+	set_knob(RDPMC, 2);
+	eventually(must_agree(&set, page));
+	pause = pause_counters();
+	EXPECT_FALSE(must_agree(&set, page));
+	close(pause);
+	eventually(info().state == GPMU_STATE_ACTIVE);
+	sleep_ms(1);
+	EXPECT_EQ(0, page->nr);
+	eventually(must_agree(&set, page));
+}
+
+TEST_F(page, is_never_wrong_while_its_events_rotate)
+{
+	struct gpmu_ioc_event events[32] = { instructions };
+	const unsigned int nr = nr_general();
+	const volatile struct gpmu_page *page;
+	unsigned int served[2] = { 0 };
+	struct set set;
+
+	set_knob(RDPMC, 2);
+	pick(events + 1, nr + 3, 0);
+	group(events, 4, 0);
+	group(events + 4, nr, 0);
+	set = set_run(events, 4, ON_THREAD(0));
+	page = page_map(&set);
+	set_run(events + 4, nr, ON_CPU(TEST_CPU));
+	while (served[false] < 200 || served[true] < 200)
+		served[must_agree(&set, page)]++;
+}
+
+TEST_F(page, serves_no_other_kind_of_set)
+{
+	const struct set sets[] = {
+		set_run(&instructions, 1, ON_TASK(GPMU_KIND_THREAD, 0, GPMU_ADD_NEW_THREADS)),
+		set_run(&instructions, 1, ON_TASK(GPMU_KIND_PROCESS, 0, 0)),
+		set_run(&instructions, 1, ON_THREAD(WORKER->pid)),
+		set_run(&instructions, 1, ON_CPU(TEST_CPU)),
+		set_run(&EVERY(1ULL << 40), 1, ON_THREAD(0)),
+	};
+	struct set grows = set_run(&instructions, 1, ON_THREAD(0));
+	const volatile struct gpmu_page *page;
+
+	set_knob(RDPMC, 2);
+	for (size_t i = 0; i < ARRAY_SIZE(sets); i++) {
+		EXPECT_FALSE(must_agree(&sets[i], page_map(&sets[i]))) TH_LOG("set %zu", i);
+	}
+	page = page_map(&grows);
+	eventually(must_agree(&grows, page));
+	set_add(&grows, ON_THREAD(WORKER->pid));
+	must_agree(&grows, page);
+	ASSERT_EQ(0, ioctl(grows.fd, GPMU_IOC_REMOVE, 0));
+	EXPECT_FALSE(must_agree(&grows, page));
+}
+#endif
+
+TEST_HARNESS_MAIN

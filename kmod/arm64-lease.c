@@ -31,7 +31,7 @@ struct arm_cpu {
 };
 
 static DEFINE_PER_CPU(struct arm_cpu, arm_cpus);
-static struct cred *kernel_cred __ro_after_init;
+static struct cred *lease_cred __ro_after_init;
 
 /* NO_COUNTER if older pinned events evicted the lease, or drew it to a counter we do not know. */
 static __always_inline u32 counter_of(const struct perf_event *lease)
@@ -194,7 +194,7 @@ static struct perf_event *create_lease(u32 cpu, u32 n, bool disabled)
 	struct perf_event *lease;
 
 	/* perf checks the caller's right to count a CPU. A lease is ours, whoever needs it. */
-	caller = override_creds(kernel_cred);
+	caller = override_creds(lease_cred);
 	lease = perf_event_create_kernel_counter(&attr, cpu, NULL, lease_overflow,
 						 (void *)(unsigned long)n);
 	revert_creds(caller);
@@ -272,12 +272,12 @@ int __init gpmu_lease_init(void)
 	for_each_possible_cpu(cpu)
 		init_irq_work(&per_cpu(arm_cpus, cpu).restart, restart_throttled);
 
-	kernel_cred = prepare_kernel_cred(&init_task);
-	if (!kernel_cred)
+	lease_cred = prepare_kernel_cred(&init_task);
+	if (!lease_cred)
 		return -ENOMEM;
 	probe = create_lease(cpumask_first(cpu_online_mask), 0, true);
 	if (IS_ERR(probe)) {
-		put_cred(kernel_cred);
+		put_cred(lease_cred);
 		return PTR_ERR(probe) == -ENOMEM ? -ENOMEM : -ENODEV;
 	}
 	perf_event_release_kernel(probe);
@@ -290,5 +290,5 @@ void gpmu_pmu_exit(void)
 
 	for_each_possible_cpu(cpu)
 		irq_work_sync(&per_cpu(arm_cpus, cpu).restart);
-	put_cred(kernel_cred);
+	put_cred(lease_cred);
 }

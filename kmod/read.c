@@ -96,8 +96,10 @@ static __always_inline int emit(struct reader *reader, const struct gpmu_target 
 	if (unlikely(READ_ONCE(set->flagged)))
 		add_set_flags(set, row);
 	reader->to += set->row_size;
-	/* The size is fixed with the buffer. Checking it again would add a seventh to a read. */
-	return _copy_to_user(to, row, set->row_size) ? -EFAULT : 0;
+	/* Not copy_to_user(): the row's size is fixed with it, and hardened usercopy is slow. */
+	if (!access_ok(to, set->row_size) || raw_copy_to_user(to, row, set->row_size))
+		return -EFAULT;
+	return 0;
 }
 
 static u32 offline_flag(const struct gpmu_tally *tally)

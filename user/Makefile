@@ -33,7 +33,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wfo
 	    -Wno-format-nonliteral -Wno-unused-parameter
 BASE_CPPFLAGS := -D_GNU_SOURCE -DGPMU_VERSION='"$(VERSION)"' -Ilib -I../kmod/uapi
 COMPILE = $(CC) -std=gnu11 -pthread $(WARNINGS) $(BASE_CPPFLAGS) $(OWN_CFLAGS) $(CPPFLAGS) \
-	  $(CFLAGS) -MMD -MP -c -o $@ $<
+	  $(CFLAGS) -MMD -MP -MT '$$(O)$(@:$(O)%=%)' -c -o $@ $<
 LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $1/*.c))
 
@@ -42,7 +42,7 @@ objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $1/*.c))
 .PHONY: all lib tools examples install uninstall clean
 all: lib tools examples
 
-$(O)/obj/%.o: %.c ../dkms.conf
+$(O)/obj/%.o: %.c Makefile ../dkms.conf
 	@mkdir -p $(@D)
 	$(COMPILE)
 

@@ -20,7 +20,7 @@ run_examples() {
 	run_ok $examples/block
 	assert_match "$OUT" '^[4-7]00[01][0-9]{3} instructions in [1-9][0-9]+ cycles$'
 	run_ok $examples/sockets
-	assert_match "$OUT" '^socket [0-9]+: IPC (0\.[3-9]|1\.[0-4])[0-9]$'
+	assert_match "$OUT" '^socket [0-9]+: IPC (0\.4[89]|0\.5[0-2]|0\.9[6-9]|1\.0[0-4])$'
 	run_ok env GPMU_EVENTS=instructions:u $examples/regions
 	assert_match "$ERR" '^solve +1 '
 	assert_match "$ERR" '^  assemble +10 +[0-9.]+ +[4-7][0-9]{5}$'

@@ -198,14 +198,19 @@ TEST_F(backend, rows_by_cpu_add_up)
 
 TEST_F(backend, a_cpu_that_comes_back_counts_again)
 {
-	struct gpmu_set *set = set_of(self->machine, "instructions:u,cs", 0);
+	struct gpmu_set *set = set_of(self->machine, "{instructions:u,cs,cycles}", 0);
 	struct gpmu_snapshot *before, *after, *diff;
 
 	if (!emulated())
 		SKIP(return, "it takes a CPU offline");
 	MUST(set && !gpmu_set_add_cpus(set, NULL) && !gpmu_set_start(set));
+	move_to(1);
+	retire(MILLION);
+	move_to(0);
 	ASSERT_TRUE(put("/sys/devices/system/cpu/cpu1/online", "0"));
 	before = gpmu_set_read(set);
+	EXPECT_GE(gpmu_snapshot_value(before, 1, 0)->count, MILLION);
+	EXPECT_GE(gpmu_snapshot_value(before, 1, 2)->count, MILLION / 8);
 	after = gpmu_set_read(set);
 	diff = gpmu_snapshot_diff(before, after);
 	EXPECT_EQ(GPMU_ROW_OFFLINE, gpmu_snapshot_row(diff, 1)->flags);

@@ -17,6 +17,12 @@ static bool is_inner_cgroup(const struct gpmu_target *target)
 		faccessat(target->object, "cgroup.controllers", F_OK, 0));
 }
 
+/* A group is read at one instant, unless it is inherited: that read fails while a task forks. */
+static bool reads_groups(const struct gpmu_target *target)
+{
+	return !(target->flags & GPMU_ADD_DESCENDANTS);
+}
+
 int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpmu_target *target,
 		      const struct gpmu_slot *slot)
 {
@@ -28,7 +34,8 @@ int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpm
 		.config = channel->part->config[0],
 		.config1 = channel->part->config[1],
 		.config2 = channel->part->config[2],
-		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+			       (reads_groups(target) ? PERF_FORMAT_GROUP : 0),
 		.disabled = leads,
 		.pinned = leads && (flags & GPMU_EVENT_PINNED),
 		.enable_on_exec = leads && (target->flags & GPMU_ADD_ON_EXEC),
@@ -203,31 +210,65 @@ void gpmu_perf_remove(const struct gpmu_set *set, struct gpmu_target *target)
 }
 
 /* Events that an exec enables are never switched: what they count while stopped is dropped. */
+static void fold_port(const struct gpmu_set *set, const struct gpmu_target *target,
+		      struct gpmu_port *port, struct gpmu_reading now)
+{
+	if (set->running || !(target->flags & GPMU_ADD_ON_EXEC)) {
+		port->total.count += now.count - port->last.count;
+		port->total.enabled_ns += now.enabled_ns - port->last.enabled_ns;
+		port->total.running_ns += now.running_ns - port->last.running_ns;
+	}
+	port->last = now;
+}
+
+/* Reads one channel, and those of its group that come with it. Returns whether all of them did. */
+static bool fold_channel(const struct gpmu_set *set, const struct gpmu_target *target,
+			 struct gpmu_slot *slot, size_t index)
+{
+	struct gpmu_port *port = &slot->ports[index];
+	struct {
+		struct gpmu_reading head; /* for a group, its count is the number of events */
+		uint64_t counts[GPMU_MAX_EVENTS];
+	} data;
+	struct gpmu_reading now;
+	size_t taken = 0;
+
+	if (read(port->fd, &data, sizeof(data)) <= 0) {
+		/* A pinned group found no counter, and stays off until it is enabled. */
+		for (size_t i = index; i < set->nr_channels; i++)
+			slot->ports[i].disturbances += i == index ||
+						       set->channels[i].leader == index;
+		if (set->running)
+			ioctl(port->fd, PERF_EVENT_IOC_ENABLE, 0);
+		return true;
+	}
+	now = data.head;
+	slot->rotates |= now.running_ns < now.enabled_ns;
+	if (!reads_groups(target)) {
+		fold_port(set, target, port, now);
+		return false;
+	}
+	for (size_t i = index; i < set->nr_channels && taken < data.head.count; i++) {
+		if (i != index && set->channels[i].leader != index)
+			continue;
+		now.count = data.counts[taken++];
+		fold_port(set, target, &slot->ports[i], now);
+	}
+	/* A group falls apart when its CPU goes offline or its thread ends. */
+	return taken > 1;
+}
+
 static void fold_slot(const struct gpmu_set *set, const struct gpmu_target *target,
 		      struct gpmu_slot *slot)
 {
-	const bool keep = set->running || !(target->flags & GPMU_ADD_ON_EXEC);
+	size_t folded = SIZE_MAX; /* the last leader whose members came with it */
 
 	for (size_t i = 0; i < set->nr_channels; i++) {
-		struct gpmu_port *port = &slot->ports[i];
-		struct gpmu_reading now;
-
-		if (port->fd < 0)
+		if (slot->ports[i].fd < 0 || set->channels[i].leader == folded)
 			continue;
-		if (read(port->fd, &now, sizeof(now)) != sizeof(now)) {
-			/* A pinned event found no counter, and stays off until it is enabled. */
-			port->disturbances++;
-			if (set->running)
-				ioctl(port->fd, PERF_EVENT_IOC_ENABLE, 0);
-			continue;
-		}
-		if (keep) {
-			port->total.count += now.count - port->last.count;
-			port->total.enabled_ns += now.enabled_ns - port->last.enabled_ns;
-			port->total.running_ns += now.running_ns - port->last.running_ns;
-		}
-		port->last = now;
-		slot->rotates |= now.running_ns < now.enabled_ns;
+		if (fold_channel(set, target, slot, i) &&
+		    set->channels[i].item->event.source == GPMU_SOURCE_CORE)
+			folded = i;
 	}
 }
 

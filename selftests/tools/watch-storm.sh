@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # gpmu-watch with more crossings than it can print.
 #
-# guest: emeraldrapids
 # packages: jq
 . ./lib.sh
 # shellcheck source=selftests/data/watch.sh

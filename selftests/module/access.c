@@ -247,7 +247,7 @@ static unsigned int kernel_addresses(const struct gpmu_ioc_event *event)
 	call->next = call;
 	call->next_if_zero = call;
 	worker_begin(&worker, call);
-	for (; alerts < (X86 ? 50 : 10); alerts++) {
+	for (; alerts < 50; alerts++) {
 		alert = next_message(socket);
 		found += alert.attr[GPMU_A_ALERT_IP] && attr_u64(alert.attr, GPMU_A_ALERT_IP) >> 63;
 	}
@@ -263,7 +263,7 @@ TEST_F(user, never_sees_a_kernel_address)
 	event.flags = GPMU_EVENT_KERNEL;
 	EXPECT_GT(kernel_addresses(&event), 0);
 	become(USER_UID, 0);
-	EXPECT_EQ(0, kernel_addresses(&EVERY(LEAST_THRESHOLD + 1008)));
+	EXPECT_EQ(0, kernel_addresses(&EVERY(1009)));
 }
 
 /* Runs as the first process of its namespaces. */

@@ -243,8 +243,8 @@ TEST_F(alert, every_instruction_on_every_cpu_is_no_storm)
 	uint64_t allowed;
 	struct set set;
 
-	for (int cpu = WORK_CPU; LEAST_THRESHOLD > 1 && cpu < nr_cpus(); cpu++)
-		cpu_set_online(cpu, false);
+	/* Only emulated x86 time depends on the host. */
+	alarm(X86 ? 120 : 5);
 	storm.flags |= GPMU_EVENT_KERNEL;
 	set = set_watch(&storm, 1, ON_ALL_CPUS, socket);
 	worker_run(WORKER, 10000);
@@ -328,7 +328,7 @@ TEST_F(alert, closing_in_a_storm_leaves_nothing_armed)
 	worker_begin_dozing(&busy);
 	for (int i = 0; i < 10; i++) {
 		const struct watch watch =
-			watch_new(LEAST_THRESHOLD + i, i % 2 ? ON_ALL_CPUS : ON_FAMILY(busy.pid));
+			watch_new(1 + i, i % 2 ? ON_ALL_CPUS : ON_FAMILY(busy.pid));
 
 		sleep_ms(2);
 		close(watch.socket);

@@ -66,9 +66,7 @@ static uint32_t make_events(const struct fuzzer *fuzzer)
 				(one_in(10) ? GPMU_EVENT_PINNED : 0) |
 				(one_in(5) ? GPMU_EVENT_WEAK : 0);
 		event->trigger = one_in(8) ? 1 + below(3) : GPMU_TRIGGER_NONE;
-		event->threshold = event->trigger ? LEAST_THRESHOLD - 1 +
-							    (1ULL << below(one_in(2) ? 20 : 62)) :
-						    0;
+		event->threshold = event->trigger ? 1ULL << below(one_in(2) ? 20 : 63) : 0;
 		event->window_ns = event->trigger == GPMU_TRIGGER_ABOVE ? 10 * MSEC << below(4) : 0;
 	}
 	mutate(events, nr * sizeof(*events));

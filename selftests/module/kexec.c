@@ -16,7 +16,7 @@ SUITE(kexec);
 
 static _Noreturn void kexec_while_counting(struct worker *worker)
 {
-	struct gpmu_ioc_event events[] = { EVERY(5000), USER(CYCLES), instructions, instructions };
+	struct gpmu_ioc_event events[] = { EVERY(1000), USER(CYCLES), instructions, instructions };
 
 	must(!system(
 		"kexec -c -l /boot/image --initrd=/boot/initrd --append=\"$(cat /proc/cmdline) AFTER_KEXEC=1\""));

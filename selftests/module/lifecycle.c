@@ -8,7 +8,7 @@ SUITE_FOR_EACH_KIND(leave);
 TEST_F(leave, kill_9_leaves_no_counter_enabled)
 {
 	const struct target target = AROUND_WORKER;
-	struct gpmu_ioc_event events[12] = { EVERY(5000) };
+	struct gpmu_ioc_event events[12] = { EVERY(1000) };
 	struct op *rest = shared_alloc(sizeof(*rest));
 	struct worker owner;
 	pid_t pid;
@@ -32,8 +32,8 @@ TEST_F(leave, kill_9_leaves_no_counter_enabled)
 TEST_F(leave, rmmod_waits_for_the_last_close_and_no_longer)
 {
 	struct worker busy = worker_new(WORK_CPU);
-	const struct set set = set_watch(&EVERY(LEAST_THRESHOLD), 1,
-					 target_around(variant->kind, busy.pid), listener());
+	const struct set set =
+		set_watch(&EVERY(1), 1, target_around(variant->kind, busy.pid), listener());
 
 	worker_begin_dozing(&busy);
 	eventually(set_count(&set, 0));
@@ -113,7 +113,7 @@ static uint64_t pmu_accesses(void)
 
 TEST_F(life, idle_again_it_touches_no_register)
 {
-	struct gpmu_ioc_event events[12] = { EVERY(5000) };
+	struct gpmu_ioc_event events[12] = { EVERY(1000) };
 	struct set set;
 	uint64_t before;
 

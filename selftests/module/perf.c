@@ -10,7 +10,7 @@ TEST_F(perf, counts_before_and_after)
 		struct set set;
 
 		perf_must_count(WORKER);
-		set = set_run(i ? &EVERY(5000) : &instructions, 1, ON_THREAD(WORKER->pid));
+		set = set_run(i ? &EVERY(1000) : &instructions, 1, ON_THREAD(WORKER->pid));
 		must_count(&set, WORKER);
 		set_close(&set);
 	}
@@ -28,7 +28,7 @@ static int perf_sample(pid_t pid, uint64_t period)
 
 TEST_F(perf, still_gets_its_interrupts_afterwards)
 {
-	const struct set set = set_run(&EVERY(5000), 1, ON_CPU(WORK_CPU));
+	const struct set set = set_run(&EVERY(1000), 1, ON_CPU(WORK_CPU));
 	const struct perf_event_mmap_page *ring;
 
 	worker_run(WORKER, 100);

@@ -46,7 +46,7 @@ static bool random_set(struct set *set, struct target target, int socket)
 	}
 	if (socket != NO_SOCKET) {
 		events[0].trigger = 1 + below(3);
-		events[0].threshold = LEAST_THRESHOLD + below(1 << below(20));
+		events[0].threshold = 1 << below(20);
 		events[0].window_ns = events[0].trigger == GPMU_TRIGGER_ABOVE ? 10 * MSEC : 0;
 	}
 	ret = set_try_create(set, events, nr, socket);

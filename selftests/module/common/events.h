@@ -20,12 +20,6 @@
 				  .trigger = GPMU_TRIGGER_EVERY, \
 				  .threshold = (n) })
 
-/*
- * The Arm emulator runs a vCPU only as far as another one's counter is from overflowing. So a
- * threshold below this needs a guest with one CPU online.
- */
-#define LEAST_THRESHOLD (X86 || !emulated ? 1 : 4000)
-
 /* The general counters that can count an event. */
 enum wiring {
 	ANY_COUNTER,

@@ -12,14 +12,34 @@
 
 #define SYSLOG_ACTION_READ_ALL 3
 
+#define LOAD \
+	"kexec -c -l /boot/image --initrd=/boot/initrd --append=\"$(cat /proc/cmdline) AFTER_KEXEC=1\""
+
 SUITE(kexec);
+
+/* With nokaslr the seed is never used up, and kexec refuses a device tree that has one. */
+static void copy_device_tree(const char *to)
+{
+	static char tree[2 << 20];
+	FILE *in = fopen("/sys/firmware/fdt", "r"), *out = fopen(to, "w");
+	size_t size;
+	char *name;
+
+	must(in && out);
+	size = fread(tree, 1, sizeof(tree), in);
+	name = memmem(tree, size, "kaslr-seed", strlen("kaslr-seed"));
+	if (name)
+		*name = '_';
+	must(fwrite(tree, size, 1, out) == 1 && !fclose(out));
+}
 
 static _Noreturn void kexec_while_counting(struct worker *worker)
 {
 	struct gpmu_ioc_event events[] = { EVERY(1000), USER(CYCLES), instructions, instructions };
 
-	must(!system(
-		"kexec -c -l /boot/image --initrd=/boot/initrd --append=\"$(cat /proc/cmdline) AFTER_KEXEC=1\""));
+	if (!X86)
+		copy_device_tree("/tmp/tree");
+	must(!system(X86 ? LOAD : LOAD " --dtb=/tmp/tree"));
 	pick(events + 3, 1, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		events[i].flags |= GPMU_EVENT_KERNEL;

@@ -24,32 +24,33 @@ static uint64_t laps_to_wrap(void)
 	return (1ULL << width) / emulated_count(FAST, LAP) / 16 * 17;
 }
 
+/*
+ * A busy host can keep the emulator's timers waiting for longer than FAST takes to wrap, but not
+ * across a sleep. No switch reads a counter for a set of CPUs.
+ */
 TEST_F(narrow, nobody_reads)
 {
-	const uint64_t laps = laps_to_wrap(), threshold = emulated_count(FAST, laps * LAP) - 1000;
-	struct gpmu_ioc_event events[] = { USER(FAST), USER(CYCLES), EVERY(threshold) };
-	const struct target cgroup = target_around(GPMU_KIND_CGROUP, WORKER->pid);
+	const unsigned int naps = 64;
+	struct op *script = op_naps(naps, laps_to_wrap() / naps, WORKER->rest);
+	const uint64_t ran = op_cost(script);
+	struct gpmu_ioc_event events[] = { USER(FAST), USER(CYCLES),
+					   EVERY(emulated_count(FAST, ran) - 1000) };
 	const int socket = listener();
 	struct account account = { 0 };
-	struct set sets[3];
-	uint64_t ran;
+	struct set set;
+	struct row row;
 
 	events[2].config = FAST;
-	sets[0] = set_watch(events, 3, ON_THREAD(WORKER->pid), socket);
-	sets[1] = set_run(events, 2, ON_CPU(WORK_CPU));
-	sets[2] = set_run(events, 2, cgroup);
-	ran = worker_run(WORKER, laps);
-	for (int i = 0; i < 3; i++) {
-		const struct row row = set_sum(&sets[i]);
-
-		for (unsigned int e = 0; e < sets[i].nr_events; e++) {
-			EXPECT_EVENT(events[e].config, ran, row.value[e].count);
-			EXPECT_EQ(0, row.value[e].flags);
-			EXPECT_ALWAYS_RAN(row, e);
-		}
-	}
-	EXPECT_EQ(0, settle(&sets[0], socket, &account));
+	set = set_watch(events, 3, ON_CPU(WORK_CPU), socket);
+	worker_play(WORKER, script);
+	EXPECT_EQ(0, settle(&set, socket, &account));
 	EXPECT_EQ(1, account.crossings[2]);
+	row = set_sum(&set);
+	for (int i = 0; i < 3; i++) {
+		EXPECT_EVENT(events[i].config, ran, row.value[i].count);
+		EXPECT_EQ(0, row.value[i].flags);
+		EXPECT_ALWAYS_RAN(row, i);
+	}
 }
 
 #ifdef __x86_64__
@@ -64,9 +65,12 @@ TEST_F(narrow, the_page_agrees)
 	set_sum(&set);
 	for (uint64_t left = laps_to_wrap() / 100; left; left--) {
 		spin(100);
+		if (left % 10 == 0)
+			usleep(100);
 		eventually(page_read(page, counts));
 		EXPECT_NEAR(emulated_count(FAST, counts[0]), counts[1], emulated_count(FAST, 100));
 	}
+	EXPECT_EQ(0, set_sum(&set).value[1].flags);
 	EXPECT_NEAR(counts[0] + LAP, set_count(&set, 0), LAP);
 }
 #endif

@@ -59,7 +59,7 @@ describe_machine() {
 	else
 		# An instruction takes a nanosecond, and idle time is skipped unless somebody watches.
 		machine+=(-machine 'virt,gic-version=3' -accel 'tcg,thread=single'
-			-icount "shift=0,sleep=${interactive:-off}"
+			-icount "shift=0,sleep=${interactive:-off}" -rtc clock=vm
 			-device 'pci-serial,chardev=output' -device 'pci-serial,chardev=results')
 		kernel_args+=' console=ttyAMA0 nokaslr'
 		ports=ttyS0,ttyS1

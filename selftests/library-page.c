@@ -128,7 +128,7 @@ TEST_F(page, never_steps_back_while_rotating)
 	struct gpmu_counter *rival = gpmu_counter_open("{r2124,r2224,r2424,r2724}:u");
 	size_t exact = 0, flagged = 0;
 
-	MUST(rival);
+	MUST(rival && gpmu_counter_read(self->counter, self->counts, 4) >= 0);
 	for (int i = 0; i < 100000 && (exact < 200 || flagged < 200); i++) {
 		const uint64_t before = self->counts[0];
 		int flags;

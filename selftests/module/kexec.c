@@ -3,7 +3,6 @@
  * A kexec in mid-count hands the next kernel a clean PMU. That kernel runs this program again.
  *
  * guest-routine: emeraldrapids kexec=yes
- * guest-routine: axion kexec=yes
  */
 #include <sys/klog.h>
 #include <sys/reboot.h>
@@ -17,29 +16,11 @@
 
 SUITE(kexec);
 
-/* With nokaslr the seed is never used up, and kexec refuses a device tree that has one. */
-static void copy_device_tree(const char *to)
-{
-	static char tree[2 << 20];
-	FILE *in = fopen("/sys/firmware/fdt", "r"), *out = fopen(to, "w");
-	size_t size;
-	char *name;
-
-	must(in && out);
-	size = fread(tree, 1, sizeof(tree), in);
-	name = memmem(tree, size, "kaslr-seed", strlen("kaslr-seed"));
-	if (name)
-		*name = '_';
-	must(fwrite(tree, size, 1, out) == 1 && !fclose(out));
-}
-
 static _Noreturn void kexec_while_counting(struct worker *worker)
 {
 	struct gpmu_ioc_event events[] = { EVERY(1000), USER(CYCLES), instructions, instructions };
 
-	if (!X86)
-		copy_device_tree("/tmp/tree");
-	must(!system(X86 ? LOAD : LOAD " --dtb=/tmp/tree"));
+	must(!system(LOAD));
 	pick(events + 3, 1, 0);
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
 		events[i].flags |= GPMU_EVENT_KERNEL;

@@ -57,11 +57,14 @@ TEST_F(narrow, nobody_reads)
 TEST_F(narrow, the_page_agrees)
 {
 	const struct gpmu_ioc_event events[] = { instructions, USER(FAST) };
-	const struct set set = set_run(events, 2, ON_THREAD(0));
-	const volatile struct gpmu_page *page = page_map(&set);
+	const volatile struct gpmu_page *page;
 	uint64_t counts[2] = { 0 };
+	struct set set;
 
+	/* First, because this has the kernel zero the counters that perf last used. */
 	set_knob(RDPMC, 2);
+	set = set_run(events, 2, ON_THREAD(0));
+	page = page_map(&set);
 	set_sum(&set);
 	for (uint64_t left = laps_to_wrap() / 100; left; left--) {
 		spin(100);

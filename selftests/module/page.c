@@ -102,11 +102,14 @@ TEST_F(page, agrees_with_the_ioctl)
 
 TEST_F(page, stays_right_across_switches_with_no_ioctl)
 {
-	const struct set set = set_run(&instructions, 1, ON_THREAD(0));
-	const volatile struct gpmu_page *page = page_map(&set);
+	const volatile struct gpmu_page *page;
 	uint64_t last = 0, count;
+	struct set set;
 
+	/* First, because this has the kernel zero the counters that perf last used. */
 	set_knob(RDPMC, 2);
+	set = set_run(&instructions, 1, ON_THREAD(0));
+	page = page_map(&set);
 	set_sum(&set);
 	worker_begin_spinning(WORKER);
 	for (int i = 0; i < 20; i++) {

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=dash
 # gpmu-export's server, file, rules and command line. It counts only the time of a process of ours.
+# suite: routine
 # host-packages: cpio curl wget
 # files: user/dist/prometheus
 # setup: cpio -id --quiet '*usr/bin/promtool' <"$("$TOP/selftests/vm/get-userland" x86 packages prometheus)"

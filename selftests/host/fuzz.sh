@@ -7,6 +7,7 @@
 #   seed: TEXT         an input to start from; repeats
 #   seeds: FILE...     more of them, from the checkout
 # host-packages: clang-14 libclang-rt-14-dev
+# suite: routine
 # timeout: 3600
 . ./lib.sh
 

@@ -49,6 +49,15 @@ static void link_targets(struct gpmu_cpu *cpu, const void *subject, enum gpmu_sc
 	}
 }
 
+/*
+ * Tasks still run on a CPU that has given up its counters to go offline, and that time must show as
+ * not running. Its last switch is to the idle task, which has to leave nothing linked.
+ */
+static struct cgroup *cgroup_here(const struct gpmu_cpu *cpu, struct task_struct *task)
+{
+	return unlikely(!cpu->online) && is_idle_task(task) ? NULL : task_dfl_cgroup(task);
+}
+
 /* The cost goes by the cgroup's depth, however many others are counted. */
 static void link_cgroups(struct gpmu_cpu *cpu, struct cgroup *cgroup)
 {
@@ -56,10 +65,10 @@ static void link_cgroups(struct gpmu_cpu *cpu, struct cgroup *cgroup)
 	struct hlist_node *next;
 
 	hlist_for_each_entry_safe(tally, next, &cpu->linked[GPMU_SCOPE_CGROUP], link) {
-		if (!cgroup_is_descendant(cgroup, tally->target->cgroup))
+		if (!cgroup || !cgroup_is_descendant(cgroup, tally->target->cgroup))
 			gpmu_tally_leave(cpu, tally);
 	}
-	cpu->cgroup_id = cgroup_id(cgroup);
+	cpu->cgroup_id = cgroup ? cgroup_id(cgroup) : 0;
 	for (; cgroup; cgroup = cgroup_parent(cgroup))
 		link_targets(cpu, cgroup, GPMU_SCOPE_CGROUP);
 }
@@ -70,8 +79,8 @@ void gpmu_hooks_switch_cgroup(struct task_struct *next)
 	struct cgroup *cgroup;
 
 	rcu_read_lock();
-	cgroup = task_dfl_cgroup(next);
-	if (cgroup_id(cgroup) != cpu->cgroup_id && cpu->online) {
+	cgroup = cgroup_here(cpu, next);
+	if (!cgroup || cgroup_id(cgroup) != cpu->cgroup_id) {
 		gpmu_cpu_begin(cpu);
 		link_cgroups(cpu, cgroup);
 		gpmu_cpu_end(cpu);
@@ -79,12 +88,12 @@ void gpmu_hooks_switch_cgroup(struct task_struct *next)
 	rcu_read_unlock();
 }
 
-static void unlink_all(struct gpmu_cpu *cpu, enum gpmu_scope scope)
+static void unlink_cpu_targets(struct gpmu_cpu *cpu)
 {
 	struct gpmu_tally *tally;
 	struct hlist_node *next;
 
-	hlist_for_each_entry_safe(tally, next, &cpu->linked[scope], link)
+	hlist_for_each_entry_safe(tally, next, &cpu->linked[GPMU_SCOPE_CPU], link)
 		gpmu_tally_leave(cpu, tally);
 }
 
@@ -98,12 +107,10 @@ void gpmu_hooks_relink(struct gpmu_cpu *cpu, void *unused)
 		if (tally->cpu < 0)
 			gpmu_tally_enter(cpu, tally, GPMU_SCOPE_TASK);
 	}
-	if (cpu->online) {
+	link_cgroups(cpu, cgroup_here(cpu, current));
+	if (cpu->online)
 		link_targets(cpu, &everything, GPMU_SCOPE_CPU);
-		link_cgroups(cpu, task_dfl_cgroup(current));
-	} else {
-		unlink_all(cpu, GPMU_SCOPE_CPU);
-		unlink_all(cpu, GPMU_SCOPE_CGROUP);
-	}
+	else
+		unlink_cpu_targets(cpu);
 	rcu_read_unlock();
 }

@@ -201,34 +201,30 @@ static struct perf_event *create_lease(u32 cpu, u32 n, bool disabled)
 	return lease;
 }
 
-static bool lease_one(u32 cpu, u32 n)
+static int lease_each(u32 cpu, u32 slots, u32 *leased)
 {
-	struct perf_event *lease = create_lease(cpu, n, false);
+	gpmu_for_each_slot(n, slots) {
+		struct perf_event *lease = create_lease(cpu, n, false);
 
-	if (IS_ERR(lease))
-		return false;
-	/* Creation succeeds even when no counter is free. */
-	if (READ_ONCE(lease->state) != PERF_EVENT_STATE_ACTIVE) {
-		perf_event_release_kernel(lease);
-		return false;
+		if (IS_ERR(lease))
+			return PTR_ERR(lease) == -ENOMEM ? -ENOMEM : -EBUSY;
+		/* Creation succeeds even when no counter is free. */
+		if (READ_ONCE(lease->state) != PERF_EVENT_STATE_ACTIVE) {
+			perf_event_release_kernel(lease);
+			return -EBUSY;
+		}
+		WRITE_ONCE(per_cpu(arm_cpus, cpu).lease[n], lease);
+		*leased |= BIT(n);
 	}
-	WRITE_ONCE(per_cpu(arm_cpus, cpu).lease[n], lease);
-	return true;
+	return 0;
 }
 
-u32 gpmu_pmu_lease(u32 cpu, u32 slots)
+int gpmu_pmu_lease(u32 cpu, u32 slots, u32 *leased)
 {
-	u32 got = 0;
-
 	/* The cycle counter first: perf seats older events first whenever it starts afresh. */
-	gpmu_for_each_slot(n, slots & ~GPMU_GENERAL_SLOTS)
-		got |= lease_one(cpu, n) ? BIT(n) : 0;
-	gpmu_for_each_slot(n, slots & GPMU_GENERAL_SLOTS) {
-		if (!lease_one(cpu, n))
-			break;
-		got |= BIT(n);
-	}
-	return got;
+	int err = lease_each(cpu, slots & ~GPMU_GENERAL_SLOTS, leased);
+
+	return lease_each(cpu, slots & GPMU_GENERAL_SLOTS, leased) ?: err;
 }
 
 void gpmu_pmu_unlease(u32 cpu, u32 slots)

@@ -21,11 +21,13 @@
  * @leased: those that we have
  * @granted: those that the CPU was told to use
  * @wanted: those that the sets want
+ * @err: why we have fewer, or 0
  */
 struct holding {
 	u32 leased;
 	u32 granted;
 	u32 wanted;
+	int err;
 };
 
 static void retry_work(struct work_struct *work);
@@ -67,9 +69,10 @@ static bool grow(const struct gpmu_cpu *cpu, bool active)
 	gpmu_pmu_unlease(cpu->id, lost);
 	holding->leased &= ~lost;
 	holding->wanted = active && cpu->online ? gpmu_room_demand(cpu->id) : 0;
-	holding->leased |= gpmu_pmu_lease(cpu->id, holding->wanted & ~holding->leased);
+	holding->err =
+		gpmu_pmu_lease(cpu->id, holding->wanted & ~holding->leased, &holding->leased);
 	holding->granted = holding->leased & holding->wanted;
-	waiting |= holding->granted != holding->wanted;
+	waiting |= !!holding->err;
 	return holding->granted != usable;
 }
 
@@ -105,12 +108,13 @@ void gpmu_owner_update(void)
 		queue_delayed_work(gpmu_wq, &retry, RETRY);
 }
 
-/* The slots that a target on @cpu can count on having: all, unless perf refused us a lease. */
-u32 gpmu_owner_granted(u32 cpu)
+/* Why a lease on @cpu was refused, or 0, and the @slots that we have there. */
+int gpmu_owner_shortage(u32 cpu, u32 *slots)
 {
 	const struct holding *holding = per_cpu_ptr(&holdings, cpu);
 
-	return holding->granted == holding->wanted ? gpmu_tier_slots() : holding->granted;
+	*slots = holding->granted;
+	return holding->err;
 }
 
 static void retry_work(struct work_struct *work)
@@ -149,9 +153,11 @@ static int reserve(struct gpmu_ioc_refusal *refusal)
 
 static int probe_on(u32 cpu)
 {
-	u32 slots = gpmu_pmu_lease(cpu, gpmu_pmu.slots);
-	int err = slots & GPMU_GENERAL_SLOTS ? gpmu_tier_probe(cpu, slots) : -EBUSY;
+	u32 slots = 0;
+	int err = gpmu_pmu_lease(cpu, gpmu_pmu.slots, &slots) ?: -EBUSY;
 
+	if (slots & GPMU_GENERAL_SLOTS)
+		err = gpmu_tier_probe(cpu, slots);
 	gpmu_pmu_unlease(cpu, slots);
 	return err;
 }
@@ -170,7 +176,7 @@ static int find_tier(struct gpmu_ioc_refusal *refusal)
 			err = probe_on(cpu);
 	}
 	gpmu_owner_update();
-	if (err)
+	if (err && err != -ENOMEM)
 		refusal->reason = err == -EBUSY ? GPMU_REASON_PERF : GPMU_REASON_SILENT;
 	return err;
 }
@@ -332,9 +338,9 @@ int __init gpmu_owner_init(void)
 	mutex_lock(&gpmu_lock);
 	err = find_tier(&ignored);
 	mutex_unlock(&gpmu_lock);
-	if (err == -EPROTO) {
+	if (err == -EPROTO || err == -ENOMEM) {
 		gpmu_owner_exit();
-		return -ENODEV;
+		return err == -EPROTO ? -ENODEV : err;
 	}
 	if (err)
 		pr_info("%s; the tier will be found at first use\n",

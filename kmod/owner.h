@@ -27,7 +27,7 @@ void gpmu_owner_kick(void);
 
 /* Under gpmu_lock: */
 void gpmu_owner_update(void);
-u32 gpmu_owner_granted(u32 cpu);
+int gpmu_owner_shortage(u32 cpu, u32 *slots);
 
 /* room.c; under gpmu_lock */
 u32 gpmu_room_demand(u32 cpu);

@@ -73,7 +73,8 @@ void gpmu_pmu_exit(void);
 /* Keep perf out, as far as the architecture needs: for the machine, then for a CPU's slots. */
 bool gpmu_pmu_reserve(void);
 void gpmu_pmu_unreserve(void);
-u32 gpmu_pmu_lease(u32 cpu, u32 slots);
+/* Adds those of @slots that it gets to *@leased, and returns -EBUSY or -ENOMEM for the rest. */
+int gpmu_pmu_lease(u32 cpu, u32 slots, u32 *leased);
 void gpmu_pmu_unlease(u32 cpu, u32 slots);
 
 /* The one spelling of an event that has two. */

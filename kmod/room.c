@@ -81,7 +81,8 @@ static int check_cpu(const struct gpmu_set *set, u32 cpu, const struct task_stru
 		     struct gpmu_ioc_refusal *refusal)
 {
 	const struct gpmu_set *holder = NULL;
-	u32 granted = gpmu_owner_granted(cpu);
+	u32 granted;
+	int err;
 
 	refusal->cpu = cpu;
 	refusal->event = misfit(set, cpu, gpmu_tier_slots(), task, &holder);
@@ -90,10 +91,12 @@ static int check_cpu(const struct gpmu_set *set, u32 cpu, const struct task_stru
 			refusal->holder = pid_vnr(holder->creator);
 		return gpmu_refuse(refusal, GPMU_REASON_NO_ROOM, -EBUSY);
 	}
-	if (granted != gpmu_tier_slots())
+	err = gpmu_owner_shortage(cpu, &granted);
+	if (err)
 		refusal->event = misfit(set, cpu, granted, task, &holder);
 	if (refusal->event >= 0)
-		return gpmu_refuse(refusal, GPMU_REASON_PERF, -EBUSY);
+		return gpmu_refuse(refusal, err == -EBUSY ? GPMU_REASON_PERF : GPMU_REASON_NONE,
+				   err);
 	*refusal = (struct gpmu_ioc_refusal){ .event = -1, .cpu = -1 };
 	return 0;
 }

@@ -335,9 +335,10 @@ void gpmu_pmu_unreserve(void)
 }
 
 /* The reservation covers every counter of every CPU. */
-u32 gpmu_pmu_lease(u32 cpu, u32 slots)
+int gpmu_pmu_lease(u32 cpu, u32 slots, u32 *leased)
 {
-	return slots;
+	*leased |= slots;
+	return 0;
 }
 
 void gpmu_pmu_unlease(u32 cpu, u32 slots)

@@ -35,7 +35,7 @@ static inline void vm_flags_mod(struct vm_area_struct *vma, unsigned long set, u
 }
 #endif
 
-#if __has_include(<asm/cpuid/api.h>)
+#ifdef GPMU_HAVE_CPUID_API
 #include <asm/cpuid/api.h>
 #endif
 

@@ -31,6 +31,7 @@ done <<'END'
 HRTIMER_SETUP linux/hrtimer.h (void)hrtimer_setup
 VM_FLAGS_MOD linux/mm.h (void)vm_flags_mod
 WRMSRQ asm/msr.h wrmsrq(0, 0)
+CPUID_API asm/cpuid/api.h (void)cpuid_eax
 ARM_CNTR_MASK linux/perf/arm_pmu.h (void)offsetof(struct arm_pmu, cntr_mask)
 MCAST_CAP_FLAG net/genetlink.h (void)GENL_MCAST_CAP_SYS_ADMIN
 MCAST_CAP_FIELD net/genetlink.h (void)(struct genl_multicast_group){ .cap_sys_admin = 1 }

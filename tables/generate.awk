@@ -271,6 +271,14 @@ function load_metrics(    row) {
 	}
 }
 
+function load_sums(    row, list, n) {
+	load("sums", "name parts")
+	for (row = 1; row <= rows["sums"]; row++)
+		for (n = split(cell["sums", row, "name"] "+" cell["sums", row, "parts"], list, "+"); n; n--)
+			if (!known_event("x86", trim(list[n])) && !known_event("arm64", trim(list[n])))
+				fail(place["sums", row], trim(list[n]) " is in no table")
+}
+
 function load_machines(    row, list, n) {
 	load("machines", "series platforms tier enhanced")
 	for (row = 1; row <= rows["machines"]; row++) {
@@ -371,6 +379,11 @@ function print_library(    i, table, unit) {
 	}
 	print "};"
 
+	open_array("sum", "sums")
+	for (i = 1; i <= rows["sums"]; i++)
+		print "\t{ " quote(cell["sums", i, "name"]) ", " quote(cell["sums", i, "parts"]) " },"
+	print "};"
+
 	open_array("machine", "machines")
 	for (i = 1; i <= rows["machines"]; i++)
 		print "\t{ " quote(cell["machines", i, "series"]) ", " quote(cell["machines", i, "platforms"]) ", " \
@@ -400,6 +413,7 @@ BEGIN {
 	if (out == "library") {
 		load_generics()
 		load_metrics()
+		load_sums()
 		load_machines()
 	}
 	print "/* Generated from the tables by generate.awk. Do not edit. */"

@@ -8,8 +8,9 @@
 #include <locale.h>
 #include <math.h>
 
+#include "machine.h"
+
 #include "explain.h"
-#include <gpmu.h>
 
 FIXTURE(formula)
 {
@@ -118,6 +119,7 @@ TEST_F(formula, mistakes)
 		{ "x=LONGEST_LAT_CACHE.MISS/cycles", "x needs the ENHANCED PMU type" },
 		{ "x=sve_all_percentage", "not available on this processor" },
 		{ "x=r1234", "x cannot be measured" },
+		{ "x=cycles\\,instructions/branches", "'cycles,instructions' is more than one event" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -135,6 +137,20 @@ TEST_F(formula, software_events_stay_out_of_groups)
 	EXPECT_TRUE(gpmu_events_get(self->events, 1)->flags & GPMU_EVENT_MEMBER);
 	EXPECT_STREQ("page-faults", gpmu_events_get(self->events, 2)->name);
 	EXPECT_FALSE(gpmu_events_get(self->events, 2)->flags & GPMU_EVENT_MEMBER);
+}
+
+/* With no table, as on AMD, perf's names have no encoding to be told apart by. */
+TEST_F(formula, unknown_processor)
+{
+	const struct gpmu_metric *ipc;
+
+	self->machine->platform = NULL;
+	ASSERT_EQ(0, gpmu_metrics_add(self->metrics, "ipc,cpi", 0));
+	ASSERT_EQ(2, gpmu_events_count(self->events));
+	ipc = gpmu_metrics_get(self->metrics, 0);
+	EXPECT_STREQ("instructions", gpmu_events_get(self->events, ipc->events[0])->name);
+	EXPECT_STREQ("cycles", gpmu_events_get(self->events, ipc->events[1])->name);
+	EXPECT_TRUE(gpmu_events_get(self->events, 1)->flags & GPMU_EVENT_MEMBER);
 }
 
 /* @start, then @format with the numbers from 1 to @count, then @end that many times. */

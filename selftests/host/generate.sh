@@ -46,6 +46,7 @@ test_faults_elsewhere() {
 	refuses platforms grace 's/arm64/x86/' 'comes after the row'
 	refuses generic cycles 's/CPU_CYCLES/CYCLES/' 'in no arm64 table'
 	refuses metrics ipc 's/instructions . cycles/-/g' 'has no formula'
+	refuses sums FP_ARITH_INST_RETIRED.SCALAR 's/_SINGLE/_TRIPLE/' 'SCALAR_TRIPLE is in no table'
 	refuses machines c4a 's/axion/axiom/' 'axiom is not in platforms.tsv'
 	copy
 	rm "$TMP/t/pmuv3.tsv"

@@ -84,12 +84,25 @@ static bool can_assign(const struct bench *b, size_t leader, size_t index, uint6
 	return false;
 }
 
-/* These three have more inputs on x86 than it has counters. */
-static bool too_big(const struct gpmu_metric *metric)
+/* No choice of the events that Google allows fits these in eight counters. */
+static bool too_big(const struct gpmu_machine_info *info, const char *name)
 {
-	return metric->nr_events > 9 &&
-	       (!strcmp(metric->name, "gflops") || !strcmp(metric->name, "fp_ops_per_cycle") ||
-		!strcmp(metric->name, "fp_vector_share"));
+	if (!strcmp(name, "fp_vector_share"))
+		return !strcmp(info->platform, "emeraldrapids");
+	return !strcmp(info->arch, "x86") &&
+	       (!strcmp(name, "gflops") || !strcmp(name, "fp_ops_per_cycle"));
+}
+
+static bool called_an_estimate(const struct bench *b, const char *name)
+{
+	const char *note;
+	char word[80];
+
+	snprintf(word, sizeof(word), "%s is an estimate", name);
+	for (size_t i = 0; (note = gpmu_metrics_note(b->metrics, i)); i++)
+		if (!strncmp(note, word, strlen(word)))
+			return true;
+	return false;
 }
 
 static void check_schedule(struct __test_metadata *_metadata, const struct bench *b)
@@ -103,11 +116,14 @@ static void check_schedule(struct __test_metadata *_metadata, const struct bench
 		if (leader_of(b, i) == i)
 			EXPECT_TRUE(can_assign(b, i, i, counters));
 	}
-	for (size_t m = 0; (metric = gpmu_metrics_get(b->metrics, m)); m++)
-		for (size_t i = 1; !too_big(metric) && i < metric->nr_events; i++)
-			EXPLAIN(EXPECT_EQ(leader_of(b, metric->events[0]),
-					  leader_of(b, metric->events[i])),
-				"%s is split", metric->name);
+	for (size_t m = 0; (metric = gpmu_metrics_get(b->metrics, m)); m++) {
+		bool split = false;
+
+		for (size_t i = 1; i < metric->nr_events; i++)
+			split |= leader_of(b, metric->events[0]) != leader_of(b, metric->events[i]);
+		EXPLAIN(EXPECT_EQ(too_big(info, metric->name), split), "%s", metric->name);
+		EXPLAIN(EXPECT_EQ(split, called_an_estimate(b, metric->name)), "%s", metric->name);
+	}
 }
 
 /* Those that need the host's time-stamp counter are checked in a guest. */
@@ -145,12 +161,12 @@ FIXTURE_VARIANT(tier)
 	{                                         \
 #name, GPMU_TIER_##level, count   \
 	}
-ON(emeraldrapids, ARCHITECTURAL, 11);
-ON(emeraldrapids, STANDARD, 60);
-ON(emeraldrapids, ENHANCED, 70);
-ON(graniterapids, ARCHITECTURAL, 11);
-ON(graniterapids, STANDARD, 60);
-ON(graniterapids, ENHANCED, 70);
+ON(emeraldrapids, ARCHITECTURAL, 12);
+ON(emeraldrapids, STANDARD, 61);
+ON(emeraldrapids, ENHANCED, 71);
+ON(graniterapids, ARCHITECTURAL, 12);
+ON(graniterapids, STANDARD, 61);
+ON(graniterapids, ENHANCED, 71);
 ON(intel, ARCHITECTURAL, 10);
 ON(axion, ARCHITECTURAL, 11);
 ON(axion, STANDARD, 56);

@@ -98,10 +98,19 @@ static int add_input(struct compiler *c, const char *name, const struct gpmu_eve
 		.scale = event->scale,
 		.config = event->config,
 		.modes = event->flags & (GPMU_EVENT_USER | GPMU_EVENT_KERNEL),
-		.counters = event->counters,
+		.counters = event->counters ?: GPMU_TABLE_ANY_COUNTER,
 		.core = event->source == GPMU_SOURCE_CORE,
+		.known = event->tier != GPMU_TIER_OFF,
 	};
 	return metric->inputs[metric->nr_inputs++].text ? 0 : gpmu_fail_memory();
+}
+
+static const char *parts_of(const char *event)
+{
+	for (size_t i = 0; i < gpmu_table_nr_sums; i++)
+		if (!strcasecmp(gpmu_table_sums[i].name, event))
+			return gpmu_table_sums[i].parts;
+	return NULL;
 }
 
 static int resolve_event(struct compiler *c, int scope, const char *name,
@@ -114,8 +123,13 @@ static int resolve_event(struct compiler *c, int scope, const char *name,
 	gpmu_events_truncate(c->trial, 0);
 	index = gpmu_events_add(c->trial, name, c->flags);
 	kind = index < 0 ? gpmu_error_kind() : GPMU_ERROR_NONE;
-	if (scope == BUILT_IN && (kind == GPMU_ERROR_UNKNOWN || kind == GPMU_ERROR_UNSUPPORTED))
-		return refuse_platform(c, name);
+	if (kind == GPMU_ERROR_UNKNOWN || kind == GPMU_ERROR_UNSUPPORTED) {
+		*operand = (struct gpmu_formula_operand){ parts_of(name), BUILT_IN, 0 };
+		if (operand->text)
+			return 0;
+		if (scope == BUILT_IN)
+			return refuse_platform(c, name);
+	}
 	/* The dash may be a minus sign, which would spoil a modifier before it too. */
 	if (kind == GPMU_ERROR_UNKNOWN || (kind == GPMU_ERROR_INVALID && strchr(name, '-')))
 		return -ENOENT;
@@ -124,6 +138,11 @@ static int resolve_event(struct compiler *c, int scope, const char *name,
 		if (index < 0)
 			return index;
 	}
+	/* A backslash can put a comma in a name. */
+	if (gpmu_events_count(c->trial) != 1)
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+				 "metric %s: '%s' is more than one event; see gpmu-metrics(7)",
+				 c->metric->public.name, name);
 	event = gpmu_events_get(c->trial, (size_t)index);
 	if (event->tier > c->metric->public.tier)
 		c->metric->public.tier = event->tier;

@@ -2,7 +2,7 @@
 /*
  * Packs the inputs of metrics into few event groups, each of which fits the counters. A ratio is
  * only sound if both its sides were counted over the same moments, so a metric's inputs share a
- * group. The exception is a metric with more inputs than there are counters.
+ * group. A metric with more inputs than there are counters is split, and noted as an estimate.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -84,19 +84,20 @@ static bool fits(const struct plan *plan, size_t group)
 	return true;
 }
 
+static bool same_event(const struct metric_input *a, const struct metric_input *b)
+{
+	if (a->known && b->known)
+		return a->config == b->config && a->modes == b->modes;
+	return !strcasecmp(a->text, b->text);
+}
+
 static size_t join(struct plan *plan, size_t group, const struct metric_input *input)
 {
 	size_t i;
 
-	for (i = 0; i < plan->nr_slots; i++) {
-		const struct metric_input *other = plan->slots[i].input;
-
-		if (plan->slots[i].group != group || input->core != other->core)
-			continue;
-		if (input->core ? input->config == other->config && input->modes == other->modes :
-				  !strcasecmp(input->text, other->text))
+	for (i = 0; i < plan->nr_slots; i++)
+		if (plan->slots[i].group == group && same_event(input, plan->slots[i].input))
 			return i;
-	}
 	plan->slots[plan->nr_slots++] = (struct slot){ .input = input, .group = group };
 	return i;
 }
@@ -154,8 +155,24 @@ static void make_plan(struct plan *plan, struct metric *const *list, size_t coun
 		}
 	for (size_t m = 0; m < count; m++)
 		for (size_t i = 0; !list[m]->refusal && i < list[m]->nr_inputs; i++)
-			if (!(placed[m] >> i & 1))
+			if (!(placed[m] >> i & 1)) {
+				list[m]->split |= list[m]->inputs[i].core;
 				place(plan, list[m], 1ULL << i);
+			}
+}
+
+/* Where the number of counters is a guess, the groups may yet run side by side. */
+static int note_splits(const struct plan *plan, struct gpmu_metrics *metrics, size_t first)
+{
+	int err = 0;
+
+	for (size_t m = first; !err && plan->info->general && m < metrics->count; m++)
+		if (metrics->list[m]->split)
+			err = gpmu_metric_add_note(
+				metrics,
+				"%s is an estimate: its events do not fit the counters and take turns, so it needs a steady load",
+				metrics->list[m]->public.name);
+	return err;
 }
 
 /* The group is weak, so that it still counts where the counters are fewer than we think. */
@@ -188,6 +205,7 @@ int gpmu_metric_add_inputs(struct gpmu_metrics *metrics, size_t first, uint32_t 
 	const size_t nr_events = gpmu_events_count(metrics->events);
 	struct plan plan = { .info = gpmu_machine_get_info(metrics->machine),
 			     .arch = metrics->arch };
+	int err;
 
 	make_plan(&plan, metrics->list + first, metrics->count - first);
 	if (nr_events + plan.nr_slots > GPMU_MAX_EVENTS)
@@ -195,13 +213,12 @@ int gpmu_metric_add_inputs(struct gpmu_metrics *metrics, size_t first, uint32_t 
 			GPMU_ERROR_LIMIT, E2BIG,
 			"the metrics need more than the %d events that a set may have; ask for fewer",
 			GPMU_MAX_EVENTS);
-	for (size_t group = 0; group < plan.nr_groups; group++) {
-		const int err = append_group(&plan, group, metrics->events, flags);
-
-		if (err) {
-			gpmu_events_truncate(metrics->events, nr_events);
-			return err;
-		}
+	err = note_splits(&plan, metrics, first);
+	for (size_t group = 0; !err && group < plan.nr_groups; group++)
+		err = append_group(&plan, group, metrics->events, flags);
+	if (err) {
+		gpmu_events_truncate(metrics->events, nr_events);
+		return err;
 	}
 	for (size_t m = first; m < metrics->count; m++) {
 		struct metric *metric = metrics->list[m];

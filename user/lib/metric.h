@@ -18,10 +18,11 @@ enum metric_clock {
 struct metric_input {
 	char *text; /* for gpmu_events_add() */
 	double scale;
-	uint64_t config;
+	uint64_t config; /* tells core events apart only if they are 'known' */
 	uint32_t modes; /* GPMU_EVENT_USER and GPMU_EVENT_KERNEL */
 	uint32_t counters;
 	bool core;
+	bool known; /* to the platform's table; the kernel judges any other */
 };
 
 struct metric {
@@ -30,6 +31,7 @@ struct metric {
 	char *refusal;
 	enum gpmu_error refusal_kind;
 	struct gpmu_formula *formula;
+	bool split; /* its core events are in several groups */
 	double tsc_hz; /* 0 unless the formula needs it */
 	size_t nr_inputs;
 	struct metric_input inputs[GPMU_MAX_METRIC_INPUTS];

@@ -81,6 +81,12 @@ struct gpmu_table_metric {
 	const char *formula[GPMU_TABLE_NR_ARCHES]; /* NULL where there is none */
 };
 
+/* An event that counts exactly what several others do together. */
+struct gpmu_table_sum {
+	const char *name;
+	const char *parts; /* a formula */
+};
+
 /* A Compute Engine machine series that offers a PMU. */
 struct gpmu_table_machine {
 	const char *series; /* a machine type up to its first dash: "c4" */
@@ -102,6 +108,9 @@ extern const size_t gpmu_table_nr_generics;
 
 extern const struct gpmu_table_metric gpmu_table_metrics[];
 extern const size_t gpmu_table_nr_metrics;
+
+extern const struct gpmu_table_sum gpmu_table_sums[];
+extern const size_t gpmu_table_nr_sums;
 
 extern const struct gpmu_table_machine gpmu_table_machines[];
 extern const size_t gpmu_table_nr_machines;

@@ -30,8 +30,8 @@ void gpmu_metrics_free(struct gpmu_metrics *metrics);
  *
  *	ipc,cache,misses_per_branch=L2_RQSTS.MISS / branches
  *
- * A formula's events are counted together wherever they fit the counters, and the metrics of one
- * call share events as far as they can. An event may still be appended more than once.
+ * A formula's events are counted together; if they outnumber the counters, a note says so. The
+ * metrics of one call share events as far as they can. An event may still be appended twice.
  *
  * A metric that the tier or the platform cannot give is refused. One that is only named by its
  * group is left out with a note, unless that leaves nothing. @flags are GPMU_EVENTS_*; with
@@ -45,7 +45,7 @@ int gpmu_metrics_add(struct gpmu_metrics *metrics, const char *text, uint32_t fl
  */
 int gpmu_metrics_add_topdown(struct gpmu_metrics *metrics, unsigned int level, uint32_t flags);
 
-/* Lines for the user on what was left out. NULL past the last. */
+/* Lines for the user on what was left out, or is only an estimate. NULL past the last. */
 const char *gpmu_metrics_note(const struct gpmu_metrics *metrics, size_t index);
 
 struct gpmu_metric {

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The module's interface is fixed: a line here may be added, but never changed. */
-#include <linux/gpmu.h>
-#include <stddef.h>
+/* The module's interface and the library's are fixed: a line here may be added, but never changed. */
+#include <gpmu.h>
 
 #include "harness.h"
 
@@ -18,6 +17,15 @@
 		const size_t values[] = { __VA_ARGS__ };          \
 		for (size_t i = 0; i < ARRAY_SIZE(values); i++) { \
 			EXPECT_EQ((first) + i, values[i]);        \
+		}                                                 \
+	} while (0)
+
+/* The flags are bit 0, bit 1 and so on. */
+#define BITS(...)                                                 \
+	do {                                                      \
+		const size_t values[] = { __VA_ARGS__ };          \
+		for (size_t i = 0; i < ARRAY_SIZE(values); i++) { \
+			EXPECT_EQ(1UL << i, values[i]);           \
 		}                                                 \
 	} while (0)
 
@@ -210,6 +218,157 @@ TEST(enumerations_and_netlink)
 	       GPMU_A_ALERT_TARGET, GPMU_A_ALERT_INDEX, GPMU_A_ALERT_EVENT, GPMU_A_ALERT_COUNT,
 	       GPMU_A_ALERT_CROSSINGS, GPMU_A_ALERT_TOTAL, GPMU_A_ALERT_CPU, GPMU_A_ALERT_PID,
 	       GPMU_A_ALERT_TID, GPMU_A_ALERT_COMM, GPMU_A_ALERT_CGROUP, GPMU_A_ALERT_IP);
+}
+
+/* Those without a SIZE may grow at the end. */
+TEST(library_structures)
+{
+	FIELD(gpmu_alert, type, 0, 4);
+	FIELD(gpmu_alert, flags, 4, 4);
+	FIELD(gpmu_alert, seq, 8, 8);
+	FIELD(gpmu_alert, time_ns, 16, 8);
+	FIELD(gpmu_alert, lost, 24, 8);
+	FIELD(gpmu_alert, set, 32, 8);
+	FIELD(gpmu_alert, target, 40, 4);
+	FIELD(gpmu_alert, index, 44, 4);
+	FIELD(gpmu_alert, event, 48, 128);
+	FIELD(gpmu_alert, count, 176, 8);
+	FIELD(gpmu_alert, crossings, 184, 8);
+	FIELD(gpmu_alert, total, 192, 8);
+	FIELD(gpmu_alert, cgroup, 200, 8);
+	FIELD(gpmu_alert, ip, 208, 8);
+	FIELD(gpmu_alert, cpu, 216, 4);
+	FIELD(gpmu_alert, pid, 220, 4);
+	FIELD(gpmu_alert, tid, 224, 4);
+	FIELD(gpmu_alert, comm, 228, 64);
+
+	SIZE(gpmu_counter, 272);
+	FIELD(gpmu_counter, page, 0, 8);
+	FIELD(gpmu_counter, thread, 8, 8);
+	FIELD(gpmu_counter, estimated, 16, 256);
+
+	SIZE(gpmu_place, 20);
+	FIELD(gpmu_place, cpu, 0, 4);
+	FIELD(gpmu_place, core, 4, 4);
+	FIELD(gpmu_place, die, 8, 4);
+	FIELD(gpmu_place, socket, 12, 4);
+	FIELD(gpmu_place, node, 16, 4);
+
+	FIELD(gpmu_event, name, 0, 8);
+	FIELD(gpmu_event, unit, 8, 8);
+	FIELD(gpmu_event, pmu, 16, 8);
+	FIELD(gpmu_event, refusal, 24, 8);
+	FIELD(gpmu_event, label, 32, 8);
+	FIELD(gpmu_event, scale, 40, 8);
+	FIELD(gpmu_event, config, 48, 8);
+	FIELD(gpmu_event, threshold, 56, 8);
+	FIELD(gpmu_event, window_ns, 64, 8);
+	FIELD(gpmu_event, clear_below, 72, 8);
+	FIELD(gpmu_event, flags, 80, 4);
+	FIELD(gpmu_event, counters, 84, 4);
+	FIELD(gpmu_event, pmu_type, 88, 4);
+	FIELD(gpmu_event, source, 92, 4);
+	FIELD(gpmu_event, tier, 96, 4);
+	FIELD(gpmu_event, trigger, 100, 4);
+
+	FIELD(gpmu_machine_info, platform, 0, 8);
+	FIELD(gpmu_machine_info, title, 8, 8);
+	FIELD(gpmu_machine_info, arch, 16, 8);
+	FIELD(gpmu_machine_info, tier, 24, 4);
+	FIELD(gpmu_machine_info, tier_found, 28, 4);
+	FIELD(gpmu_machine_info, tier_max, 32, 4);
+	FIELD(gpmu_machine_info, source, 36, 4);
+	FIELD(gpmu_machine_info, backend, 40, 4);
+	FIELD(gpmu_machine_info, general, 44, 4);
+	FIELD(gpmu_machine_info, fixed, 48, 4);
+	FIELD(gpmu_machine_info, width, 52, 4);
+	FIELD(gpmu_machine_info, ref_cycles, 56, 1);
+
+	FIELD(gpmu_catalog_entry, name, 0, 8);
+	FIELD(gpmu_catalog_entry, description, 8, 8);
+	FIELD(gpmu_catalog_entry, instead, 16, 8);
+	FIELD(gpmu_catalog_entry, alias_of, 24, 8);
+	FIELD(gpmu_catalog_entry, config, 32, 8);
+	FIELD(gpmu_catalog_entry, counters, 40, 4);
+	FIELD(gpmu_catalog_entry, flags, 44, 4);
+	FIELD(gpmu_catalog_entry, kind, 48, 4);
+	FIELD(gpmu_catalog_entry, tier, 52, 4);
+
+	FIELD(gpmu_metric, name, 0, 8);
+	FIELD(gpmu_metric, unit, 8, 8);
+	FIELD(gpmu_metric, description, 16, 8);
+	FIELD(gpmu_metric, groups, 24, 8);
+	FIELD(gpmu_metric, formula, 32, 8);
+	FIELD(gpmu_metric, refusal, 40, 8);
+	FIELD(gpmu_metric, events, 48, 8);
+	FIELD(gpmu_metric, nr_events, 56, 8);
+	FIELD(gpmu_metric, tier, 64, 4);
+
+	FIELD(gpmu_value, count, 0, 8);
+	FIELD(gpmu_value, raw, 8, 8);
+	FIELD(gpmu_value, enabled_ns, 16, 8);
+	FIELD(gpmu_value, running_ns, 24, 8);
+	FIELD(gpmu_value, crossings, 32, 8);
+	FIELD(gpmu_value, flags, 40, 4);
+
+	FIELD(gpmu_row, target, 0, 4);
+	FIELD(gpmu_row, place, 4, 20);
+	FIELD(gpmu_row, nr_cpus, 24, 4);
+	FIELD(gpmu_row, flags, 28, 4);
+
+	FIELD(gpmu_status, version, 0, 64);
+	FIELD(gpmu_status, platform, 64, 64);
+	FIELD(gpmu_status, flags, 128, 4);
+	FIELD(gpmu_status, tier, 132, 4);
+	FIELD(gpmu_status, tier_found, 136, 4);
+	FIELD(gpmu_status, state, 140, 4);
+	FIELD(gpmu_status, general, 144, 4);
+	FIELD(gpmu_status, fixed, 148, 4);
+	FIELD(gpmu_status, width, 152, 4);
+	FIELD(gpmu_status, nr_sets, 156, 4);
+	FIELD(gpmu_status, alert_rate, 160, 4);
+	FIELD(gpmu_status, paused_by, 164, 4);
+	FIELD(gpmu_status, seq, 168, 8);
+
+	FIELD(gpmu_holder, id, 0, 8);
+	FIELD(gpmu_holder, pid, 8, 4);
+	FIELD(gpmu_holder, uid, 12, 4);
+	FIELD(gpmu_holder, comm, 16, 64);
+	FIELD(gpmu_holder, running, 80, 1);
+	FIELD(gpmu_holder, kind, 84, 4);
+	FIELD(gpmu_holder, nr_targets, 88, 4);
+	FIELD(gpmu_holder, nr_tasks, 92, 4);
+	FIELD(gpmu_holder, cpus, 96, 8);
+	FIELD(gpmu_holder, events, 104, 8);
+	FIELD(gpmu_holder, nr_events, 112, 8);
+}
+
+TEST(library_constants)
+{
+	EXPECT_EQ(8192, GPMU_MAX_CPUS);
+	SERIES(0, GPMU_ALERT_CROSSING, GPMU_ALERT_CLEAR, GPMU_ALERT_LOST, GPMU_ALERT_UNLOAD,
+	       GPMU_ALERT_LOAD);
+	SERIES(0, GPMU_ERROR_NONE, GPMU_ERROR_SYSTEM, GPMU_ERROR_INVALID, GPMU_ERROR_UNKNOWN,
+	       GPMU_ERROR_TIER, GPMU_ERROR_UNSUPPORTED, GPMU_ERROR_NO_PMU, GPMU_ERROR_NO_MODULE,
+	       GPMU_ERROR_PERMISSION, GPMU_ERROR_BUSY, GPMU_ERROR_NO_ROOM, GPMU_ERROR_LIMIT,
+	       GPMU_ERROR_TARGET);
+	SERIES(0, GPMU_SOURCE_CORE, GPMU_SOURCE_SOFTWARE, GPMU_SOURCE_CLOCK, GPMU_SOURCE_PMU);
+	SERIES(0, GPMU_BACKEND_AUTO, GPMU_BACKEND_GPMU, GPMU_BACKEND_PERF, GPMU_BACKEND_PERF_FIRST);
+	SERIES(0, GPMU_TIER_SOURCE_UNKNOWN, GPMU_TIER_SOURCE_NO_PMU, GPMU_TIER_SOURCE_MODULE,
+	       GPMU_TIER_SOURCE_PERF, GPMU_TIER_SOURCE_PARAMETER, GPMU_TIER_SOURCE_GIVEN,
+	       GPMU_TIER_SOURCE_UNFILTERED);
+	SERIES(0, GPMU_CATALOG_GENERIC, GPMU_CATALOG_SOFTWARE, GPMU_CATALOG_TABLE,
+	       GPMU_CATALOG_FILE);
+	SERIES(0, GPMU_BY_CPU, GPMU_BY_CORE, GPMU_BY_DIE, GPMU_BY_SOCKET, GPMU_BY_NODE,
+	       GPMU_BY_MACHINE, GPMU_BY_ALL);
+	BITS(GPMU_ALERT_HAS_TASK, GPMU_ALERT_HAS_CGROUP, GPMU_ALERT_HAS_IP, GPMU_ALERT_MAYBE_LOST);
+	BITS(GPMU_EVENTS_SKIP_REFUSED, GPMU_EVENTS_ALL_USER, GPMU_EVENTS_ALL_KERNEL,
+	     GPMU_EVENTS_NO_MERGE);
+	BITS(GPMU_CATALOG_UNLISTED, GPMU_CATALOG_DEPRECATED, GPMU_CATALOG_PEBS, GPMU_CATALOG_PROBED,
+	     GPMU_CATALOG_UNSUPPORTED);
+	BITS(GPMU_SET_SUM_CPUS, GPMU_SET_NO_VERIFY);
+	BITS(GPMU_COUNT_NOT_COUNTED, GPMU_COUNT_NOT_SUPPORTED, GPMU_COUNT_ABSENT, GPMU_COUNT_SCALED,
+	     GPMU_COUNT_PARTIAL, GPMU_COUNT_DISTURBED, GPMU_COUNT_UNVERIFIED, GPMU_COUNT_MISSED);
 }
 
 TEST_HARNESS_MAIN

@@ -44,7 +44,7 @@ TEST(each_interval_is_scaled_by_itself)
 	EXPECT_VALUE((1ULL << 60) + 4001, GPMU_COUNT_SCALED, stream.tally.cell.value);
 }
 
-TEST(pace_is_used_only_where_it_covers_the_interval)
+TEST(pace_is_used_only_as_far_as_it_covers_the_interval)
 {
 	struct stream stream = { .sample = { .pace = 3000, .paced = 1000, .pace_ns = 2 * MS } };
 
@@ -53,6 +53,18 @@ TEST(pace_is_used_only_where_it_covers_the_interval)
 	stream.sample.paced += 1000;
 	stream.sample.pace_ns += MS;
 	EXPECT_VALUE(200, GPMU_COUNT_SCALED, step(&stream, 100, 2 * MS, MS));
+}
+
+/* 1,000 events and 3,000 cycles in each of 900 ms of work; 100 ms were stolen during its turns. */
+TEST(a_short_span_without_pace_does_not_let_steal_in)
+{
+	struct stream paused = { .sample = {
+					 .pace = 2700000, .paced = 900000, .pace_ns = 1000 * MS } };
+	struct stream alone = paused;
+
+	/* By time, these would be 17% short. */
+	EXPECT_LT(labs(901000 - (long)step(&paused, 300000, 1001 * MS, 400 * MS).count), 4000);
+	EXPECT_LT(labs(901000 - (long)step(&alone, 301000, 1001 * MS, 401 * MS).count), 4000);
 }
 
 TEST(reads_faster_than_rotation_lose_nothing)

@@ -7,6 +7,8 @@
  * events rotate make many such, so a short run of them takes the rate of the interval that ends
  * it. A long one is a pause, about which nothing is known: it stays out of the total.
  */
+#include <sys/param.h>
+
 #include "snapshot.h"
 
 /* For each CPU. A whole turn of the largest set takes less. */
@@ -42,14 +44,24 @@ static uint64_t scale(uint64_t count, uint64_t whole, uint64_t part)
 	return scaled < INT64_MAX ? (uint64_t)scaled : INT64_MAX;
 }
 
+/*
+ * Time includes steal, and the pace does not. Where the pace covers only part of a span, the event
+ * ran for its share of that part and for none, some or all of the rest: time decides only that.
+ */
 static uint64_t estimate(uint64_t count, const struct gpmu_span *span, uint64_t running_ns,
 			 uint64_t paced)
 {
+	uint64_t least_ns, most_ns;
+
 	if (running_ns >= span->enabled_ns)
 		return count;
-	if (paced && span->pace_ns >= span->enabled_ns)
+	if (!paced || paced > span->pace)
+		return scale(count, span->enabled_ns, running_ns);
+	if (span->pace_ns >= span->enabled_ns)
 		return scale(count, span->pace, paced);
-	return scale(count, span->enabled_ns, running_ns);
+	least_ns = (unsigned __int128)span->pace_ns * paced / span->pace;
+	most_ns = least_ns + (span->enabled_ns - span->pace_ns);
+	return scale(count, span->enabled_ns, MIN(MAX(running_ns, least_ns), most_ns));
 }
 
 static uint64_t advance(uint64_t *last, uint64_t now)

@@ -4,6 +4,8 @@
 #include <gpmu.h>
 #include <sys/mman.h>
 
+#include "machine.h"
+
 #include "harness.h"
 
 #define U GPMU_EVENT_USER
@@ -48,6 +50,8 @@ TEST(spellings)
 		{ "emeraldrapids", "CPU/ Event = 36, UMASK=63 ,period=9/u", NULL, 0x3f24, U },
 		{ "emeraldrapids", "cpu/L2_RQSTS.MISS,cmask=2,name='a,b/c'/:k", "a,b/c", 0x2003f24,
 		  K },
+		{ "emeraldrapids", "cpu/cmask=2,CYCLE_ACTIVITY.STALLS_TOTAL/", NULL, 0x20004a3,
+		  U | K },
 		{ "emeraldrapids", "cpu/r3f24/", NULL, 0x3f24, U | K },
 		{ "emeraldrapids", "cpu/config=0x3f24/", NULL, 0x3f24, U | K },
 		{ "axion", "l2d_cache_refill", NULL, 0x17, U | K },
@@ -276,6 +280,19 @@ TEST(event_file)
 	EXPECT_EQ(0x17U, gpmu_catalog_find(machine, "l2")->config);
 }
 
+TEST(only_intel_has_fixed_counters_at_code_zero)
+{
+	struct gpmu_machine *machine = gpmu_events_machine(x86());
+
+	machine->platform = NULL;
+	ASSERT_EQ(
+		1,
+		load_text(
+			machine,
+			"[{\"EventName\": \"FPU\", \"EventCode\": \"0x00\", \"UMask\": \"0x01\"}]"));
+	EXPECT_EQ(0x0100U, gpmu_catalog_find(machine, "fpu")->config);
+}
+
 TEST(broken_event_file_adds_nothing)
 {
 	struct gpmu_machine *machine = gpmu_events_machine(x86());
@@ -284,12 +301,13 @@ TEST(broken_event_file_adds_nothing)
 	EXPECT_ERROR(GPMU_ERROR_INVALID, "line 3: ':' expected");
 	load_text(
 		machine,
-		"[{\"EventName\": \"A\", \"EventCode\": \"0xc0\"}, {\"EventName\": \"B\", \"EventCode\": \"c0\"}]");
-	EXPECT_ERROR(GPMU_ERROR_INVALID, "the EventCode of B is not a number");
+		"[{\"EventName\": \"A\", \"EventCode\": \"0xc0\", \"Unit\": \"B\"},\r\n{\"EventName\": \"B\", \"EventCode\": \"c0\"}]");
+	EXPECT_ERROR(GPMU_ERROR_INVALID, "line 2: the EventCode of B is not a number");
 	EXPECT_EQ(NULL, gpmu_catalog_find(machine, "A"));
 	load_text(machine, "{\"Metrics\": []}");
 	EXPECT_ERROR(GPMU_ERROR_INVALID, "no entry with an EventName");
 	EXPECT_EQ(-ENOENT, gpmu_machine_load_events(machine, "missing.json"));
+	EXPECT_EQ(-E2BIG, gpmu_machine_load_events(machine, "/dev/zero"));
 	EXPECT_EQ(-EISDIR, gpmu_machine_load_events(machine, "data"));
 }
 

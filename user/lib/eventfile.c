@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* More names, from Intel's perfmon files and Linux's pmu-events files. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <stdlib.h>
@@ -13,7 +12,10 @@
 struct loader {
 	struct gpmu_machine *machine;
 	const char *path;
+	char *text; /* the whole file */
+	size_t size;
 	const char *event; /* the one being read */
+	size_t nr_named; /* entries with an EventName, up to that one */
 	json_t *seen; /* a set of lower-case names */
 	struct gpmu_name **names;
 	size_t count;
@@ -55,11 +57,18 @@ static const char *string_of(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key));
 }
 
-static void lower_case(char *to, size_t size, const char *from)
+/* The line of the current entry's EventName. Jansson keeps no positions. */
+static int entry_line(const struct loader *loader)
 {
-	while (*from && --size)
-		*to++ = (char)tolower_l((unsigned char)*from++, gpmu_c_locale());
-	*to = '\0';
+	static const char key[] = "\"EventName\"";
+	size_t seen = 0;
+	int line = 1;
+
+	for (const char *c = loader->text; *c && seen < loader->nr_named; c++) {
+		line += *c == '\n';
+		seen += !strncmp(c, key, sizeof(key) - 1);
+	}
+	return line;
 }
 
 /* Numbers are usually strings. Of a list such as "0x2A, 0x2B", the first will do. */
@@ -80,20 +89,21 @@ static int read_field(const struct loader *loader, const json_t *object, enum fi
 	if (valid && *number <= fields[field].max)
 		return 0;
 	return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
-			 "%s: the %s of %s is not a number from 0 to %#" PRIx64, loader->path,
-			 fields[field].key, loader->event, fields[field].max);
+			 "%s, line %d: the %s of %s is not a number from 0 to %#" PRIx64,
+			 loader->path, entry_line(loader), fields[field].key, loader->event,
+			 fields[field].max);
 }
 
 static void encode_core(const struct gpmu_machine *machine, const uint64_t *values,
 			struct gpmu_name *name)
 {
-	/* The files give the fixed counters' events as code 0, with the counter in the umask. */
+	/* Intel's files give the fixed counters' events as code 0, with the counter in the umask. */
 	static const uint16_t fixed[] = { 0, 0x00c0, 0x003c, GPMU_X86_REF_CYCLES, GPMU_X86_SLOTS };
 	uint64_t *config = &name->entry.config;
 
 	if (machine->arch == GPMU_TABLE_ARM64)
 		*config = values[CODE];
-	else if (!values[CODE] && values[UMASK] < ARRAY_SIZE(fixed))
+	else if (machine->platform && !values[CODE] && values[UMASK] < ARRAY_SIZE(fixed))
 		*config = fixed[values[UMASK]];
 	else /* AMD's codes have twelve bits. */
 		*config = (values[CODE] & 0xff) | values[CODE] >> 8 << 32 | values[UMASK] << 8 |
@@ -118,7 +128,7 @@ static void name_pmu(char *pmu, size_t size, const char *unit)
 		{ "upi ll", "uncore_upi" }, { "l3pmc", "amd_l3" },    { "dfpmc", "amd_df" },
 	};
 
-	lower_case(pmu, size, unit);
+	gpmu_lower_case(pmu, size, unit);
 	for (size_t i = 0; i < ARRAY_SIZE(renamed); i++)
 		if (!strcmp(pmu, renamed[i][0]))
 			snprintf(pmu, size, "%s", renamed[i][1]);
@@ -180,7 +190,7 @@ static bool is_new(struct loader *loader, const char *name)
 {
 	char lower[GPMU_MAX_TEXT];
 
-	lower_case(lower, sizeof(lower), name);
+	gpmu_lower_case(lower, sizeof(lower), name);
 	if (json_object_get(loader->seen, lower))
 		return false;
 	json_object_set_new_nocheck(loader->seen, lower, json_true());
@@ -230,6 +240,7 @@ static int load_list(struct loader *loader, const json_t *list)
 	json_array_foreach(list, i, object) {
 		/* This entry refers by name to an event that Arm's architecture defines. */
 		nr_events += !!string_of(object, "ArchStdEvent");
+		loader->nr_named += !!json_object_get(object, "EventName");
 		loader->event = string_of(object, "EventName");
 		if (!loader->event)
 			continue;
@@ -262,65 +273,76 @@ static int publish(struct loader *loader)
 	return all ? 0 : gpmu_fail_memory();
 }
 
-struct source {
-	FILE *file;
-	size_t total;
-};
-
-static size_t read_more(void *buffer, size_t size, void *context)
+static int read_file(struct loader *loader)
 {
-	struct source *source = context;
-	size_t length = fread(buffer, 1, size, source->file);
+	FILE *file = fopen(loader->path, "re");
+	size_t room = 0;
+	int err = 0;
 
-	/* Jansson takes no byte order mark, but does take spaces. */
-	if (!source->total && length >= 3 && !memcmp(buffer, "\xef\xbb\xbf", 3))
-		memset(buffer, ' ', 3);
-	source->total += length;
-	return source->total >> 20 < MAX_FILE_MIB ? length : (size_t)-1;
+	if (!file)
+		return gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot open %s: %m", loader->path);
+	/* It may be a pipe, whose size shows only at its end. */
+	while (!err && loader->size == room) {
+		char *text;
+
+		if (room >> 20 >= MAX_FILE_MIB) {
+			err = gpmu_fail(GPMU_ERROR_LIMIT, E2BIG, "%s is larger than %d MiB",
+					loader->path, MAX_FILE_MIB);
+			break;
+		}
+		room = room ? 2 * room : 1 << 16;
+		text = realloc(loader->text, room + 1);
+		if (!text) {
+			err = gpmu_fail_memory();
+			break;
+		}
+		loader->text = text;
+		loader->size += fread(text + loader->size, 1, room - loader->size, file);
+		text[loader->size] = '\0';
+		if (ferror(file))
+			err = gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot read %s: %m",
+					loader->path);
+	}
+	fclose(file);
+	return err;
 }
 
-static json_t *read_json(const char *path)
+static int load_text(struct loader *loader)
 {
-	struct source source = { .file = fopen(path, "re") };
+	/* Jansson takes no byte order mark. */
+	const size_t mark = loader->size >= 3 && !memcmp(loader->text, "\xef\xbb\xbf", 3) ? 3 : 0;
 	json_error_t error;
-	json_t *root;
+	json_t *root = json_loadb(loader->text + mark, loader->size - mark, 0, &error);
+	const json_t *list;
+	int err;
 
-	if (!source.file) {
-		gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot open %s: %m", path);
-		return NULL;
-	}
-	root = json_load_callback(read_more, &source, 0, &error);
-	if (!root && ferror(source.file))
-		gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot read %s: %m", path);
-	else if (!root && source.total >> 20 >= MAX_FILE_MIB)
-		gpmu_fail(GPMU_ERROR_LIMIT, E2BIG, "%s is larger than %d MiB", path, MAX_FILE_MIB);
-	else if (!root)
-		gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "%s, line %d: %s; it must be JSON in UTF-8",
-			  path, error.line, error.text);
-	fclose(source.file);
-	return root;
+	if (!root)
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+				 "%s, line %d: %s; it must be JSON in UTF-8", loader->path,
+				 error.line, error.text);
+	list = json_is_array(root) ? root : json_object_get(root, "Events");
+	loader->seen = json_object();
+	loader->names = calloc(json_array_size(list) + 1, sizeof(struct gpmu_name *));
+	if (loader->seen && loader->names)
+		err = load_list(loader, list) ?: publish(loader);
+	else
+		err = gpmu_fail_memory();
+	while (err && loader->names && loader->count)
+		free(loader->names[--loader->count]);
+	free(loader->names);
+	json_decref(loader->seen);
+	json_decref(root);
+	return err;
 }
 
 int gpmu_machine_load_events(struct gpmu_machine *machine, const char *path)
 {
 	struct loader loader = { .machine = gpmu_machine_or_shared(machine), .path = path };
-	json_t *root = loader.machine ? read_json(path) : NULL;
-	const json_t *list;
 	int err;
 
-	if (!root)
+	if (!loader.machine)
 		return gpmu_failure();
-	list = json_is_array(root) ? root : json_object_get(root, "Events");
-	loader.seen = json_object();
-	loader.names = calloc(json_array_size(list) + 1, sizeof(struct gpmu_name *));
-	if (loader.seen && loader.names)
-		err = load_list(&loader, list) ?: publish(&loader);
-	else
-		err = gpmu_fail_memory();
-	while (err && loader.count)
-		free(loader.names[--loader.count]);
-	free(loader.names);
-	json_decref(loader.seen);
-	json_decref(root);
-	return err ? err : (int)loader.count;
+	err = read_file(&loader) ?: load_text(&loader);
+	free(loader.text);
+	return err ?: (int)loader.count;
 }

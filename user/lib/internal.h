@@ -51,12 +51,17 @@ void gpmu_defuse(char *text);
 int gpmu_read_text(char *text, size_t size, const char *path_format, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* A process's threads in rising order, for free(). Returns their number or a negative errno. */
+int gpmu_list_threads(pid_t pid, pid_t **tids);
+int gpmu_compare_pids(const void *a, const void *b);
+
 /* Parses all of @text as a decimal or 0x number. */
 bool gpmu_parse_number(const char *text, uint64_t *value);
 
 /* For text that must not follow the program's locale. */
 locale_t gpmu_c_locale(void);
 bool gpmu_same_name(const char *a, const char *b);
+void gpmu_lower_case(char *to, size_t size, const char *from);
 
 uint64_t gpmu_now_ns(void);
 

@@ -30,14 +30,13 @@ static bool matches(const char *pattern, const char *pmu)
 static int read_entry(char *text, size_t size, const char *pmu, const char *directory,
 		      const char *key, const char *suffix)
 {
-	char lower[GPMU_MAX_TEXT] = "";
+	char lower[GPMU_MAX_TEXT];
 
 	if (strchr(key, '/'))
 		return -ENOENT;
 	if (!gpmu_read_text(text, size, GPMU_SYSFS_PMUS "/%s/%s/%s%s", pmu, directory, key, suffix))
 		return 0;
-	for (size_t i = 0; key[i] && i < sizeof(lower) - 1; i++)
-		lower[i] = (char)tolower_l((unsigned char)key[i], gpmu_c_locale());
+	gpmu_lower_case(lower, sizeof(lower), key);
 	return gpmu_read_text(text, size, GPMU_SYSFS_PMUS "/%s/%s/%s%s", pmu, directory, lower,
 			      suffix);
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* From an event as it was written to what has to be counted. */
-#include <ctype.h>
 #include <string.h>
 
 #include "events.h"
@@ -37,8 +36,14 @@ static int resolve_encoding(struct gpmu_events *events, const char *text, uint64
 	return resolve_core(events, &name, item);
 }
 
+/* A field replaces that part of a named event, whichever of the two is written first. */
+struct encoding {
+	uint64_t config;
+	uint64_t given; /* the bits of the fields so far */
+};
+
 static int apply_core_term(struct gpmu_machine *machine, const struct gpmu_term *term,
-			   uint64_t *config)
+			   struct encoding *encoding)
 {
 	const struct gpmu_name *name;
 	uint64_t value;
@@ -54,7 +59,9 @@ static int apply_core_term(struct gpmu_machine *machine, const struct gpmu_term 
 			return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
 					 "%s=%s is too large; the most is %#llx", term->key,
 					 term->value, (unsigned long long)max);
-		*config = (*config & ~(max << field->shift)) | value << field->shift;
+		encoding->config &= ~(max << field->shift);
+		encoding->config |= value << field->shift;
+		encoding->given |= max << field->shift;
 		return 0;
 	}
 	if (term->value)
@@ -73,7 +80,7 @@ static int apply_core_term(struct gpmu_machine *machine, const struct gpmu_term 
 				 term->key);
 	else if (!gpmu_parse_raw(term->key, &value))
 		return gpmu_fail_unknown(machine, term->key);
-	*config |= value;
+	encoding->config |= value & ~encoding->given;
 	return 0;
 }
 
@@ -92,12 +99,11 @@ static int resolve_terms(struct gpmu_events *events, const struct gpmu_syntax *s
 			 struct gpmu_item *item)
 {
 	struct gpmu_term terms[GPMU_MAX_TERMS];
-	char pmu[GPMU_MAX_TEXT] = "";
+	char pmu[GPMU_MAX_TEXT];
+	struct encoding encoding = {};
 	size_t nr_terms = 0;
-	uint64_t config = 0;
 
-	for (size_t i = 0; syntax->name[i]; i++)
-		pmu[i] = (char)tolower_l((unsigned char)syntax->name[i], gpmu_c_locale());
+	gpmu_lower_case(pmu, sizeof(pmu), syntax->name);
 	/* The name is the list's business, and a period only matters to sampling. */
 	for (size_t i = 0; i < syntax->nr_terms; i++)
 		if (!gpmu_same_name(syntax->terms[i].key, "name") &&
@@ -118,9 +124,9 @@ static int resolve_terms(struct gpmu_events *events, const struct gpmu_syntax *s
 					     gpmu_pmu_resolve(pmu, terms, nr_terms, item);
 	}
 	for (size_t i = 0; i < nr_terms; i++)
-		if (apply_core_term(events->machine, &terms[i], &config))
+		if (apply_core_term(events->machine, &terms[i], &encoding))
 			return gpmu_failure();
-	return resolve_encoding(events, syntax->text, config, item);
+	return resolve_encoding(events, syntax->text, encoding.config, item);
 }
 
 static int resolve_software(struct gpmu_events *events, const struct gpmu_name *name,

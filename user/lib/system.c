@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* Small files, numbers, time and fork(). */
+/* Small files, numbers, threads, time and fork(). */
 #include <ctype.h>
+#include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
@@ -49,6 +50,13 @@ bool gpmu_same_name(const char *a, const char *b)
 	return !strcasecmp_l(a, b, c_locale);
 }
 
+void gpmu_lower_case(char *to, size_t size, const char *from)
+{
+	while (*from && --size)
+		*to++ = (char)tolower_l((unsigned char)*from++, c_locale);
+	*to = '\0';
+}
+
 int gpmu_read_text(char *text, size_t size, const char *path_format, ...)
 {
 	char path[PATH_MAX];
@@ -69,6 +77,36 @@ int gpmu_read_text(char *text, size_t size, const char *path_format, ...)
 	if (length > 0)
 		text[length - (text[length - 1] == '\n')] = '\0';
 	return err;
+}
+
+int gpmu_compare_pids(const void *a, const void *b)
+{
+	return *(const pid_t *)a - *(const pid_t *)b;
+}
+
+int gpmu_list_threads(pid_t pid, pid_t **tids)
+{
+	struct dirent **entries;
+	int nr_entries, count = 0;
+	char path[32];
+	uint64_t tid;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	nr_entries = scandir(path, &entries, NULL, NULL);
+	*tids = NULL;
+	if (nr_entries < 0)
+		return errno == ENOENT ? -ESRCH : -errno;
+	*tids = calloc(nr_entries + 1, sizeof(**tids));
+	for (int i = 0; i < nr_entries; i++) {
+		if (*tids && gpmu_parse_number(entries[i]->d_name, &tid))
+			(*tids)[count++] = (pid_t)tid;
+		free(entries[i]);
+	}
+	free(entries);
+	if (!*tids)
+		return -ENOMEM;
+	qsort(*tids, count, sizeof(**tids), gpmu_compare_pids);
+	return count;
 }
 
 bool gpmu_parse_number(const char *text, uint64_t *value)

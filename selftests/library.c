@@ -31,26 +31,6 @@ FIXTURE_TEARDOWN(backend)
 	gpmu_machine_close(self->machine);
 }
 
-static struct gpmu_set *set_of(struct gpmu_machine *machine, const char *text, uint32_t flags)
-{
-	struct gpmu_events *events = gpmu_events_new(machine);
-	struct gpmu_set *set = NULL;
-
-	if (gpmu_events_add(events, text, GPMU_EVENTS_SKIP_REFUSED) >= 0)
-		set = gpmu_set_new(events, flags);
-	gpmu_events_free(events);
-	return set;
-}
-
-static struct gpmu_value value_of(struct gpmu_set *set, size_t row, size_t event)
-{
-	struct gpmu_snapshot *snapshot = gpmu_set_read(set);
-	struct gpmu_value value = *gpmu_snapshot_value(snapshot, row, event);
-
-	gpmu_snapshot_free(snapshot);
-	return value;
-}
-
 static size_t count_descriptors(void)
 {
 	struct dirent **entries;
@@ -347,6 +327,25 @@ TEST_F(backend, a_child_cannot_disturb_its_parent)
 	retire(MILLION);
 	EXPECT_EQ(0, gpmu_counter_read(counter, after, 1));
 	EXPECT_BETWEEN(after[0] - before, MILLION, MILLION + 100000);
+}
+
+TEST(a_region_among_many_costs_about_what_one_among_few_does)
+{
+	struct gpmu_counter *counter = gpmu_counter_open("instructions:u");
+	uint64_t costs[2], before, after;
+	char name[16];
+
+	MUST(counter && !gpmu_region_setup("instructions:u", "/dev/null"));
+	for (int i = 0; i < 300; i++) {
+		snprintf(name, sizeof(name), "step %03d", i);
+		MUST(!gpmu_region_begin(name) && !gpmu_region_end(name));
+		gpmu_counter_read(counter, &before, 1);
+		MUST(!gpmu_region_begin(name) && !gpmu_region_end(name));
+		gpmu_counter_read(counter, &after, 1);
+		costs[i >= 30] = after - before;
+	}
+	TH_LOG("%ju, then %ju instructions", (uintmax_t)costs[0], (uintmax_t)costs[1]);
+	EXPECT_LT(costs[1], 2 * costs[0]);
 }
 
 TEST(auto_falls_back_while_the_module_is_paused)

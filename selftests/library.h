@@ -62,4 +62,25 @@ static inline bool put(const char *path, const char *text)
 	return written;
 }
 
+static inline struct gpmu_set *set_of(struct gpmu_machine *machine, const char *text,
+				      uint32_t flags)
+{
+	struct gpmu_events *events = gpmu_events_new(machine);
+	struct gpmu_set *set = NULL;
+
+	if (gpmu_events_add(events, text, GPMU_EVENTS_SKIP_REFUSED) >= 0)
+		set = gpmu_set_new(events, flags);
+	gpmu_events_free(events);
+	return set;
+}
+
+static inline struct gpmu_value value_of(struct gpmu_set *set, size_t row, size_t event)
+{
+	struct gpmu_snapshot *snapshot = gpmu_set_read(set);
+	struct gpmu_value value = *gpmu_snapshot_value(snapshot, row, event);
+
+	gpmu_snapshot_free(snapshot);
+	return value;
+}
+
 #endif

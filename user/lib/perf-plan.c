@@ -52,9 +52,13 @@ static int try_core_channels(struct gpmu_set *set)
 int gpmu_part_cpumask(const struct gpmu_part *part, struct gpmu_cpus *mask)
 {
 	char directory[sizeof(GPMU_SYSFS_PMUS) + sizeof(part->pmu)];
+	int err;
 
 	snprintf(directory, sizeof(directory), GPMU_SYSFS_PMUS "/%s", part->pmu);
-	return gpmu_cpus_read(mask, directory, "cpumask");
+	err = gpmu_cpus_read(mask, directory, "cpumask");
+	if (err == -EMFILE || err == -ENFILE)
+		return gpmu_fail_perf(-err, part->pmu);
+	return err == -ENOENT ? 0 : err ?: 1;
 }
 
 /* Whether the kernel drives this PMU without knowing which events need which counters. */
@@ -152,7 +156,12 @@ int gpmu_perf_plan(struct gpmu_set *set)
 			leader = SIZE_MAX;
 		for (size_t j = 0; set->feeds[i] == GPMU_FEED_PERF && j < item->nr_parts; j++) {
 			const size_t index = set->nr_channels++;
+			const int masked = item->event.source == GPMU_SOURCE_PMU ?
+						   gpmu_part_cpumask(&item->parts[j], &mask) :
+						   0;
 
+			if (masked < 0)
+				return gpmu_blame((int)i);
 			any_core |= core;
 			if (core && leader == SIZE_MAX)
 				leader = index;
@@ -161,8 +170,7 @@ int gpmu_perf_plan(struct gpmu_set *set)
 				.item = item,
 				.part = &item->parts[j],
 				.leader = core ? leader : index,
-				.masked = item->event.source == GPMU_SOURCE_PMU &&
-					  !gpmu_part_cpumask(&item->parts[j], &mask),
+				.masked = masked,
 				.doubtful = item->unjudged && set->events->machine->platform,
 			};
 		}

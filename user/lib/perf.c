@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* The perf_event back end, and every set's software and uncore events. */
-#include <dirent.h>
+/* Opening perf events on a target: the perf back end's, and every set's software and uncore ones. */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/ioctl.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 #include "perf.h"
+
+#define MAX_ATTACH_TRIES 3
 
 /* The root cgroup is all that runs on a CPU, and the kernel keeps no proper times for it. */
 static bool is_inner_cgroup(const struct gpmu_target *target)
@@ -15,12 +14,6 @@ static bool is_inner_cgroup(const struct gpmu_target *target)
 	return target->kind == GPMU_KIND_CGROUP &&
 	       (!faccessat(target->object, "cgroup.events", F_OK, 0) ||
 		faccessat(target->object, "cgroup.controllers", F_OK, 0));
-}
-
-/* A group is read at one instant, unless it is inherited: that read fails while a task forks. */
-static bool reads_groups(const struct gpmu_target *target)
-{
-	return !(target->flags & GPMU_ADD_DESCENDANTS);
 }
 
 int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpmu_target *target,
@@ -35,7 +28,7 @@ int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpm
 		.config1 = channel->part->config[1],
 		.config2 = channel->part->config[2],
 		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
-			       (reads_groups(target) ? PERF_FORMAT_GROUP : 0),
+			       (gpmu_reads_groups(target) ? PERF_FORMAT_GROUP : 0),
 		.disabled = leads,
 		.pinned = leads && (flags & GPMU_EVENT_PINNED),
 		.enable_on_exec = leads && (target->flags & GPMU_ADD_ON_EXEC),
@@ -75,7 +68,7 @@ void gpmu_ports_free(const struct gpmu_set *set, struct gpmu_port *ports)
 	free(ports);
 }
 
-static void switch_slot(const struct gpmu_set *set, const struct gpmu_slot *slot, bool on)
+void gpmu_slot_switch(const struct gpmu_set *set, const struct gpmu_slot *slot, bool on)
 {
 	for (size_t i = 0; i < set->nr_channels; i++)
 		if (set->channels[i].leader == i && slot->ports[i].fd >= 0)
@@ -84,7 +77,7 @@ static void switch_slot(const struct gpmu_set *set, const struct gpmu_slot *slot
 }
 
 /* The kernel moves a masked event off a CPU that goes offline. Every other event dies there. */
-static void close_slot(const struct gpmu_set *set, const struct gpmu_slot *slot)
+void gpmu_slot_close(const struct gpmu_set *set, const struct gpmu_slot *slot)
 {
 	for (size_t i = 0; i < set->nr_channels; i++)
 		if (!set->channels[i].masked)
@@ -107,40 +100,42 @@ static int fail_open(int code, const struct gpmu_channel *channel, const struct 
 	return gpmu_blame(channel->event == GPMU_TIMEKEEPER ? -1 : (int)channel->event);
 }
 
-static int open_slot(const struct gpmu_set *set, const struct gpmu_target *target,
-		     struct gpmu_slot *slot, bool first)
+int gpmu_slot_open(const struct gpmu_set *set, const struct gpmu_target *target,
+		   struct gpmu_slot *slot, bool first)
 {
-	struct gpmu_cpus mask;
-
 	for (size_t i = 0; i < set->nr_channels; i++) {
 		const struct gpmu_channel *channel = &set->channels[i];
+		struct gpmu_cpus mask;
 		int fd;
 
-		if (channel->masked && (!first || gpmu_part_cpumask(channel->part, &mask) ||
-					!gpmu_cpus_has(&mask, slot->cpu)))
+		if (channel->masked && first && gpmu_part_cpumask(channel->part, &mask) < 0)
+			return gpmu_blame((int)channel->event);
+		if (channel->masked && (!first || !gpmu_cpus_has(&mask, slot->cpu)))
 			continue;
 		if (channel->event == GPMU_TIMEKEEPER && !(target->flags & GPMU_ADD_DESCENDANTS))
 			continue;
 		fd = gpmu_channel_open(set, i, target, slot);
 		if (fd < 0) {
-			close_slot(set, slot);
+			gpmu_slot_close(set, slot);
 			return fail_open(-fd, channel, target);
 		}
 		slot->ports[i].fd = fd;
 	}
 	if (set->running && !(target->flags & GPMU_ADD_ON_EXEC))
-		switch_slot(set, slot, true);
+		gpmu_slot_switch(set, slot, true);
 	return 0;
+}
+
+static int reserve_slots(struct gpmu_target *target, size_t count)
+{
+	target->slots = calloc(count + 1, sizeof(*target->slots));
+	return target->slots ? 0 : gpmu_fail_memory();
 }
 
 static int add_slot(const struct gpmu_set *set, struct gpmu_target *target, int cpu, pid_t tid)
 {
-	struct gpmu_slot *slot = reallocarray(target->slots, target->nr_slots + 1, sizeof(*slot));
+	struct gpmu_slot *slot = &target->slots[target->nr_slots];
 
-	if (!slot)
-		return gpmu_fail_memory();
-	target->slots = slot;
-	slot += target->nr_slots;
 	*slot = (struct gpmu_slot){ .cpu = cpu, .tid = tid, .ports = gpmu_ports_new(set) };
 	if (!slot->ports)
 		return gpmu_fail_memory();
@@ -150,38 +145,64 @@ static int add_slot(const struct gpmu_set *set, struct gpmu_target *target, int 
 		if (!slot->epoch)
 			return 0;
 	}
-	return open_slot(set, target, slot, true);
+	return gpmu_slot_open(set, target, slot, true);
 }
 
-/* The threads are listed first: one that starts later inherits its creator's events. */
+/* Succeeds if any of them is still there. */
+static int add_threads(const struct gpmu_set *set, struct gpmu_target *target, const pid_t *tids,
+		       int count)
+{
+	bool found = false;
+
+	if (reserve_slots(target, count))
+		return gpmu_failure();
+	for (int i = 0; i < count; i++) {
+		int err = add_slot(set, target, -1, tids[i]);
+
+		if (err && err != -ESRCH)
+			return err;
+		found |= !err;
+	}
+	return found ? 0 : gpmu_fail_target(ESRCH, target);
+}
+
+/* Whether the process has a thread that is not among @tids. */
+static bool has_newcomer(pid_t pid, const pid_t *tids, int count)
+{
+	pid_t *now;
+	const int nr_now = gpmu_list_threads(pid, &now);
+	bool found = nr_now < 0 && nr_now != -ESRCH;
+
+	for (int i = 0; i < nr_now && !found; i++)
+		found = !bsearch(&now[i], tids, count, sizeof(*tids), gpmu_compare_pids);
+	free(now);
+	return found;
+}
+
+/*
+ * A thread that is born meanwhile has inherited the events if its creator had them by then, and
+ * nothing tells whether it did. So the whole process is opened anew.
+ */
 static int add_process(const struct gpmu_set *set, struct gpmu_target *target)
 {
-	struct dirent **entries = NULL;
-	bool found = false;
-	int count, err = 0;
-	char path[32];
-	uint64_t tid;
+	for (int tries = 1;; tries++) {
+		pid_t *tids;
+		const int count = gpmu_list_threads(target->object, &tids);
+		const int err = count < 0 ? gpmu_fail_target(-count, target) :
+					    add_threads(set, target, tids, count);
 
-	snprintf(path, sizeof(path), "/proc/%d/task", target->object);
-	count = scandir(path, &entries, NULL, NULL);
-	if (count < 0)
-		return gpmu_fail_target(errno == ENOENT ? ESRCH : errno, target);
-	for (int i = 0; i < count; i++) {
-		if (!err && gpmu_parse_number(entries[i]->d_name, &tid)) {
-			err = add_slot(set, target, -1, (pid_t)tid);
-			found |= !err;
-			if (err == -ESRCH)
-				err = 0;
-		}
-		free(entries[i]);
+		target->unsettled = !err && (target->flags & GPMU_ADD_NEW_THREADS) &&
+				    has_newcomer(target->object, tids, count);
+		free(tids);
+		if (!target->unsettled || tries == MAX_ATTACH_TRIES)
+			return err;
+		gpmu_perf_remove(set, target);
 	}
-	free(entries);
-	return err || found ? err : gpmu_fail_target(ESRCH, target);
 }
 
 int gpmu_perf_add(const struct gpmu_set *set, struct gpmu_target *target)
 {
-	int err = 0;
+	int err;
 
 	if (!set->nr_channels)
 		return 0;
@@ -196,7 +217,8 @@ int gpmu_perf_add(const struct gpmu_set *set, struct gpmu_target *target)
 	if (target->kind == GPMU_KIND_PROCESS)
 		return add_process(set, target);
 	if (target->kind == GPMU_KIND_THREAD)
-		return add_slot(set, target, -1, target->object);
+		return add_threads(set, target, &target->object, 1);
+	err = reserve_slots(target, target->nr_cpus);
 	for (size_t i = 0; !err && i < target->nr_cpus; i++)
 		err = add_slot(set, target, target->cpus[i], -1);
 	return err;
@@ -207,158 +229,6 @@ void gpmu_perf_remove(const struct gpmu_set *set, struct gpmu_target *target)
 	for (size_t i = 0; i < target->nr_slots; i++)
 		gpmu_ports_free(set, target->slots[i].ports);
 	free(target->slots);
-}
-
-/* Events that an exec enables are never switched: what they count while stopped is dropped. */
-static void fold_port(const struct gpmu_set *set, const struct gpmu_target *target,
-		      struct gpmu_port *port, struct gpmu_reading now)
-{
-	if (set->running || !(target->flags & GPMU_ADD_ON_EXEC)) {
-		port->total.count += now.count - port->last.count;
-		port->total.enabled_ns += now.enabled_ns - port->last.enabled_ns;
-		port->total.running_ns += now.running_ns - port->last.running_ns;
-	}
-	port->last = now;
-}
-
-/* Reads one channel, and those of its group that come with it. Returns whether all of them did. */
-static bool fold_channel(const struct gpmu_set *set, const struct gpmu_target *target,
-			 struct gpmu_slot *slot, size_t index)
-{
-	struct gpmu_port *port = &slot->ports[index];
-	struct {
-		struct gpmu_reading head; /* for a group, its count is the number of events */
-		uint64_t counts[GPMU_MAX_EVENTS];
-	} data;
-	struct gpmu_reading now;
-	size_t taken = 0;
-
-	if (read(port->fd, &data, sizeof(data)) <= 0) {
-		/* A pinned group found no counter, and stays off until it is enabled. */
-		for (size_t i = index; i < set->nr_channels; i++)
-			slot->ports[i].disturbances += i == index ||
-						       set->channels[i].leader == index;
-		if (set->running)
-			ioctl(port->fd, PERF_EVENT_IOC_ENABLE, 0);
-		return true;
-	}
-	now = data.head;
-	slot->rotates |= now.running_ns < now.enabled_ns;
-	if (!reads_groups(target)) {
-		fold_port(set, target, port, now);
-		return false;
-	}
-	for (size_t i = index; i < set->nr_channels && taken < data.head.count; i++) {
-		if (i != index && set->channels[i].leader != index)
-			continue;
-		now.count = data.counts[taken++];
-		fold_port(set, target, &slot->ports[i], now);
-	}
-	/* A group falls apart when its CPU goes offline or its thread ends. */
-	return taken > 1;
-}
-
-static void fold_slot(const struct gpmu_set *set, const struct gpmu_target *target,
-		      struct gpmu_slot *slot)
-{
-	size_t folded = SIZE_MAX; /* the last leader whose members came with it */
-
-	for (size_t i = 0; i < set->nr_channels; i++) {
-		if (slot->ports[i].fd < 0 || set->channels[i].leader == folded)
-			continue;
-		if (fold_channel(set, target, slot, i) &&
-		    set->channels[i].item->event.source == GPMU_SOURCE_CORE)
-			folded = i;
-	}
-}
-
-/* Call before the set's own state changes. */
-void gpmu_perf_switch(const struct gpmu_set *set, struct gpmu_target *target, bool on)
-{
-	for (size_t i = 0; i < target->nr_slots; i++) {
-		if (target->flags & GPMU_ADD_ON_EXEC)
-			fold_slot(set, target, &target->slots[i]);
-		else
-			switch_slot(set, &target->slots[i], on);
-	}
-}
-
-/* Returns whether the slot's CPU is being counted. A failure is tried again at the next read. */
-static bool follow_hotplug(const struct gpmu_set *set, const struct gpmu_target *target,
-			   struct gpmu_slot *slot)
-{
-	uint64_t epoch = gpmu_cpu_epoch(slot->cpu);
-
-	if (epoch != slot->epoch) {
-		close_slot(set, slot);
-		slot->epoch = epoch && !open_slot(set, target, slot, false) ? epoch : 0;
-		/* Nothing counted from the CPU's return until now. */
-		for (size_t i = 0; epoch && set->running && i < set->nr_channels; i++)
-			slot->ports[i].disturbances += !set->channels[i].masked;
-	}
-	return slot->epoch;
-}
-
-/* The kernel drops the time that an inherited event was waiting for when its thread exits. */
-static uint64_t enabled_ns(const struct gpmu_set *set, const struct gpmu_slot *slot, size_t index)
-{
-	const struct gpmu_event *event = &set->channels[index].item->event;
-	const struct gpmu_reading *own = &slot->ports[index].total;
-	const struct gpmu_reading *kept = &slot->ports[set->nr_channels - 1].total;
-
-	if (event->source != GPMU_SOURCE_CORE || (event->flags & GPMU_EVENT_PINNED) ||
-	    (!slot->rotates && own->running_ns))
-		return own->enabled_ns;
-	return MAX(own->enabled_ns, kept->enabled_ns);
-}
-
-/* Sums the channels of one event, from @first, over @nr_slots. Returns the next event's first. */
-static size_t sum_event(const struct gpmu_set *set, const struct gpmu_slot *slots, size_t nr_slots,
-			size_t first, struct gpmu_sample *sample)
-{
-	const struct gpmu_channel *channels = set->channels;
-	bool present = false;
-	size_t i;
-
-	*sample = (struct gpmu_sample){};
-	for (i = first; i < set->nr_channels && channels[i].event == channels[first].event; i++) {
-		for (size_t j = 0; j < nr_slots; j++) {
-			const struct gpmu_port *port = &slots[j].ports[i];
-
-			sample->count += port->total.count;
-			sample->enabled_ns += enabled_ns(set, &slots[j], i);
-			sample->running_ns += port->total.running_ns;
-			sample->disturbances += port->disturbances;
-			present |= port->fd >= 0 || !channels[i].masked;
-		}
-	}
-	if (!present)
-		sample->flags = GPMU_COUNT_ABSENT;
-	if (channels[first].doubtful && sample->running_ns && !sample->count)
-		sample->flags = GPMU_COUNT_UNVERIFIED;
-	return i;
-}
-
-void gpmu_perf_collect(const struct gpmu_set *set, struct gpmu_target *target)
-{
-	const size_t nr_slots = target->nr_slots / target->nr_rows;
-
-	for (size_t row = 0; row < target->nr_rows; row++) {
-		struct gpmu_tally *tallies = gpmu_target_tallies(set, target, row);
-		struct gpmu_slot *slots = &target->slots[row * nr_slots];
-
-		for (size_t i = 0; i < nr_slots; i++) {
-			fold_slot(set, target, &slots[i]);
-			if (slots[i].cpu >= 0 && !follow_hotplug(set, target, &slots[i]))
-				target->row_flags[row] |= GPMU_ROW_OFFLINE;
-		}
-		for (size_t i = 0;
-		     i < set->nr_channels && set->channels[i].event != GPMU_TIMEKEEPER;) {
-			struct gpmu_tally *tally = &tallies[set->channels[i].event];
-			struct gpmu_sample sample;
-
-			i = sum_event(set, slots, nr_slots, i, &sample);
-			gpmu_tally_update(tally, &sample, gpmu_target_row_cpus(target));
-		}
-	}
+	target->slots = NULL;
+	target->nr_slots = 0;
 }

@@ -40,11 +40,24 @@ struct gpmu_slot {
 	struct gpmu_port *ports;
 };
 
+/* A group is read at one instant, unless it is inherited: that read fails while a task forks. */
+static inline bool gpmu_reads_groups(const struct gpmu_target *target)
+{
+	return !(target->flags & GPMU_ADD_DESCENDANTS);
+}
+
+/* perf.c */
 int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpmu_target *target,
 		      const struct gpmu_slot *slot);
 struct gpmu_port *gpmu_ports_new(const struct gpmu_set *set);
 void gpmu_ports_free(const struct gpmu_set *set, struct gpmu_port *ports);
 void gpmu_port_close(struct gpmu_port *port);
+int gpmu_slot_open(const struct gpmu_set *set, const struct gpmu_target *target,
+		   struct gpmu_slot *slot, bool first);
+void gpmu_slot_close(const struct gpmu_set *set, const struct gpmu_slot *slot);
+void gpmu_slot_switch(const struct gpmu_set *set, const struct gpmu_slot *slot, bool on);
+
+/* perf-plan.c: returns 1 and the CPUs that a PMU counts on, 0 if that is all of them, or an error. */
 int gpmu_part_cpumask(const struct gpmu_part *part, struct gpmu_cpus *mask);
 
 #endif

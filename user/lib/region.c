@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,8 +15,10 @@
 #define COUNT_WIDTH 15
 
 struct region {
-	struct region *parent, *child, *sibling;
-	char *name;
+	const char *name; /* first, so that a pointer to a name serves as a key */
+	struct region *parent, *child, *sibling; /* children are in the order of their first use */
+	struct region **last_child;
+	void *by_name; /* the children, for tsearch(); the report does not use it */
 	uint32_t depth;
 	uint32_t flags; /* GPMU_COUNT_* */
 	uint64_t calls;
@@ -192,6 +195,7 @@ static struct region *region_new(struct region *parent, const char *name)
 		return NULL;
 	}
 	region->parent = parent;
+	region->last_child = &region->child;
 	region->depth = parent ? parent->depth + 1 : 0;
 	region->entered = region->totals + nr_events;
 	region->name = memcpy((char *)region + size, name, strlen(name) + 1);
@@ -251,10 +255,35 @@ static int read_counts(struct thread *thread, struct region *open, uint64_t *cou
 	return 0;
 }
 
+static int compare_names(const void *a, const void *b)
+{
+	return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static struct region *find_or_add(struct thread *thread, const char *name)
+{
+	struct region *parent = thread->current, *region;
+	struct region **known = tfind(&name, &parent->by_name, compare_names);
+
+	if (known)
+		return *known;
+	region = region_new(parent, name);
+	if (!region || !tsearch(region, &parent->by_name, compare_names)) {
+		free(region);
+		gpmu_fail_memory();
+		return NULL;
+	}
+	pthread_mutex_lock(&thread->lock);
+	*parent->last_child = region;
+	parent->last_child = &region->sibling;
+	pthread_mutex_unlock(&thread->lock);
+	return region;
+}
+
 int gpmu_region_begin(const char *name)
 {
 	struct thread *thread = this_thread();
-	struct region **link, *region;
+	struct region *region;
 
 	if (!thread)
 		return gpmu_failure();
@@ -262,14 +291,10 @@ int gpmu_region_begin(const char *name)
 		return gpmu_fail(GPMU_ERROR_LIMIT, E2BIG,
 				 "regions nest at most %d deep; is the end of '%.200s' missing?",
 				 MAX_DEPTH, thread->current->name);
-	link = &thread->current->child;
-	while (*link && strcmp((*link)->name, name) != 0)
-		link = &(*link)->sibling;
-	region = *link ?: region_new(thread->current, name);
+	region = find_or_add(thread, name);
 	if (!region)
 		return gpmu_failure();
 	pthread_mutex_lock(&thread->lock);
-	*link = region;
 	thread->current = region;
 	pthread_mutex_unlock(&thread->lock);
 

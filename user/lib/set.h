@@ -26,11 +26,21 @@ struct gpmu_times {
 	uint64_t ns[GPMU_CLOCK_SYSTEM + 1];
 };
 
+/* clock.c */
+struct gpmu_clocks {
+	struct gpmu_times last, total;
+	struct gpmu_times reaped_before; /* the caller's children's, when the target was added */
+	bool command; /* the caller will reap the task, and so get its times */
+	bool ended; /* @last has all the time that the task ever took */
+	bool lost; /* @total lacks a span that /proc could not tell of */
+};
+
 struct gpmu_target {
 	int id;
 	enum gpmu_ioc_kind kind;
 	int object; /* as for GPMU_IOC_ADD */
 	uint32_t flags; /* GPMU_ADD_* */
+	bool listed; /* among the set's tasks */
 	int *cpus;
 	size_t nr_cpus; /* 0 for tasks */
 	size_t nr_rows;
@@ -39,7 +49,8 @@ struct gpmu_target {
 
 	struct gpmu_slot *slots; /* perf.c: one for each CPU or thread */
 	size_t nr_slots;
-	struct gpmu_times clock_last, clock_total, reaped_before; /* clock.c */
+	bool unsettled; /* perf.c: threads kept coming while it was added, and one may be missed */
+	struct gpmu_clocks clocks;
 	char name[]; /* for messages */
 };
 
@@ -65,7 +76,8 @@ struct gpmu_set {
 
 	pthread_mutex_t lock; /* guards the rest, and the targets' contents */
 	struct gpmu_target **targets; /* by id */
-	size_t nr_targets;
+	size_t nr_targets, max_targets;
+	void *tasks; /* for tsearch(): the task targets of a set that the module does not count */
 	size_t nr_rows;
 	int next_id;
 	bool running;
@@ -101,7 +113,7 @@ int gpmu_set_collect(struct gpmu_set *set); /* brings every tally up to date */
 uint64_t gpmu_set_elapsed(const struct gpmu_set *set);
 
 /* target.c */
-void gpmu_target_free(const struct gpmu_set *set, struct gpmu_target *target);
+void gpmu_target_free(struct gpmu_set *set, struct gpmu_target *target);
 int gpmu_fail_target(int code, const struct gpmu_target *target);
 
 /* module.c */
@@ -118,6 +130,8 @@ int gpmu_perf_plan(struct gpmu_set *set);
 /* perf.c */
 int gpmu_perf_add(const struct gpmu_set *set, struct gpmu_target *target);
 void gpmu_perf_remove(const struct gpmu_set *set, struct gpmu_target *target);
+
+/* perf-read.c */
 void gpmu_perf_switch(const struct gpmu_set *set, struct gpmu_target *target, bool on);
 void gpmu_perf_collect(const struct gpmu_set *set, struct gpmu_target *target);
 

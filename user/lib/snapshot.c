@@ -122,7 +122,8 @@ struct gpmu_cell gpmu_cell_diff(const struct gpmu_cell *before, const struct gpm
 			.enabled_ns = gain(before->value.enabled_ns, after->value.enabled_ns),
 			.running_ns = gain(before->value.running_ns, after->value.running_ns),
 			.crossings = gain(before->value.crossings, after->value.crossings),
-			.flags = after->value.flags,
+			/* What was missing at the start may have been added since. */
+			.flags = after->value.flags | (before->value.flags & GPMU_COUNT_MISSED),
 		},
 		.gap_ns = gain(before->gap_ns, after->gap_ns + (adjacent ? after->carried_ns : 0)),
 		.disturbances = after->disturbances - before->disturbances,

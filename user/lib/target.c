@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/vfs.h>
@@ -32,8 +33,15 @@ int gpmu_fail_target(int code, const struct gpmu_target *target)
 	}
 }
 
-void gpmu_target_free(const struct gpmu_set *set, struct gpmu_target *target)
+static int compare_tasks(const void *a, const void *b)
 {
+	return ((const struct gpmu_target *)a)->object - ((const struct gpmu_target *)b)->object;
+}
+
+void gpmu_target_free(struct gpmu_set *set, struct gpmu_target *target)
+{
+	if (target->listed)
+		tdelete(target, &set->tasks, compare_tasks);
 	gpmu_perf_remove(set, target);
 	if (target->kind == GPMU_KIND_CGROUP && target->object >= 0)
 		close(target->object);
@@ -69,33 +77,45 @@ static int lay_out(const struct gpmu_set *set, struct gpmu_target *target,
 	return 0;
 }
 
-static int check_company(const struct gpmu_set *set, const struct gpmu_target *target)
+static int join_others(struct gpmu_set *set, struct gpmu_target *target)
 {
 	const struct gpmu_target *first = set->nr_targets ? set->targets[0] : target;
+	struct gpmu_target **known;
 
 	if (gpmu_target_is_task(target) ? !gpmu_target_is_task(first) : first->kind != target->kind)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
 				 "a set counts CPUs, tasks or cgroups, but no mixture of them");
 	/* The module knows better, since it sees each thread. */
-	for (size_t i = 0; set->fd < 0 && gpmu_target_is_task(target) && i < set->nr_targets; i++)
-		if (set->targets[i]->object == target->object)
-			return gpmu_fail_target(EEXIST, target);
+	if (set->fd >= 0 || !gpmu_target_is_task(target))
+		return 0;
+	known = tsearch(target, &set->tasks, compare_tasks);
+	if (!known)
+		return gpmu_fail_memory();
+	target->listed = *known == target;
+	return target->listed ? 0 : gpmu_fail_target(EEXIST, target);
+}
+
+static int make_room(struct gpmu_set *set)
+{
+	const size_t max = 2 * set->max_targets + 1;
+	struct gpmu_target **targets;
+
+	if (set->next_id == INT_MAX)
+		return gpmu_fail(GPMU_ERROR_LIMIT, E2BIG, "the set has used up its target numbers");
+	if (set->nr_targets < set->max_targets)
+		return 0;
+	targets = reallocarray(set->targets, max, sizeof(struct gpmu_target *));
+	if (!targets)
+		return gpmu_fail_memory();
+	set->targets = targets;
+	set->max_targets = max;
 	return 0;
 }
 
 static int attach(struct gpmu_set *set, struct gpmu_target *target, const struct gpmu_cpus *cpus)
 {
-	struct gpmu_target **targets;
-
-	if (check_company(set, target) || lay_out(set, target, cpus))
+	if (join_others(set, target) || lay_out(set, target, cpus) || make_room(set))
 		return gpmu_failure();
-	if (set->next_id == INT_MAX)
-		return gpmu_fail(GPMU_ERROR_LIMIT, E2BIG, "the set has used up its target numbers");
-	targets = reallocarray(set->targets, set->nr_targets + 1, sizeof(struct gpmu_target *));
-	if (!targets)
-		return gpmu_fail_memory();
-	set->targets = targets;
-
 	target->id = set->next_id;
 	if (gpmu_module_add(set, target, cpus))
 		return gpmu_failure();
@@ -246,20 +266,28 @@ int gpmu_set_add_cgroup(struct gpmu_set *set, const char *path, const struct gpm
 	return request.object < 0 ? request.object : add(set, &request);
 }
 
+static int compare_id(const void *id, const void *place)
+{
+	const int wanted = *(const int *)id, found = (*(struct gpmu_target *const *)place)->id;
+
+	return (wanted > found) - (wanted < found);
+}
+
 static int detach(struct gpmu_set *set, int id)
 {
-	size_t i = 0;
+	const size_t size = sizeof(struct gpmu_target *);
+	struct gpmu_target **place =
+		set->nr_targets ? bsearch(&id, set->targets, set->nr_targets, size, compare_id) :
+				  NULL;
 
-	while (i < set->nr_targets && set->targets[i]->id != id)
-		i++;
-	if (i == set->nr_targets)
+	if (!place)
 		return gpmu_fail(GPMU_ERROR_TARGET, ENOENT, "the set has no target %d", id);
 	if (gpmu_module_command(set, GPMU_IOC_REMOVE, id))
 		return gpmu_failure();
-	set->nr_rows -= set->targets[i]->nr_rows;
-	gpmu_target_free(set, set->targets[i]);
-	memmove(&set->targets[i], &set->targets[i + 1],
-		(--set->nr_targets - i) * sizeof(struct gpmu_target *));
+	set->nr_rows -= (*place)->nr_rows;
+	set->nr_targets--;
+	gpmu_target_free(set, *place);
+	memmove(place, place + 1, (set->targets + set->nr_targets - place) * size);
 	return 0;
 }
 

@@ -119,7 +119,8 @@ TEST_F(formula, mistakes)
 		{ "x=LONGEST_LAT_CACHE.MISS/cycles", "x needs the ENHANCED PMU type" },
 		{ "x=sve_all_percentage", "not available on this processor" },
 		{ "x=r1234", "x cannot be measured" },
-		{ "x=cycles\\,instructions/branches", "'cycles,instructions' is more than one event" },
+		{ "x=cycles\\,instructions/branches",
+		  "'cycles,instructions' is more than one event" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {

@@ -23,13 +23,15 @@ test_288_cpus_fit_80x24() {
 	assert_match "$map" '^1{7}-1{92}5{64}1{36}91{87}$'
 	assert_contains "$(terminal capture-pane -ep)" "$(printf '\033[41m9')"
 	press m
-	shows ' 1-15/288$'
+	shows ' 1-14/288$'
+	shows '^EXEC: Instructions for each cycle of the nominal clock$'
 }
 
 test_sorting() {
 	start 80 24
 	press Right s
 	shows 'highest IPC 1-9/288$'
+	shows '^IPC by CPU, 0 to 4.00: 0123456789  Instructions for each cycle$'
 	assert_eq "$(screen | awk 'NR == 9 || NR == 10 { print $1 }' | xargs)" '200 100'
 	press r End
 	shows 'lowest IPC 280-288/288$'
@@ -48,14 +50,14 @@ test_scrolling() {
 	shows '^0     0 '
 	# shellcheck disable=SC2046
 	press $(yes Right | head -n 30)
-	shows '^CPU SKT<.* CYCLES SLOT%$'
-	shows '^SLOT% by CPU'
+	shows '^CPU SKT<.* SLOT% COREIPC UTIL%$'
+	shows '^UTIL% by CPU'
 }
 
 test_resizing() {
 	start 80 24
 	terminal resize-window -x 160 -y 50
-	shows ' INST CYCLES SLOT%$'
+	shows ' INST CYCLES SLOT% COREIPC UTIL%$'
 	shows ' 1-37/288$'
 	terminal resize-window -x 40 -y 8
 	shows ' 1-4/288$'
@@ -73,7 +75,7 @@ test_views_and_help() {
 	shows '\[topdown\]'
 	shows '^0     0   10.0  10.0  72.5     7.5 .* F{3}S{3}B{21}R{2}$'
 	press '?'
-	shows '^RETIRE% +R: slots'
+	shows '^RETIRE% +Slots .*; R in the bar$'
 	press '?' 5
 	shows '^No PCIe traffic'
 	press q
@@ -103,12 +105,13 @@ test_unusable_terminal() {
 test_formats_agree() {
 	run_ok ./made-up plain
 	assert_match "$OUT" '^200   1 4\.00 4\.00 0\.25  0\.25   5\.0G '
-	assert_match "$OUT" '^7     0( +-){15}$'
+	assert_match "$OUT" '^7     0( +-){17}$'
+	assert_match "$OUT" '^In MB/s: READ~\.$'
 	run_ok ./made-up csv
 	assert_match "$OUT" '^time,seconds,scope,name,socket,scaled,flagged,exec,ipc,'
 	assert_match "$OUT" ',1\.000000,cpu,cpu200,1,0,0,4,4,0\.25,0\.25,5037498624,'
-	assert_match "$OUT" ',cpu7,0,0,0,{15}$'
-	assert_eq "$(awk -F, '{ print NF }' "$TMP/out" | uniq -c | xargs)" '292 22'
+	assert_match "$OUT" ',cpu7,0,0,0,{17}$'
+	assert_eq "$(awk -F, '{ print NF }' "$TMP/out" | uniq -c | xargs)" '292 24'
 	run_ok ./made-up json
 	assert_eq "$(jq -c '[.view, (.rows | length, .[200].cpu, .[200].ipc, .[7].ipc, .[-1].name)]' "$TMP/out")" \
 		'["core",291,200,4,null,"total"]'
@@ -123,7 +126,7 @@ test_sensor_protocol() {
 			'' 'ksysguardd> UNKNOWN COMMAND' 'UNKNOWN COMMAND' 'UNKNOWN COMMAND' 'UNKNOWN COMMAND'
 		printf 'ksysguardd> '
 	} | diff - "$TMP/got"
-	assert_eq "$(echo monitors | ./made-up sensor | grep -c '	float$')" $((291 * 15))
+	assert_eq "$(echo monitors | ./made-up sensor | grep -c '	float$')" $((291 * 17))
 }
 
 test_bad_command_lines() {

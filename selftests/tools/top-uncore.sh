@@ -9,7 +9,7 @@
 . ./selftests/top/cells.sh
 
 bare_metal() {
-	insmod uncore-sim.ko
+	insmod uncore-sim.ko "$@"
 	defer 'rmmod uncore_sim'
 }
 
@@ -19,14 +19,12 @@ cover() {
 	defer "umount $1"
 }
 
-# sensor DEVICE NUMBER LABEL MILLIDEGREES
-sensor() {
-	dir="/sys/class/hwmon/hwmon$1"
-	mkdir -p "$dir"
-	echo coretemp >"$dir/name"
-	echo "$3" >"$dir/temp$2_label"
-	echo "$4" >"$dir/temp$2_input"
-	echo 100000 >"$dir/temp$2_crit"
+# pretend FILE TEXT: another text in one file of sysfs.
+pretend() {
+	copy="$TMP/$(echo "$1" | tr / _)"
+	echo "$2" >"$copy"
+	mount --bind "$copy" "$1"
+	defer "umount $1"
 }
 
 product() { awk "BEGIN { printf \"%.6f\", $1 }"; }
@@ -39,7 +37,11 @@ test_enhanced_guest() {
 	near total l2_load_hit_ratio "$(product "$((0x2d1)) / $((0x2d1 + 0x10d1))")"
 	near total l3_load_hit_ratio "$(product "$((0x4d1)) / $((0x4d1 + 0x20d1))")"
 	near total afreq 0.6667
-	assert_eq "$(keys)" exec,ipc,freq,afreq,l3_load_misses,l2_load_misses,l3_load_hit_ratio,l2_load_hit_ratio,l3clk,l2clk,c0_residency,read_estimate_mb_s,instructions,cycles,slot_use
+	assert_eq "$(keys)" exec,ipc,freq,afreq,l3_load_misses,l2_load_misses,l3_load_hit_ratio,l2_load_hit_ratio,l3clk,l2clk,c0_residency,read_estimate_mb_s,instructions,cycles,slot_use,core_ipc,core_utilization
+	# Two threads share a core, which has six slots in a cycle.
+	near total core_ipc 0.5
+	near socket0 core_utilization "$(product "100 * 2 * $(cell socket0 exec) / 6")" 5
+	assert_eq "$(cell cpu0 core_utilization)" ''
 	assert_contains "$ERR" 'READ~ is an estimate'
 	assert_eq "$(cut -d, -f4,5 "$TMP/out" | xargs)" \
 		'name,socket cpu0,0 cpu1,0 cpu2,1 cpu3,1 socket0,0 socket1,1 total,'
@@ -63,7 +65,7 @@ test_nominal_clock() {
 test_memory_channels() {
 	bare_metal
 	run_ok gpmu-top memory --csv -n 1 0.5
-	assert_eq "$(keys)" read_mb_s,write_mb_s,memory_mb_s
+	assert_eq "$(keys)" read_mb_s,write_mb_s,memory_mb_s,partial_writes_s
 	assert_eq "$ERR" ''
 	near socket0/imc0 read_mb_s 6400 5
 	near socket0/imc1 read_mb_s 1600 5
@@ -71,6 +73,18 @@ test_memory_channels() {
 	near socket1/imc10 memory_mb_s 6000 5
 	near socket0 read_mb_s 10000 5
 	near total memory_mb_s 45000 5
+	near socket0/imc0 partial_writes_s 30000 5
+	near total partial_writes_s 180000 5
+}
+
+test_channels_in_halves() {
+	bare_metal b2cmi=1
+	run_ok gpmu-top memory --csv -n 1 0.5
+	near socket0/imc0 read_mb_s 9600 5
+	near socket0/imc1 write_mb_s 800 5
+	near socket0/imc10 memory_mb_s 5240 5
+	assert_eq "$(keys)" read_mb_s,write_mb_s,memory_mb_s
+	assert_contains "$ERR" 'No PWRITE'
 }
 
 test_links_and_pcie() {
@@ -78,7 +92,14 @@ test_links_and_pcie() {
 	run_ok gpmu-top numa --csv -n 1 0.5
 	near socket0/upi0 link_in_mb_s 640 5
 	near socket1/upi0 link_out_mb_s 2560 5
-	near total link_out_all_mb_s 4800 5
+	near total link_out_all_mb_s 5184 5
+	# In a millisecond link 0 has room for 450,000 slots and link 1 for 1,800,000.
+	near socket0/upi0 link_in_use 20 5
+	near socket1/upi0 link_out_use 50 5
+	near socket1 link_out_use 10.8 5
+	near total link_in_use 4.4 5
+	near total link_to_memory "$(product '2112 / 45000')" 5
+	assert_eq "$(cell socket0/upi0 link_to_memory) $(cell socket0/imc0 link_to_memory)" ' none'
 	assert_eq "$(cell cpu0 link_in_mb_s)" ''
 	run_ok gpmu-top pcie --csv -n 1 0.5
 	near socket0/iio2 pcie_read_mb_s 400 5
@@ -87,11 +108,6 @@ test_links_and_pcie() {
 
 test_power_states_and_temperature() {
 	bare_metal
-	cover /sys/class
-	sensor 1 1 'Package id 1' 71000
-	sensor 1 2 'Core 0' 69000
-	sensor 2 1 'Package id 0' 55000
-	sensor 2 2 'Core 0' 58000
 	run_ok gpmu-top power --csv -n 1 0.5
 	assert_eq "$(keys)" package_w,dram_w,package_j,dram_j,temperature_c,headroom_c,c0_residency,core_c1,core_c6,package_c2,package_c6
 	near socket0 package_w 100 5
@@ -102,13 +118,26 @@ test_power_states_and_temperature() {
 	near total core_c6 45 5
 	near socket1 package_c6 40 5
 	assert_eq "$(cell cpu1 core_c6)$(cell cpu0 package_w)" ''
-	assert_eq "$(cell cpu1 temperature_c) $(cell cpu3 headroom_c) $(cell socket0 temperature_c)" '58 31 58'
+	assert_eq "$(cell cpu1 temperature_c) $(cell cpu1 headroom_c) $(cell socket0 temperature_c)" '58 42 58'
+	assert_eq "$(cell cpu3 temperature_c)$(cell cpu3 headroom_c)" ''
 	assert_eq "$(cell socket1 temperature_c) $(cell total headroom_c)" '71 29'
 
 	run_ok gpmu-top core --csv -n 1 -C 0
 	assert_eq "$ERR" ''
 	near socket1 read_mb_s 20000 5
 	assert_eq "$(cell cpu0 headroom_c) $(cell cpu2 core_c6) $(cell total read_estimate_mb_s)" '42 none none'
+}
+
+# What coretemp calls a package is a die.
+test_temperature_of_two_dies() {
+	bare_metal
+	for cpu in 2 3; do
+		pretend /sys/devices/system/cpu/cpu$cpu/topology/physical_package_id 0
+		pretend /sys/devices/system/cpu/cpu$cpu/topology/die_id 1
+	done
+	run_ok gpmu-top power --csv -n 1 0.1
+	assert_eq "$(cell socket0 temperature_c) $(cell socket1 temperature_c)" '71 none'
+	assert_eq "$(cell cpu0 temperature_c),$(cell cpu2 temperature_c)" 58,
 }
 
 test_cpuidle() {
@@ -121,11 +150,17 @@ test_cpuidle() {
 	echo 7000000 >$cpu/cpuidle/state0/time
 	run_ok gpmu-top power --csv -C 0 -- sh -c "echo 7250000 >$cpu/cpuidle/state0/time; sleep 0.5"
 	near cpu0 idle_haltpoll "$(product "25 / $(cut -d, -f2 "$TMP/out" | tail -n 1)")" 0.1
+
+	# An offline CPU's total stands still, though it is not busy.
+	pretend /sys/devices/system/cpu/online 1-3
+	run_ok gpmu-top power --csv -C 0 -n 1 0.1
+	assert_eq "$(cell cpu0 idle_haltpoll)" ''
 }
 
 test_sensor_has_every_view() {
 	bare_metal
-	run_ok sh -c 'echo socket1/imc0/read_mb_s | gpmu-top --sensor'
+	# It needs more descriptors than this.
+	run_ok sh -c 'ulimit -Sn 20; echo socket1/imc0/read_mb_s | gpmu-top --sensor'
 	assert_near "$(awk 'NR == 2 { print $2 }' "$TMP/out")" 12800 5
 }
 
@@ -134,7 +169,7 @@ test_without_permission() {
 	run_status 125 as-user user gpmu-top pcie -n 1
 	assert_contains "$ERR" 'No uncore or power figures'
 	run_ok as-user user gpmu-top power --csv -n 1 0.1
-	assert_eq "$(keys)" busy
+	assert_eq "$(keys)" temperature_c,headroom_c,busy
 }
 
 run_tests "$@"

@@ -19,7 +19,7 @@ test_core() {
 		assert_between "$(cell total busy)" 0 100
 		assert_contains "$ERR" 'No READ or WRITE'
 		if is_x86; then
-			assert_eq "$(keys)" exec,ipc,freq,l2_load_misses,l2_load_hit_ratio,l23clk,busy,instructions,cycles,slot_use
+			assert_eq "$(keys)" exec,ipc,freq,l2_load_misses,l2_load_hit_ratio,l23clk,busy,instructions,cycles,slot_use,core_ipc,core_utilization
 			assert_contains "$ERR" 'Only with the ENHANCED PMU type: L3MISS L3HIT L3CLK L2CLK READ~.'
 			assert_contains "$ERR" 'Not counted on this machine: AFREQ.'
 			near cpu1 ipc 0.5
@@ -79,6 +79,16 @@ test_tasks_without_privilege() {
 	run_ok as-user user sh -c 'while loop; do :; done & trap "kill $!" EXIT; gpmu-top --csv -n 1 0.5 -p $!'
 	assert_eq "$(cut -d, -f4 "$TMP/out" | xargs)" 'name total'
 	near total ipc "$(is_x86 && echo 0.5 || echo 1)"
+}
+
+test_nested_cgroups_count_once() {
+	mkdir -p /sys/fs/cgroup/top/inner
+	defer 'rmdir /sys/fs/cgroup/top/inner /sys/fs/cgroup/top'
+	for target in '-G top' '--for-each-cgroup top/inner,top'; do
+		# shellcheck disable=SC2086
+		run_ok gpmu-top --csv $target -- sh -c "echo 0 >/sys/fs/cgroup/top/inner/cgroup.procs; $WORK"
+		near total instructions "${once:=$(cell total instructions)}" 40
+	done
 }
 
 test_offline_cpu_is_not_zero() {

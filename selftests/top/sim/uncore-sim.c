@@ -2,7 +2,9 @@
 /*
  * For tests only: the PMUs that Linux has on a bare-metal Xeon, with the same names, formats,
  * aliases and scales. Each event counts at a fixed rate, times one more than its socket's number.
+ * Also coretemp's sensors, in a class of our own, as Debian's cloud kernels have no hwmon.
  */
+#include <linux/device.h>
 #include <linux/ktime.h>
 #include <linux/math64.h>
 #include <linux/module.h>
@@ -10,8 +12,12 @@
 #include <linux/topology.h>
 #include <asm/tsc.h>
 
-#define MAX_RATES 4
+#define MAX_RATES 5
 #define MAX_FILES 12
+
+static bool b2cmi;
+module_param(b2cmi, bool, 0);
+MODULE_PARM_DESC(b2cmi, "Add the PMU that marks Granite Rapids");
 
 struct sim_file {
 	const char *name, *text;
@@ -60,11 +66,12 @@ static const struct sim_file plain_formats[] = { { "event", "config:0-63" }, {} 
 #define LINES(name, terms) SCALED(name, terms, "6.103515625e-5", "MiB")
 #define JOULES(name, terms) SCALED(name, terms, "2.3283064365386962890625e-10", "Joules")
 
+/* Before Granite Rapids; and on it with many kernels, where they leave half out. */
 static const struct sim_file whole_channel[] = {
 	LINES("cas_count_read", "event=0x05,umask=0xcf"),
 	LINES("cas_count_write", "event=0x05,umask=0xf0"), {}
 };
-/* As on Granite Rapids. */
+/* On Granite Rapids, with recent kernels. */
 static const struct sim_file half_channels[] = {
 	LINES("cas_count_read_sch0", "event=0x05,umask=0xcf"),
 	LINES("cas_count_read_sch1", "event=0x06,umask=0xcf"),
@@ -88,24 +95,49 @@ static const struct sim_file no_events[] = { {} };
 
 static const struct sim_kind kinds[] = {
 	{ "uncore_imc_0", box_formats, whole_channel,
-	  { { 0xcf05, BYTES(6400, 64) }, { 0xf005, BYTES(3200, 64) } } },
+	  { { 0xcf05, BYTES(6400, 64) }, { 0xf005, BYTES(3200, 64) }, { 0xc405, 30 },
+	    { 0xcf06, BYTES(3200, 64) }, { 0xf006, BYTES(1600, 64) } } },
 	{ "uncore_imc_1", box_formats, half_channels,
 	  { { 0xcf05, BYTES(640, 64) }, { 0xcf06, BYTES(960, 64) },
-	    { 0xf005, BYTES(320, 64) }, { 0xf006, BYTES(480, 64) } } },
+	    { 0xf005, BYTES(320, 64) }, { 0xf006, BYTES(480, 64) }, { 0xc405, 20 } } },
 	/* Its name begins with another's. */
 	{ "uncore_imc_10", box_formats, whole_channel,
-	  { { 0xcf05, BYTES(2000, 64) }, { 0xf005, BYTES(1000, 64) } } },
+	  { { 0xcf05, BYTES(2000, 64) }, { 0xf005, BYTES(1000, 64) }, { 0xc405, 10 },
+	    { 0xcf06, BYTES(1600, 64) }, { 0xf006, BYTES(640, 64) } } },
+	{ "uncore_b2cmi_0", box_formats, no_events },
 	{ "uncore_upi_0", link_formats, no_events,
-	  { { 0x0f03, FLITS(640) }, { 0x0f02, FLITS(1280) }, { 0x9702, FLITS(320) } } },
+	  { { 0x0f03, FLITS(640) }, { 0x0f02, FLITS(1280) }, { 0x9702, FLITS(320) },
+	    { 0x01, 180000 } } },
+	/* With a faster clock, so that a socket's utilisation is not the mean of its links'. */
+	{ "uncore_upi_1", link_formats, no_events,
+	  { { 0x0f03, FLITS(64) }, { 0x0f02, FLITS(64) }, { 0x9702, FLITS(64) },
+	    { 0x01, 720000 } } },
 	{ "uncore_iio_2", stack_formats, no_events,
 	  { { 0x70ff000000483, BYTES(400, 4) }, { 0x70ff000000183, BYTES(100, 4) } } },
 	{ "power", plain_formats, energy, { { 2, WATTS(100) }, { 3, WATTS(20) } } },
 	{ "cstate_core", plain_formats, core_states, { { 0, 10 }, { 2, 30 } }, true, true },
 	{ "cstate_pkg", plain_formats, package_states, { { 0, 5 }, { 2, 20 } }, true },
 };
+
+#define SENSOR(n, label, millidegrees) \
+	{ "temp" #n "_label", label }, { "temp" #n "_input", millidegrees }, \
+	{ "temp" #n "_crit", "100000" }
+
+/* The devices are not in the order of their packages. A file with no text fails to be read. */
+static const struct sim_file sensors[][MAX_FILES] = {
+	{ { "name", "nvme" }, SENSOR(1, "Package id 0", "99000") },
+	{ { "name", "coretemp" }, SENSOR(1, "Package id 1", "71000"), SENSOR(2, "Core 0", NULL) },
+	{ { "name", "coretemp" }, SENSOR(1, "Package id 0", "55000"), SENSOR(2, "Core 0", "58000") },
+};
 /* clang-format on */
 
 static struct sim_pmu pmus[ARRAY_SIZE(kinds)];
+static struct class hwmon = { .name = "hwmon" };
+static struct {
+	struct device *device;
+	struct sim_group files;
+	const struct attribute_group *groups[2];
+} monitors[ARRAY_SIZE(sensors)];
 
 static const struct sim_kind *kind_of(struct pmu *pmu)
 {
@@ -177,6 +209,13 @@ static DEVICE_ATTR_RO(cpumask);
 static struct attribute *cpumask_files[] = { &dev_attr_cpumask.attr, NULL };
 static const struct attribute_group cpumask_group = { .attrs = cpumask_files };
 
+static ssize_t file_show(struct device *dev, struct device_attribute *attr, char *page)
+{
+	const char *text = container_of(attr, struct perf_pmu_events_attr, attr)->event_str;
+
+	return text ? sysfs_emit(page, "%s\n", text) : -EAGAIN;
+}
+
 static const struct attribute_group *fill_group(struct sim_group *group, const char *name,
 						const struct sim_file *files)
 {
@@ -188,7 +227,7 @@ static const struct attribute_group *fill_group(struct sim_group *group, const c
 		sysfs_attr_init(&attr->attr);
 		attr->attr.name = files[i].name;
 		attr->attr.mode = 0444;
-		attr->show = perf_event_sysfs_show;
+		attr->show = file_show;
 		group->files[i].event_str = files[i].text;
 		group->list[i] = &attr->attr;
 	}
@@ -200,16 +239,19 @@ static const struct attribute_group *fill_group(struct sim_group *group, const c
 static void unregister_pmus(int count)
 {
 	while (count--)
-		perf_pmu_unregister(&pmus[count].pmu);
+		if (pmus[count].kind)
+			perf_pmu_unregister(&pmus[count].pmu);
 }
 
-static int __init sim_load(void)
+static int __init register_pmus(void)
 {
 	int i, err;
 
 	for (i = 0; i < ARRAY_SIZE(kinds); i++) {
 		struct sim_pmu *sim = &pmus[i];
 
+		if (!b2cmi && strstr(kinds[i].name, "b2cmi"))
+			continue;
 		sim->kind = &kinds[i];
 		sim->groups[0] = &cpumask_group;
 		sim->groups[1] = fill_group(&sim->formats, "format", kinds[i].formats);
@@ -235,12 +277,47 @@ static int __init sim_load(void)
 	return 0;
 }
 
+static void unregister_sensors(int count)
+{
+	while (count--)
+		device_unregister(monitors[count].device);
+	class_unregister(&hwmon);
+}
+
+static int __init register_sensors(void)
+{
+	int i, err = class_register(&hwmon);
+
+	for (i = 0; !err && i < ARRAY_SIZE(sensors); i++) {
+		monitors[i].groups[0] = fill_group(&monitors[i].files, NULL, sensors[i]);
+		monitors[i].device = device_create_with_groups(&hwmon, NULL, 0, NULL,
+							       monitors[i].groups, "hwmon%d", i);
+		err = PTR_ERR_OR_ZERO(monitors[i].device);
+		if (err)
+			unregister_sensors(i);
+	}
+	return err;
+}
+
+static int __init sim_load(void)
+{
+	int err = register_pmus();
+
+	if (err)
+		return err;
+	err = register_sensors();
+	if (err)
+		unregister_pmus(ARRAY_SIZE(kinds));
+	return err;
+}
+
 static void __exit sim_unload(void)
 {
+	unregister_sensors(ARRAY_SIZE(sensors));
 	unregister_pmus(ARRAY_SIZE(kinds));
 }
 
 module_init(sim_load);
 module_exit(sim_unload);
-MODULE_DESCRIPTION("Simulated uncore, power and C-state PMUs for gpmu's tests");
+MODULE_DESCRIPTION("Simulated uncore, power and C-state PMUs, and sensors, for gpmu's tests");
 MODULE_LICENSE("GPL");

@@ -4,7 +4,10 @@
 
 #define QUIET ""
 #define NO_PMU(what, pmu) "No " what ": the kernel has no " pmu " PMU here, as in any guest."
-#define MIB_TO_RATE "* 1.048576 / cpu_time"
+/* clang-format off */
+#define SOURCE(pmu, formula, ...) \
+	((const struct source[]){ { (pmu), { __VA_ARGS__ }, (formula), NULL, NULL }, { 0 } })
+/* clang-format on */
 
 /* Cores */
 
@@ -89,25 +92,43 @@ static const struct recipe slot_use = {
 	.if_absent = QUIET,
 };
 
+static const struct recipe core_ipc = {
+	.column = { "core_ipc", "COREIPC", "", "Instructions for each cycle of a physical core",
+		    FORMAT_RATIO, 0 },
+	.if_absent = QUIET,
+};
+
+/* The processors that give core_ipc have six slots in a cycle. */
+static const struct recipe core_utilization = {
+	.column = { "core_utilization", "UTIL%", "%",
+		    "Instructions for every 100 slots at the nominal clock, idle time included",
+		    FORMAT_PERCENT, 0 },
+	.formula = "100 * exec / 6",
+	.whole_cores = true,
+	.with = "core_ipc",
+	.if_absent = QUIET,
+};
+
 /* Top-down, and what stands in for it at ARCHITECTURAL */
 
 static const struct recipe frontend = {
-	.column = { "frontend_bound", "FRONT%", "%", "F: slots lost to fetching and decoding",
-		    FORMAT_PERCENT, 'F' },
+	.column = { "frontend_bound", "FRONT%", "%",
+		    "Slots lost to fetching and decoding; F in the bar", FORMAT_PERCENT, 'F' },
 };
 
 static const struct recipe speculation = {
-	.column = { "bad_speculation", "SPEC%", "%", "S: slots lost to work that was thrown away",
-		    FORMAT_PERCENT, 'S' },
+	.column = { "bad_speculation", "SPEC%", "%",
+		    "Slots lost to work that was thrown away; S in the bar", FORMAT_PERCENT, 'S' },
 };
 
 static const struct recipe backend = {
 	.column = { "backend_bound", "BACK%", "%",
-		    "B: slots lost waiting for data or execution units", FORMAT_PERCENT, 'B' },
+		    "Slots lost waiting for data or execution units; B in the bar", FORMAT_PERCENT,
+		    'B' },
 };
 
 static const struct recipe retiring = {
-	.column = { "retiring", "RETIRE%", "%", "R: slots that did work which was kept",
+	.column = { "retiring", "RETIRE%", "%", "Slots that did work which was kept; R in the bar",
 		    FORMAT_PERCENT, 'R' },
 };
 
@@ -143,14 +164,54 @@ static const struct recipe backend_stalls = {
 	.if_absent = QUIET,
 };
 
-/* Memory. The kernel scales the controllers' counts to MiB. */
+/*
+ * Memory. The kernel scales a controller's named events to MiB. Granite Rapids and its kin, which
+ * alone have b2cmi PMUs, count each half of a channel apart; many kernels name only the first's.
+ */
+
+#define IMC "uncore_imc_[0-9]*"
+#define HALVES "uncore_b2cmi*"
+#define HALF_READS "event=0x05,umask=0xcf", "event=0x06,umask=0xcf"
+#define HALF_WRITES "event=0x05,umask=0xf0", "event=0x06,umask=0xf0"
+#define LINES_TO_RATE "* 64 / 1e6 / cpu_time"
+#define MIB_TO_RATE "* 1.048576 / cpu_time"
+
+static const struct source memory_reads[] = {
+	{ IMC, { HALF_READS }, LINES_TO_RATE, HALVES, NULL },
+	{ IMC, { "cas_count_read*" }, MIB_TO_RATE, NULL, NULL },
+	{ 0 },
+};
+
+static const struct source memory_writes[] = {
+	{ IMC, { HALF_WRITES }, LINES_TO_RATE, HALVES, NULL },
+	{ IMC, { "cas_count_write*" }, MIB_TO_RATE, NULL, NULL },
+	{ 0 },
+};
+
+static const struct source memory_traffic[] = {
+	{ IMC, { HALF_READS, HALF_WRITES }, LINES_TO_RATE, HALVES, NULL },
+	{ IMC, { "cas_count_read*", "cas_count_write*" }, MIB_TO_RATE, NULL, NULL },
+	{ 0 },
+};
+
+/*
+ * A partial write makes the controller read the rest of the line: UNC_M_CAS_COUNT.RD_UNDERFILL.
+ * The kernel has no name for that, but its encoding of all reads tells the generation: up to
+ * Cascade Lake, Ice Lake, or Sapphire and Emerald Rapids. Halves use up all four counters.
+ */
+#define ALL_READS IMC "/events/cas_count_read"
+static const struct source underfills[] = {
+	{ IMC, { NULL }, NULL, HALVES, NULL },
+	{ IMC, { "event=0x04,umask=0x02" }, "/ cpu_time", ALL_READS, "event=0x04,umask=0x03" },
+	{ IMC, { "event=0x04,umask=0x04" }, "/ cpu_time", ALL_READS, "event=0x04,umask=0x0f" },
+	{ IMC, { "event=0x05,umask=0xc4" }, "/ cpu_time", ALL_READS, "event=0x05,umask=0xcf" },
+	{ 0 },
+};
 
 static const struct recipe reads = {
 	.column = { "read_mb_s", "READ", "MB/s", "MB/s read from memory", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.events = { "cas_count_read*" },
-	.formula = MIB_TO_RATE,
-	.pmu = "uncore_imc_[0-9]*",
+	.sources = memory_reads,
 	.device = "imc",
 	.if_absent = NO_PMU("READ or WRITE", "uncore_imc"),
 };
@@ -158,19 +219,25 @@ static const struct recipe reads = {
 static const struct recipe writes = {
 	.column = { "write_mb_s", "WRITE", "MB/s", "MB/s written to memory", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.events = { "cas_count_write*" },
-	.formula = MIB_TO_RATE,
-	.pmu = "uncore_imc_[0-9]*",
+	.sources = memory_writes,
 	.device = "imc",
 };
 
 static const struct recipe traffic = {
 	.column = { "memory_mb_s", "BOTH", "MB/s", "MB/s read and written", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.events = { "cas_count_read*", "cas_count_write*" },
-	.formula = MIB_TO_RATE,
-	.pmu = "uncore_imc_[0-9]*",
+	.sources = memory_traffic,
 	.device = "imc",
+};
+
+static const struct recipe partial_writes = {
+	.column = { "partial_writes_s", "PWRITE", "1/s", "Writes of part of a line, in each second",
+		    FORMAT_AMOUNT, 0 },
+	.origin = ORIGIN_PMU,
+	.sources = underfills,
+	.device = "imc",
+	.with = "read_mb_s",
+	.if_absent = "No PWRITE: these memory controllers have no counter or no event for it.",
 };
 
 static const struct recipe read_estimate = {
@@ -203,7 +270,17 @@ static const struct recipe miss_latency = {
 	.if_absent = QUIET,
 };
 
-/* NUMA. Nine flits on a UPI link carry 64 bytes of data. */
+/*
+ * NUMA. The flit events of a UPI link count slots, nine of which carry 64 bytes of data. A flit has
+ * three slots, and the link sends five flits in six ticks of its clock.
+ */
+
+#define UPI "uncore_upi_[0-9]*"
+#define DATA_IN "event=0x03,umask=0x0f"
+#define DATA_OUT "event=0x02,umask=0x0f"
+#define OTHER_OUT "event=0x02,umask=0x97"
+#define SLOTS_TO_RATE "* 64 / 9 / 1e6 / cpu_time"
+#define LINK_SLOTS SOURCE(UPI, "* 3 * 5 / 6", "event=0x01")
 
 static const struct recipe local_loads = {
 	.column = { "local_dram_loads", "LOCAL", "", "Loads that this socket's memory served",
@@ -234,9 +311,7 @@ static const struct recipe link_in = {
 	.column = { "link_in_mb_s", "LINKIN", "MB/s", "MB/s of data that came from other sockets",
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.events = { "event=0x03,umask=0x0f" },
-	.formula = "* 64 / 9 / 1e6 / cpu_time",
-	.pmu = "uncore_upi_[0-9]*",
+	.sources = SOURCE(UPI, SLOTS_TO_RATE, DATA_IN),
 	.device = "upi",
 	.if_absent = NO_PMU("socket links", "uncore_upi"),
 };
@@ -245,9 +320,7 @@ static const struct recipe link_out = {
 	.column = { "link_out_mb_s", "LINKOUT", "MB/s", "MB/s of data that went to other sockets",
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.events = { "event=0x02,umask=0x0f" },
-	.formula = "* 64 / 9 / 1e6 / cpu_time",
-	.pmu = "uncore_upi_[0-9]*",
+	.sources = SOURCE(UPI, SLOTS_TO_RATE, DATA_OUT),
 	.device = "upi",
 };
 
@@ -255,10 +328,34 @@ static const struct recipe link_all = {
 	.column = { "link_out_all_mb_s", "LINKALL", "MB/s",
 		    "LINKOUT with the traffic that carries no data", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.events = { "event=0x02,umask=0x0f", "event=0x02,umask=0x97" },
-	.formula = "* 64 / 9 / 1e6 / cpu_time",
-	.pmu = "uncore_upi_[0-9]*",
+	.sources = SOURCE(UPI, SLOTS_TO_RATE, DATA_OUT, OTHER_OUT),
 	.device = "upi",
+};
+
+static const struct recipe link_in_use = {
+	.column = { "link_in_use", "IN%", "%", "Share of the links' capacity that LINKIN took",
+		    FORMAT_PERCENT, 0 },
+	.origin = ORIGIN_PMU,
+	.sources = SOURCE(UPI, "* 100", DATA_IN),
+	.divisors = LINK_SLOTS,
+	.device = "upi",
+};
+
+static const struct recipe link_out_use = {
+	.column = { "link_out_use", "OUT%", "%", "Share of the links' capacity that LINKALL took",
+		    FORMAT_PERCENT, 0 },
+	.origin = ORIGIN_PMU,
+	.sources = SOURCE(UPI, "* 100", DATA_OUT, OTHER_OUT),
+	.divisors = LINK_SLOTS,
+	.device = "upi",
+};
+
+static const struct recipe link_to_memory = {
+	.column = { "link_to_memory", "IN/MEM", "",
+		    "LINKIN over the memory traffic; near 0 if data stays local", FORMAT_RATIO, 0 },
+	.origin = ORIGIN_PMU,
+	.sources = SOURCE(UPI, SLOTS_TO_RATE, DATA_IN),
+	.divisors = memory_traffic,
 };
 
 /* PCIe. A stack counts 4 bytes at a time, here on all its ports. */
@@ -267,9 +364,8 @@ static const struct recipe pcie_reads = {
 	.column = { "pcie_read_mb_s", "DEVREAD", "MB/s", "MB/s that devices read from memory",
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.events = { "event=0x83,umask=0x04,ch_mask=0xff,fc_mask=0x07" },
-	.formula = "* 4 / 1e6 / cpu_time",
-	.pmu = "uncore_iio_[0-9]*",
+	.sources = SOURCE("uncore_iio_[0-9]*", "* 4 / 1e6 / cpu_time",
+			  "event=0x83,umask=0x04,ch_mask=0xff,fc_mask=0x07"),
 	.device = "iio",
 	.if_absent = NO_PMU("PCIe traffic", "uncore_iio"),
 };
@@ -278,9 +374,8 @@ static const struct recipe pcie_writes = {
 	.column = { "pcie_write_mb_s", "DEVWRITE", "MB/s", "MB/s that devices wrote to memory",
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.events = { "event=0x83,umask=0x01,ch_mask=0xff,fc_mask=0x07" },
-	.formula = "* 4 / 1e6 / cpu_time",
-	.pmu = "uncore_iio_[0-9]*",
+	.sources = SOURCE("uncore_iio_[0-9]*", "* 4 / 1e6 / cpu_time",
+			  "event=0x83,umask=0x01,ch_mask=0xff,fc_mask=0x07"),
 	.device = "iio",
 };
 
@@ -289,34 +384,26 @@ static const struct recipe pcie_writes = {
 static const struct recipe package_watts = {
 	.column = { "package_w", "PKG_W", "W", "Watts that the processor drew", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.formula = "/ cpu_time",
-	.pmu = "power",
-	.events = { "energy-pkg" },
+	.sources = SOURCE("power", "/ cpu_time", "energy-pkg"),
 	.if_absent = NO_PMU("energy", "power (RAPL)"),
 };
 
 static const struct recipe memory_watts = {
 	.column = { "dram_w", "DRAM_W", "W", "Watts that the memory drew", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.formula = "/ cpu_time",
-	.pmu = "power",
-	.events = { "energy-ram" },
+	.sources = SOURCE("power", "/ cpu_time", "energy-ram"),
 };
 
 static const struct recipe package_joules = {
 	.column = { "package_j", "PKG_J", "J", "Joules that the processor used", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.formula = "",
-	.pmu = "power",
-	.events = { "energy-pkg" },
+	.sources = SOURCE("power", "", "energy-pkg"),
 };
 
 static const struct recipe memory_joules = {
 	.column = { "dram_j", "DRAM_J", "J", "Joules that the memory used", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
-	.formula = "",
-	.pmu = "power",
-	.events = { "energy-ram" },
+	.sources = SOURCE("power", "", "energy-ram"),
 };
 
 static const struct recipe c0 = {
@@ -332,15 +419,15 @@ static const struct recipe busy = {
 };
 
 /* clang-format off */
-#define RESIDENCY(key, heading, description, n) \
+#define RESIDENCY(key, heading, description, pmu, n) \
 	.column = { (key), (heading), "%", (description), FORMAT_PERCENT, 0 }, \
-	.origin = ORIGIN_PMU, .formula = "* 100 / tsc", .events = { "c" #n "-residency" }
+	.origin = ORIGIN_PMU, .sources = SOURCE(pmu, "* 100 / tsc", "c" #n "-residency")
 #define CORE_STATE(n) \
-	{ RESIDENCY("core_c" #n, "C" #n "%", "Share of a core's time in C" #n, n), \
-	  .pmu = "cstate_core", .spread = SPREAD_CPU_MEAN }
+	{ RESIDENCY("core_c" #n, "C" #n "%", "Share of a core's time in C" #n, "cstate_core", n), \
+	  .spread = SPREAD_CPU_MEAN }
 #define PACKAGE_STATE(n) \
-	{ RESIDENCY("package_c" #n, "PC" #n "%", "Share of a socket's time in C" #n, n), \
-	  .pmu = "cstate_pkg", .spread = SPREAD_SOCKET_MEAN }
+	{ RESIDENCY("package_c" #n, "PC" #n "%", "Share of a socket's time in C" #n, "cstate_pkg", n), \
+	  .spread = SPREAD_SOCKET_MEAN }
 /* clang-format on */
 
 static const struct recipe core_states[] = { CORE_STATE(1), CORE_STATE(3), CORE_STATE(6),
@@ -372,12 +459,14 @@ static const struct recipe headroom = {
 #define RECIPES(...) ((const struct recipe *const[]){ __VA_ARGS__, NULL })
 #define CORE	&exec, &ipc, &freq, &afreq, &ghz, &l3_misses, &l2_misses, &l3_hits, &l2_hits,	\
 		&l3_stalls, &l2_stalls, &l23_stalls, &c0, &busy, &reads, &writes,		\
-		&read_estimate, &headroom, STATES, &instructions, &cycles, &slot_use
+		&read_estimate, &headroom, STATES, &instructions, &cycles, &slot_use,		\
+		&core_ipc, &core_utilization
 #define TOPDOWN	&frontend, &speculation, &backend, &retiring, &memory_bound, &core_bound, &ipc,	\
 		&slot_use, &branch_mpki, &frontend_stalls, &backend_stalls
-#define MEMORY	&reads, &writes, &traffic, &read_estimate, &l2_fills, &miss_stalls, &miss_latency
+#define MEMORY	&reads, &writes, &traffic, &read_estimate, &l2_fills, &miss_stalls,		\
+		&miss_latency, &partial_writes
 #define NUMA	&local_loads, &remote_loads, &locality, &remote_share, &numa_ipc, &link_in,	\
-		&link_out, &link_all
+		&link_out, &link_all, &link_in_use, &link_out_use, &link_to_memory
 #define PCIE	&pcie_reads, &pcie_writes
 #define POWER	&package_watts, &memory_watts, &package_joules, &memory_joules, &temperature,	\
 		&headroom, &c0, &busy, STATES

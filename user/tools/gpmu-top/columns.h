@@ -21,16 +21,30 @@ enum spread {
 	SPREAD_CPU_MEAN, /* as for a metric: each CPU has its own, too */
 };
 
+/*
+ * One way to count something on the kernel's other PMUs. Ways come in lists that end with a NULL
+ * pmu, and the first whose sign the machine has is taken.
+ */
+struct source {
+	const char *pmu; /* a pattern for its name */
+	const char *events[4]; /* to be summed: patterns for their names, or their terms */
+	/* It follows the sum, and cpu_time is the time for which that very counter was enabled. */
+	const char *formula;
+	/* A pattern for a path among the PMUs, and what that file says. NULL matches any. */
+	const char *sign, *sign_text;
+};
+
 struct recipe {
 	struct column column;
 	enum origin origin;
-	/*
-	 * For a metric, NULL means the built-in one that the key names. For a PMU, it follows the
-	 * sum of the events, and cpu_time is the time for which that very counter was enabled.
-	 */
-	const char *formula;
-	const char *pmu; /* a pattern for its name */
-	const char *events[2]; /* patterns for their names, or their terms */
+
+	/* For a metric. */
+	const char *formula; /* NULL for the built-in one that the key names */
+	bool whole_cores; /* times the threads of a core, so only for whole sockets */
+
+	/* For PMUs. */
+	const struct source *sources;
+	const struct source *divisors; /* if set, a row has the one sum over the other */
 	enum spread spread;
 	const char *device; /* if set, each PMU that matches is a row of this kind */
 

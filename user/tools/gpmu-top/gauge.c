@@ -7,11 +7,11 @@
 #include <string.h>
 
 #include "gauge.h"
+#include "host.h"
 #include "message.h"
 
 #define IDLE_STATE "/sys/devices/system/cpu/cpu%d/cpuidle/state%d/%s"
 #define MAX_IDLE_STATES 10
-#define LINE_SIZE 256
 
 /* One figure of one CPU or socket. Those of a column are next to each other. */
 struct gauge {
@@ -23,27 +23,6 @@ struct gauge {
 	double last, last_whole; /* the totals when it was last read, or NAN */
 	double value;
 };
-
-/* The first line without its end, or "". */
-static const char *read_line(const char *path, char line[LINE_SIZE])
-{
-	FILE *file = fopen(path, "re");
-
-	if (!file || !fgets(line, LINE_SIZE, file))
-		line[0] = '\0';
-	if (file)
-		fclose(file);
-	line[strcspn(line, "\n")] = '\0';
-	return line;
-}
-
-static double read_number(const char *path)
-{
-	char line[LINE_SIZE], *end;
-	const long long number = strtoll(read_line(path, line), &end, 10);
-
-	return end == line ? NAN : (double)number;
-}
 
 /* The number in a text like "Core 12", or -1 if it has another prefix. */
 static int number_after(const char *text, const char *prefix)
@@ -64,16 +43,9 @@ static struct gauge *add(struct gauges *gauges, enum origin origin, int column, 
 	return &gauges->items[gauges->nr++];
 }
 
-static struct gpmu_place locate(int cpu)
-{
-	struct gpmu_place at;
-
-	return gpmu_cpu_place(cpu, &at) ? (struct gpmu_place){ cpu, -1, -1, -1, -1 } : at;
-}
-
 static struct place cpu_place(int cpu)
 {
-	return place_of_cpu(cpu, locate(cpu).socket);
+	return place_of_cpu(cpu, host_locate(cpu).socket);
 }
 
 static void plan_busy(struct gauges *gauges, struct sheet *sheet, const struct recipe *recipe,
@@ -109,8 +81,8 @@ static void plan_idle_states(struct gauges *gauges, struct sheet *sheet,
 {
 	for (int state = 0; state < MAX_IDLE_STATES; state++) {
 		char *path = xasprintf(IDLE_STATE, gpmu_cpus_next(cpus, -1), state, "name");
-		char line[LINE_SIZE];
-		const int column = add_state_column(sheet, recipe, read_line(path, line));
+		char line[HOST_LINE_SIZE];
+		const int column = add_state_column(sheet, recipe, host_line(path, line));
 
 		free(path);
 		for (int cpu = -1; column >= 0 && (cpu = gpmu_cpus_next(cpus, cpu)) >= 0;)
@@ -125,7 +97,7 @@ static void add_sensor(struct gauges *gauges, struct sheet *sheet, const struct 
 {
 	const int stem = (int)(strlen(label) - strlen("label"));
 	char *path = xasprintf("%.*scrit", stem, label);
-	const double critical = read_number(path);
+	const double critical = host_number(path);
 	int column;
 
 	free(path);
@@ -137,28 +109,33 @@ static void add_sensor(struct gauges *gauges, struct sheet *sheet, const struct 
 			->critical = critical;
 }
 
-/* A coretemp device has a sensor labelled "Package id N", and one for each of its cores. */
+/*
+ * A coretemp device has a sensor labelled "Package id N", and one for each of its cores. Despite
+ * the label, N counts dies.
+ */
 static void plan_package(struct gauges *gauges, struct sheet *sheet, const struct recipe *recipe,
 			 const struct gpmu_cpus *cpus, const glob_t *labels)
 {
-	char line[LINE_SIZE];
-	int socket = -1;
+	const int dies = host_dies_per_socket();
+	char line[HOST_LINE_SIZE];
+	int die = -1;
 
-	for (size_t i = 0; i < labels->gl_pathc && socket < 0; i++) {
-		socket = number_after(read_line(labels->gl_pathv[i], line), "Package id ");
-		if (socket >= 0)
+	for (size_t i = 0; i < labels->gl_pathc && die < 0; i++) {
+		die = number_after(host_line(labels->gl_pathv[i], line), "Package id ");
+		if (die >= 0)
 			add_sensor(gauges, sheet, recipe, labels->gl_pathv[i],
-				   place_of_socket(socket));
+				   place_of_socket(die / dies));
 	}
-	for (size_t i = 0; i < labels->gl_pathc && socket >= 0; i++) {
-		const int core = number_after(read_line(labels->gl_pathv[i], line), "Core ");
+	for (size_t i = 0; i < labels->gl_pathc && die >= 0; i++) {
+		const int core = number_after(host_line(labels->gl_pathv[i], line), "Core ");
 
 		for (int cpu = -1; core >= 0 && (cpu = gpmu_cpus_next(cpus, cpu)) >= 0;) {
-			const struct gpmu_place at = locate(cpu);
+			const struct gpmu_place at = host_locate(cpu);
 
-			if (at.socket == socket && at.core == core)
+			if (at.socket == die / dies && at.die % dies == die % dies &&
+			    at.core == core)
 				add_sensor(gauges, sheet, recipe, labels->gl_pathv[i],
-					   place_of_cpu(cpu, socket));
+					   place_of_cpu(cpu, at.socket));
 		}
 	}
 }
@@ -171,10 +148,10 @@ static void plan_sensors(struct gauges *gauges, struct sheet *sheet, const struc
 	glob("/sys/class/hwmon/*/name", 0, NULL, &names);
 	for (size_t i = 0; i < names.gl_pathc; i++) {
 		const char *name = names.gl_pathv[i];
-		char line[LINE_SIZE], *pattern;
+		char line[HOST_LINE_SIZE], *pattern;
 		glob_t labels = { 0 };
 
-		if (strcmp(read_line(name, line), "coretemp") != 0)
+		if (strcmp(host_line(name, line), "coretemp") != 0)
 			continue;
 		pattern = xasprintf("%.*stemp*_label", (int)(strlen(name) - strlen("name")), name);
 		glob(pattern, 0, NULL, &labels);
@@ -225,7 +202,7 @@ static void read_busy(struct gauge *gauge, const struct gauge *end)
 		NR_FIELDS
 	};
 	FILE *file = fopen("/proc/stat", "re");
-	char line[LINE_SIZE];
+	char line[HOST_LINE_SIZE];
 
 	while (file && fgets(line, sizeof(line), file) && !strncmp(line, "cpu", 3)) {
 		const int cpu = number_after(line, "cpu");
@@ -248,9 +225,12 @@ static void read_busy(struct gauge *gauge, const struct gauge *end)
 		fclose(file);
 }
 
-static void read_file(struct gauge *gauge, double seconds)
+/* An offline CPU may keep its files, in which time stands still. */
+static void read_file(struct gauge *gauge, double seconds, const struct gpmu_cpus *online)
 {
-	const double number = read_number(gauge->path);
+	const bool gone = gauge->place.scope == SCOPE_CPU &&
+			  !gpmu_cpus_has(online, gauge->place.number);
+	const double number = gone ? NAN : host_number(gauge->path);
 
 	if (gauge->origin == ORIGIN_IDLE_STATES) {
 		gauge->last_whole = 0;
@@ -299,16 +279,19 @@ static void put_column(struct sheet *sheet, const struct gauge *first, const str
 
 void gauges_read(struct gauges *gauges, struct sheet *sheet)
 {
+	struct gpmu_cpus *online = host_online();
+
 	for (size_t i = 0, end; i < gauges->nr; i = end) {
 		struct gauge *items = gauges->items;
 
 		for (end = i; end < gauges->nr && items[end].column == items[i].column; end++)
 			if (items[end].path)
-				read_file(&items[end], sheet->seconds);
+				read_file(&items[end], sheet->seconds, online);
 		if (items[i].origin == ORIGIN_BUSY)
 			read_busy(&items[i], &items[end]);
 		put_column(sheet, &items[i], &items[end]);
 	}
+	gpmu_cpus_free(online);
 }
 
 void gauges_free(struct gauges *gauges)

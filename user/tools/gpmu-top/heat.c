@@ -2,6 +2,7 @@
 /* The heat map: for each CPU, a digit from 0 to 9 on a matching colour. */
 #include <curses.h>
 #include <math.h>
+#include <string.h>
 
 #include "heat.h"
 
@@ -28,13 +29,18 @@ static int line_length(void)
 	return BLOCK * (blocks > 0 ? blocks : 1);
 }
 
-int heat_height(const struct sheet *sheet)
+int heat_height(const struct sheet *sheet, size_t column)
 {
+	bool applies = false;
 	int nr_cpus = 0;
 
-	for (size_t i = 0; i < sheet->nr_rows; i++)
-		nr_cpus += sheet->rows[i].place.scope == SCOPE_CPU;
-	return nr_cpus ? 1 + (nr_cpus + line_length() - 1) / line_length() : 0;
+	for (const struct row *row = sheet->rows; row < sheet->rows + sheet->nr_rows; row++) {
+		if (row->place.scope != SCOPE_CPU)
+			continue;
+		nr_cpus++;
+		applies |= row->cells[column].applies;
+	}
+	return applies ? 1 + (nr_cpus + line_length() - 1) / line_length() : 0;
 }
 
 /* The value at the top of the scale. Starting at zero keeps noise from looking hot. */
@@ -58,7 +64,7 @@ static chtype glyph(int level)
 
 void heat_draw(const struct sheet *sheet, size_t column, int top)
 {
-	const struct cell full = { true, full_scale(sheet, column) };
+	const struct cell full = { .applies = true, .value = full_scale(sheet, column) };
 	char text[SHEET_NAME_SIZE];
 	int n = 0;
 
@@ -66,6 +72,9 @@ void heat_draw(const struct sheet *sheet, size_t column, int top)
 	mvprintw(top, 0, "%s by CPU, 0 to %s: ", sheet->columns[column].heading, text);
 	for (int level = 0; level < 10; level++)
 		addch(glyph(level));
+	if (getcury(stdscr) == top &&
+	    COLS - getcurx(stdscr) > (int)strlen(sheet->columns[column].description) + 2)
+		printw("  %s", sheet->columns[column].description);
 
 	for (size_t i = 0; i < sheet->nr_rows; i++) {
 		const struct row *row = &sheet->rows[i];

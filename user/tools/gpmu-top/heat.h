@@ -16,8 +16,8 @@ enum shade {
 
 void heat_init_shades(void);
 
-/* The lines that it takes at the terminal's width; 0 if there is no CPU. */
-int heat_height(const struct sheet *sheet);
+/* The lines that it takes at the terminal's width; 0 if no CPU has such a figure. */
+int heat_height(const struct sheet *sheet, size_t column);
 void heat_draw(const struct sheet *sheet, size_t column, int top);
 
 #endif

@@ -95,6 +95,39 @@ static void take_option(struct top *top, int option)
 	}
 }
 
+static bool is_below(const char *path, const char *top)
+{
+	const size_t length = strlen(top);
+
+	return !strncmp(path, top, length) && path[length] == '/';
+}
+
+/* A cgroup's counts include those of the cgroups below it, which must not be added again. */
+static void drop_nested(struct cgroups *cgroups)
+{
+	char **paths = xcalloc(cgroups->nr + 1, sizeof(*paths));
+	struct cgroups tops = { 0 };
+
+	for (size_t i = 0; i < cgroups->nr; i++) {
+		paths[i] = realpath(cgroups->items[i].path, NULL);
+		if (!paths[i])
+			die_no_cgroup(cgroups->items[i].name);
+	}
+	for (size_t i = 0; i < cgroups->nr; i++) {
+		bool nested = false;
+
+		for (size_t j = 0; !nested && j < cgroups->nr; j++)
+			nested = is_below(paths[i], paths[j]);
+		if (!nested && cgroups_add(&tops, cgroups->items[i].path) < 0)
+			die_no_cgroup(cgroups->items[i].name);
+	}
+	for (size_t i = 0; i < cgroups->nr; i++)
+		free(paths[i]);
+	free(paths);
+	cgroups_free(cgroups);
+	*cgroups = tops;
+}
+
 static void parse(struct top *top, int argc, char **argv)
 {
 	static const struct option longs[] = {
@@ -123,6 +156,7 @@ static void parse(struct top *top, int argc, char **argv)
 	target_resolve(target, argv + optind + (optind < argc));
 	if (target->nr_pairs)
 		die_usage("-G takes one cgroup here; --for-each-cgroup sums several");
+	drop_nested(&target->cgroups);
 	if (top->format == OPTION_SENSOR && (target->command || top->count || top->output))
 		die_usage("--sensor takes no command, -n or -o");
 	if (!top->layout)
@@ -218,6 +252,11 @@ static bool refresh_sensors(void *context)
 
 static int run_sensor(struct top *top)
 {
+	struct rlimit files;
+
+	/* The rest of child_prepare() is unwanted: signals must end a wait for input. */
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	open_or_refuse(top);
 	if (!sensor_serve(stdin, stdout, &top->view.sheet, refresh_sensors, top))
 		die_gpmu();

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "host.h"
 #include "message.h"
 #include "meter.h"
 
@@ -19,12 +20,16 @@ struct feed {
 	const char *device; /* the kind of its own row, or NULL */
 	int32_t number;
 	enum spread spread;
+	bool divisor; /* of its column */
 };
 
 static char *metric_text(const struct recipe *recipe, size_t index)
 {
 	if (!recipe->formula)
 		return xstrdup(recipe->column.key);
+	if (recipe->whole_cores)
+		return xasprintf("column%zu=(%s) * %f", index, recipe->formula,
+				 host_threads_per_core());
 	return xasprintf("column%zu=%s", index, recipe->formula);
 }
 
@@ -62,21 +67,32 @@ static void add_event(char **sum, const char *pmu, const char *event)
 	free(term);
 }
 
-/* The sum of the recipe's events that one PMU has, or NULL. */
-static char *sum_events(const struct recipe *recipe, const char *pmu)
+/* For globfree(). */
+static glob_t find_among_pmus(const char *pattern)
+{
+	char *path = xasprintf(PMUS "%s", pattern);
+	glob_t found = { 0 };
+
+	glob(path, 0, NULL, &found);
+	free(path);
+	return found;
+}
+
+/* The sum of the source's events that one PMU has, or NULL. */
+static char *sum_events(const struct source *source, const char *pmu)
 {
 	char *sum = NULL;
 
-	for (size_t e = 0; e < ARRAY_SIZE(recipe->events) && recipe->events[e]; e++) {
-		glob_t found = { 0 };
+	for (size_t e = 0; e < ARRAY_SIZE(source->events) && source->events[e]; e++) {
 		char *pattern;
+		glob_t found;
 
-		if (strchr(recipe->events[e], '=')) {
-			add_event(&sum, pmu, recipe->events[e]);
+		if (strchr(source->events[e], '=')) {
+			add_event(&sum, pmu, source->events[e]);
 			continue;
 		}
-		pattern = xasprintf(PMUS "%s/events/%s", pmu, recipe->events[e]);
-		glob(pattern, 0, NULL, &found);
+		pattern = xasprintf("%s/events/%s", pmu, source->events[e]);
+		found = find_among_pmus(pattern);
 		/* NAME.scale and NAME.unit are not events. */
 		for (size_t i = 0; i < found.gl_pathc; i++)
 			if (!strchr(basename(found.gl_pathv[i]), '.'))
@@ -87,61 +103,83 @@ static char *sum_events(const struct recipe *recipe, const char *pmu)
 	return sum;
 }
 
-static struct feed *add_feed(struct meter *meter, int column)
+static bool has_sign(const struct source *source)
 {
-	meter->feeds = xgrow(meter->feeds, meter->nr_feeds, sizeof(*meter->feeds));
-	meter->feeds[meter->nr_feeds].column = column;
-	return &meter->feeds[meter->nr_feeds++];
+	glob_t found = find_among_pmus(source->sign);
+	char line[HOST_LINE_SIZE];
+	const bool has = found.gl_pathc &&
+			 (!source->sign_text ||
+			  !strcmp(host_line(found.gl_pathv[0], line), source->sign_text));
+
+	globfree(&found);
+	return has;
 }
 
-static void plan_pmus(struct meter *meter, const struct recipe *recipe, int column, bool devices)
+static void add_feed(struct meter *meter, struct feed feed)
 {
-	char *pattern = xasprintf(PMUS "%s", recipe->pmu);
-	glob_t found = { 0 };
+	meter->feeds = xgrow(meter->feeds, meter->nr_feeds, sizeof(*meter->feeds));
+	meter->feeds[meter->nr_feeds++] = feed;
+}
 
-	glob(pattern, 0, NULL, &found);
+/* Adds a feed like @model for each PMU of the source that suits. False if there is none. */
+static bool plan_source(struct meter *meter, const struct source *source, struct feed model)
+{
+	const size_t before = meter->nr_feeds;
+	glob_t found;
+
+	while (source->sign && !has_sign(source))
+		source++;
+	if (!source->pmu)
+		return false;
+	found = find_among_pmus(source->pmu);
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		const char *pmu = basename(found.gl_pathv[i]);
-		char *sum = sum_events(recipe, pmu);
-		struct feed *feed;
+		char *sum = sum_events(source, pmu);
 
 		if (!sum)
 			continue;
-		feed = add_feed(meter, column);
-		feed->text = xasprintf("column%zu=(%s) %s", meter->nr_feeds, sum, recipe->formula);
-		feed->spread = recipe->spread;
-		if (recipe->device) {
-			feed->device = devices ? recipe->device : NULL;
-			feed->number = (int32_t)strtol(strrchr(pmu, '_') + 1, NULL, 10);
-		}
+		model.text = xasprintf("column%zu=(%s) %s", meter->nr_feeds, sum, source->formula);
+		if (model.device)
+			model.number = (int32_t)strtol(strrchr(pmu, '_') + 1, NULL, 10);
+		add_feed(meter, model);
 		free(sum);
 	}
 	globfree(&found);
-	free(pattern);
+	return meter->nr_feeds > before;
+}
+
+static bool plan_pmus(struct meter *meter, const struct recipe *recipe, int column, bool devices)
+{
+	struct feed model = { .column = column,
+			      .device = devices ? recipe->device : NULL,
+			      .spread = recipe->spread };
+
+	if (!plan_source(meter, recipe->sources, model))
+		return false;
+	model.divisor = true;
+	return !recipe->divisors || plan_source(meter, recipe->divisors, model);
 }
 
 bool meter_has_pmu(const struct recipe *recipe)
 {
 	struct meter trial = { 0 };
-	bool has;
+	const bool has = plan_pmus(&trial, recipe, 0, false);
 
-	plan_pmus(&trial, recipe, 0, false);
-	has = trial.nr_feeds;
 	meter_free(&trial);
 	return has;
 }
 
 void meter_plan(struct meter *meter, const struct recipe *recipe, int column, bool devices)
 {
-	struct feed *feed;
-
-	if (recipe->origin == ORIGIN_PMU) {
+	if (recipe->origin == ORIGIN_PMU)
 		plan_pmus(meter, recipe, column, devices);
-		return;
-	}
-	feed = add_feed(meter, column);
-	feed->text = metric_text(recipe, meter->nr_feeds);
-	feed->spread = SPREAD_CPU_MEAN;
+	else
+		add_feed(meter, (struct feed){
+					.text = metric_text(recipe, meter->nr_feeds),
+					.column = column,
+					.spread = recipe->whole_cores ? SPREAD_SOCKET_MEAN :
+									SPREAD_CPU_MEAN,
+				});
 }
 
 int meter_start(struct meter *meter, struct gpmu_machine *machine, const struct target *target)
@@ -172,10 +210,13 @@ int meter_start(struct meter *meter, struct gpmu_machine *machine, const struct 
 	return err < 0 ? err : gpmu_set_start(meter->set);
 }
 
-static void put(struct sheet *sheet, struct place place, int column, double value, uint32_t flags)
+static void put(struct sheet *sheet, struct place place, const struct feed *feed, double value,
+		uint32_t flags)
 {
-	struct row *row = sheet_add(sheet, &place, column, value);
+	struct row *row = sheet_add(sheet, &place, feed->column, feed->divisor ? 0 : value);
 
+	if (feed->divisor)
+		row->cells[feed->column].divisor += value;
 	row->scaled |= !!(flags & GPMU_COUNT_SCALED);
 	row->flagged |= !!(flags & DOUBTFUL);
 }
@@ -185,10 +226,10 @@ static void put_part(struct sheet *sheet, const struct feed *feed, int socket, d
 		     uint32_t flags)
 {
 	if (feed->device)
-		put(sheet, (struct place){ SCOPE_DEVICE, feed->device, feed->number, socket },
-		    feed->column, value, flags);
-	put(sheet, place_of_socket(socket), feed->column, value, flags);
-	put(sheet, place_of_total(), feed->column, value, flags);
+		put(sheet, (struct place){ SCOPE_DEVICE, feed->device, feed->number, socket }, feed,
+		    value, flags);
+	put(sheet, place_of_socket(socket), feed, value, flags);
+	put(sheet, place_of_total(), feed, value, flags);
 }
 
 static void put_row(const struct meter *meter, struct sheet *sheet,
@@ -207,14 +248,14 @@ static void put_row(const struct meter *meter, struct sheet *sheet,
 			if (level == GPMU_BY_CPU)
 				put_part(sheet, feed, at->socket, value, flags);
 		} else if (level == GPMU_BY_ALL) {
-			put(sheet, place_of_total(), feed->column, value, flags);
+			put(sheet, place_of_total(), feed, value, flags);
 		} else if (level == GPMU_BY_SOCKET) {
 			/* A CPU that has never been online is in no socket. */
 			if (at->socket >= 0)
-				put(sheet, place_of_socket(at->socket), feed->column, value, flags);
+				put(sheet, place_of_socket(at->socket), feed, value, flags);
 		} else if (feed->spread == SPREAD_CPU_MEAN &&
 			   (!meter->cpus || gpmu_cpus_has(meter->cpus, at->cpu))) {
-			put(sheet, place_of_cpu(at->cpu, at->socket), feed->column, value, flags);
+			put(sheet, place_of_cpu(at->cpu, at->socket), feed, value, flags);
 		}
 	}
 }
@@ -253,6 +294,22 @@ static int put_level(const struct meter *meter, struct sheet *sheet,
 	return err;
 }
 
+/* A socket's ratio is that of its sums, so dividing has to wait for every part. */
+static void divide(const struct meter *meter, struct sheet *sheet)
+{
+	bool is_ratio[SHEET_MAX_COLUMNS] = { 0 };
+
+	for (size_t i = 0; i < meter->nr_feeds; i++)
+		is_ratio[meter->feeds[i].column] |= meter->feeds[i].divisor;
+	for (struct row *row = sheet->rows; row < sheet->rows + sheet->nr_rows; row++)
+		for (size_t i = 0; i < sheet->nr_columns; i++) {
+			struct cell *cell = &row->cells[i];
+
+			if (is_ratio[i])
+				cell->value = cell->divisor > 0 ? cell->value / cell->divisor : NAN;
+		}
+}
+
 int meter_read(struct meter *meter, struct sheet *sheet, bool verdict)
 {
 	struct gpmu_snapshot *now, *span;
@@ -271,6 +328,7 @@ int meter_read(struct meter *meter, struct sheet *sheet, bool verdict)
 			      put_level(meter, sheet, span, GPMU_BY_SOCKET, false);
 	if (!err)
 		err = put_level(meter, sheet, span, GPMU_BY_ALL, verdict);
+	divide(meter, sheet);
 	gpmu_snapshot_free(span);
 	return err;
 }

@@ -38,6 +38,21 @@ static void plain_row(FILE *out, const struct sheet *sheet, const struct row *ro
 	fprintf(out, "%s%s\n", *bar ? " " : "", bar);
 }
 
+/* The one unit that a heading does not give away. */
+static void plain_units(FILE *out, const struct sheet *sheet)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < sheet->nr_columns; i++) {
+		if (strcmp(sheet->columns[i].unit, "MB/s") != 0)
+			continue;
+		fprintf(out, "%s %s", any ? "" : "In MB/s:", sheet->columns[i].heading);
+		any = true;
+	}
+	if (any)
+		fputs(".\n", out);
+}
+
 bool print_plain(FILE *out, const struct sheet *sheet, bool first)
 {
 	const char *caveat = sheet_caveat(sheet);
@@ -53,6 +68,8 @@ bool print_plain(FILE *out, const struct sheet *sheet, bool first)
 	fputc('\n', out);
 	for (size_t i = 0; i < sheet->nr_rows; i++)
 		plain_row(out, sheet, &sheet->rows[i]);
+	if (first)
+		plain_units(out, sheet);
 	for (size_t i = 0; first && i < sheet->nr_notes; i++)
 		fprintf(out, "%s\n", sheet->notes[i]);
 	if (caveat)

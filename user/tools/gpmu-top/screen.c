@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The interactive screen. From the top: the views, the heat map, the devices
- * and CPUs (which scroll), the sockets and total, the notes, and the keys. On
- * a small terminal the notes give way first, then the map, then the sockets.
+ * The interactive screen. From the top: the views, the heat map or else the chosen column's
+ * meaning, the devices and CPUs (which scroll), the sockets and total, the notes, and the keys.
+ * On a small terminal the notes give way first, then the map, then the sockets.
  */
 #include <curses.h>
 #include <math.h>
@@ -126,8 +126,8 @@ static void draw_views(const struct sheet *sheet)
 		attrset(A_NORMAL);
 		addch(' ');
 	}
-	length = snprintf(status, sizeof(status), "%s %s %.1fs", sheet->platform, sheet->tier,
-			  sheet->seconds);
+	length = snprintf(status, sizeof(status), "%s %s %.*fs", sheet->platform, sheet->tier,
+			  sheet->seconds < 0.095 ? 2 : 1, sheet->seconds);
 	if (length <= COLS - getcurx(stdscr))
 		mvaddstr(0, COLS - length, status);
 }
@@ -260,13 +260,21 @@ static void draw_position(const struct sheet *sheet, int nr_details)
 	draw_keys("q quit  ? help  Tab view  arrows move  s sort  m map", position);
 }
 
+static void draw_caption(const struct column *column, int y)
+{
+	mvprintw(y, 0, "%s: ", column->heading);
+	addnstr(column->description, COLS - getcurx(stdscr));
+}
+
 static void draw_table(const struct sheet *sheet)
 {
 	const int nr_details = (int)sheet_first_summary(sheet);
 	const int min_table = MIN(nr_details, MIN_TABLE);
 	int nr_summaries = (int)sheet->nr_rows - nr_details;
-	int room = LINES - FIXED_LINES, map = heat_height(sheet), notes, y = 1;
+	int room = LINES - FIXED_LINES, map, caption, notes, y = 1;
 
+	reveal_column(sheet);
+	map = heat_height(sheet, ui.column);
 	if (nr_summaries > room - min_table)
 		nr_summaries = 1;
 	room -= nr_summaries;
@@ -274,15 +282,17 @@ static void draw_table(const struct sheet *sheet)
 	if ((nr_details > room - MIN(notes, MAX_NOTE_LINES)) == ui.map_toggled ||
 	    map > room - min_table)
 		map = 0;
-	room -= map;
+	caption = !map && room > min_table;
+	room -= map + caption;
 	notes = MIN(notes, MIN(room - min_table, MAX(room - nr_details, MAX_NOTE_LINES)));
 	ui.page = MIN(nr_details, room - notes);
 	ui.first_row = MAX(0, MIN(ui.first_row, nr_details - ui.page));
-	reveal_column(sheet);
 
 	if (map)
 		heat_draw(sheet, ui.column, y);
-	y += map;
+	if (caption)
+		draw_caption(&sheet->columns[ui.column], y);
+	y += map + caption;
 	draw_headings(sheet, y++);
 	draw_details(sheet, nr_details, y);
 	y += ui.page;

@@ -36,6 +36,7 @@ struct column {
 struct cell {
 	bool applies; /* false: a CPU has no memory channel's figure */
 	double value; /* NAN: not counted, or undefined */
+	double divisor; /* of the value, while a ratio's parts are being added up */
 };
 
 /* In the order in which they are shown. */

@@ -21,12 +21,10 @@ struct planner {
 
 static void note_missing(struct planner *p, const struct recipe *recipe, enum gpmu_tier tier)
 {
-	char *list = p->missing[tier], word[SHEET_NAME_SIZE + 1];
+	char *list = p->missing[tier];
 	const size_t length = strlen(list);
 
-	snprintf(word, sizeof(word), " %s", recipe->column.heading);
-	if (!strstr(list, word))
-		snprintf(list + length, sizeof(p->missing[0]) - length, "%s", word);
+	snprintf(list + length, sizeof(p->missing[0]) - length, " %s", recipe->column.heading);
 }
 
 static bool plan_metric(struct planner *p, const struct recipe *recipe)
@@ -66,6 +64,7 @@ static void plan_column(struct planner *p, const struct recipe *recipe)
 	bool present;
 
 	if (sheet->nr_columns == SHEET_MAX_COLUMNS ||
+	    (recipe->whole_cores && (p->target->kind != TARGET_CPUS || p->target->cpus)) ||
 	    sheet_find_column(sheet, recipe->column.key) >= 0 ||
 	    (recipe->unless && sheet_find_column(sheet, recipe->unless) >= 0) ||
 	    (recipe->with && sheet_find_column(sheet, recipe->with) < 0))
@@ -90,6 +89,15 @@ static void plan_column(struct planner *p, const struct recipe *recipe)
 		sheet_note(sheet, "%s", note);
 }
 
+/* The sensors' layout joins views that have columns in common. */
+static bool is_repeat(const struct layout *layout, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (layout->recipes[i] == layout->recipes[index])
+			return true;
+	return false;
+}
+
 static void plan(struct planner *p, const struct layout *layout)
 {
 	const struct gpmu_machine_info *info = gpmu_machine_get_info(p->machine);
@@ -106,8 +114,9 @@ static void plan(struct planner *p, const struct layout *layout)
 		sheet_note(sheet, "%s", p->no_core);
 		return;
 	}
-	for (const struct recipe *const *recipe = layout->recipes; *recipe; recipe++)
-		plan_column(p, *recipe);
+	for (size_t i = 0; layout->recipes[i]; i++)
+		if (!is_repeat(layout, i))
+			plan_column(p, layout->recipes[i]);
 	for (int tier = GPMU_TIER_ARCHITECTURAL; tier <= GPMU_TIER_ENHANCED; tier++)
 		if (*p->missing[tier])
 			sheet_note(sheet, "Only with the %s PMU type:%s.", tiers[tier],

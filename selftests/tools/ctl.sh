@@ -136,6 +136,20 @@ test_check_as_a_user() {
 	assert_match "$OUT" '^fail +pmu '
 }
 
+test_check_claims_no_more_than_it_tried() {
+	run_ok taskset -c 1 gpmu-ctl check instructions
+	assert_lacks "$OUT" 'Every check'
+	assert_contains "$OUT" 'Only 1 of the 2 CPUs'
+}
+
+# On Arm, time is counted in instructions, and an access is one of them.
+test_check_does_not_take_a_system_call_for_a_trap() {
+	for backend in gpmu perf; do
+		run_ok gpmu-ctl check --backend $backend access
+		assert_match "$OUT" "^pass +access .* it is $(is_x86 || echo passed through)"
+	done
+}
+
 test_check_expects_a_tier() {
 	run_status 1 gpmu-ctl check --tier enhanced
 	assert_match "$OUT" '^fail +pmu +the tier is STANDARD, not ENHANCED'

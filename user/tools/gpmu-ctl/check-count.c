@@ -44,9 +44,7 @@ static bool loop_everywhere(struct checker *checker, struct gpmu_set *set, size_
 		const int cpu = checker->cpus[i];
 		uint64_t counts[MAX_COUNTERS];
 
-		if (!run_on(cpu))
-			return report(checker, RESULT_SKIP, "cannot run on CPU %d: %m", cpu);
-		if (!count(checker, set, known_loop, counts))
+		if (!run_on(checker, cpu) || !count(checker, set, known_loop, counts))
 			return false;
 		for (size_t n = 0; n < nr; n++) {
 			if (!is_near(counts[n], LOOP_LENGTH))
@@ -128,12 +126,32 @@ void check_counters(struct checker *checker)
 	gpmu_set_free(set);
 }
 
+static void tick_everywhere(struct checker *checker, const char *event, const char *name)
+{
+	struct gpmu_set *set = open_set(checker, event, 1, 0, 0, 0);
+
+	if (!set)
+		report_error(checker);
+	for (size_t i = 0; i < checker->nr_cpus && !checker->detail; i++) {
+		const int cpu = checker->cpus[i];
+		uint64_t value;
+
+		/* No core retires 32 instructions in a tick of any of its clocks. */
+		if (run_on(checker, cpu) && count(checker, set, known_loop, &value) &&
+		    value < LOOP_LENGTH / 32)
+			report(checker, RESULT_FAIL,
+			       "on CPU %d, %s counted %" PRIu64 " in a loop of %" PRIu64
+			       " instructions",
+			       cpu, name, value, LOOP_LENGTH);
+	}
+	gpmu_set_free(set);
+}
+
 void check_fixed(struct checker *checker)
 {
 	static const char *const events[] = { "instructions", "cycles", "ref-cycles", "r400" };
 	const int shown = counters_shown().fixed;
 	char *counting = NULL, *silent = NULL;
-	uint64_t value;
 
 	for (enum gpmu_fixed i = 0; i < ARRAY_SIZE(events) && !checker->detail; i++) {
 		const bool usable = checker->info->fixed & 1U << i &&
@@ -144,11 +162,7 @@ void check_fixed(struct checker *checker)
 		/* Without their own counter, cycles still have to count on another. */
 		if (!usable && i != GPMU_FIXED_CYCLES)
 			continue;
-		/* No core retires 32 instructions in a tick of any of its clocks. */
-		if (count_one(checker, events[i], known_loop, &value) && value < LOOP_LENGTH / 32)
-			report(checker, RESULT_FAIL,
-			       "%s counted %" PRIu64 " in a loop of %" PRIu64 " instructions",
-			       fixed_name(i), value, LOOP_LENGTH);
+		tick_everywhere(checker, events[i], fixed_name(i));
 		list_add(&counting, "%s", fixed_name(i));
 	}
 	report(checker, RESULT_PASS, "counting: %s%s%s", counting,
@@ -257,21 +271,25 @@ static uint64_t time_read(struct checker *checker, struct gpmu_set *set)
 	return least;
 }
 
-/* The module shares a counter among equal events, so its two sets differ only in accesses. */
+/*
+ * Two sets that differ only in their accesses. The module shares one counter among equal events.
+ * perf_event takes a system call for each event, and a software one has the same without an access.
+ */
 void check_access(struct checker *checker)
 {
+	const size_t nr_shared = checker->module ? 1 : 0;
 	size_t nr;
 	const uint64_t many = time_read(checker, fill_counters(checker, &nr, GPMU_SET_NO_VERIFY));
-	uint64_t one, each;
+	uint64_t few, each;
 
 	if (many && nr < 2)
 		report(checker, RESULT_SKIP, "it takes two free counters; see `gpmu-ctl status`");
 	if (!many || nr < 2)
 		return;
-	one = time_read(checker, open_set(checker, "instructions", checker->module ? nr : 1, 0, 0,
-					  GPMU_SET_NO_VERIFY));
-	each = many > one ? (many - one) / (nr - 1) : 0;
+	few = time_read(checker, open_set(checker, checker->module ? "instructions" : "page-faults",
+					  nr, 0, 0, GPMU_SET_NO_VERIFY));
+	each = many > few ? (many - few) / (nr - nr_shared) : 0;
 	report(checker, RESULT_PASS,
 	       "each counter adds %" PRIu64 " ns to a read of %" PRIu64 " ns, so it is %s", each,
-	       one, each >= TRAP_NS ? "trapped" : "passed through");
+	       few, each >= TRAP_NS ? "trapped" : "passed through");
 }

@@ -114,11 +114,9 @@ static bool interrupt_everywhere(struct checker *checker, struct gpmu_set *set,
 		const uint64_t before = seen->prompt;
 		uint64_t value;
 
-		if (!run_on(checker->cpus[i]))
-			return report(checker, RESULT_SKIP, "cannot run on CPU %d: %m",
-				      checker->cpus[i]);
 		lead_in = (THRESHOLD + THRESHOLD / 2 - total % THRESHOLD) % THRESHOLD;
-		if (!count(checker, set, cross_in_rounds, &value))
+		if (!run_on(checker, checker->cpus[i]) ||
+		    !count(checker, set, cross_in_rounds, &value))
 			return false;
 		if (!take_alerts(set, seen))
 			return report_error(checker);

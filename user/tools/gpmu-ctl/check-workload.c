@@ -67,13 +67,14 @@ void exercise(void)
 	}
 }
 
-bool run_on(int cpu)
+bool run_on(struct checker *checker, int cpu)
 {
 	cpu_set_t set[GPMU_MAX_CPUS / CPU_SETSIZE];
 
 	CPU_ZERO_S(sizeof(set), set);
 	CPU_SET_S(cpu, sizeof(set), set);
-	return !sched_setaffinity(0, sizeof(set), set);
+	return !sched_setaffinity(0, sizeof(set), set) ||
+	       report(checker, RESULT_SKIP, "cannot run on CPU %d: %m", cpu);
 }
 
 double percent_off(uint64_t count, uint64_t expected)

@@ -161,13 +161,19 @@ static void print_line(json_t *all, const char *name, const struct checker *chec
 	fflush(stdout);
 }
 
-static void print_verdict(char *const *names, bool trusted)
+static void print_verdict(const struct checker *checker, char *const *names, bool selected,
+			  bool trusted)
 {
+	struct gpmu_cpus *online = gpmu_cpus_online();
+	const size_t nr_online = online ? gpmu_cpus_count(online) : 0;
+	const bool confined = checker->nr_cpus < nr_online;
+
+	gpmu_cpus_free(online);
 	if (names[RESULT_FAIL])
 		printf("\nNot to be trusted. Failed: %s.\n", names[RESULT_FAIL]);
 	else if (!trusted)
 		printf("\nNot proved.\n");
-	else if (names[RESULT_SKIP])
+	else if (names[RESULT_SKIP] || selected || confined)
 		printf("\nWhat was checked can be trusted.\n");
 	else
 		printf("\nEvery check was made, and the PMU can be trusted.\n");
@@ -175,6 +181,9 @@ static void print_verdict(char *const *names, bool trusted)
 		printf("Read the warning of: %s.\n", names[RESULT_WARN]);
 	if (names[RESULT_SKIP])
 		printf("Not checked: %s.\n", names[RESULT_SKIP]);
+	if (confined)
+		printf("Only %zu of the %zu CPUs were open to this process; taskset can give it more.\n",
+		       checker->nr_cpus, nr_online);
 }
 
 /* A skip spoils the verdict if the user named the check, or if it is the one that all rest on. */
@@ -206,7 +215,7 @@ static bool run_lines(struct checker *checker, uint32_t named, json_t *all, bool
 			break;
 	}
 	if (!json)
-		print_verdict(names, trusted);
+		print_verdict(checker, names, named, trusted);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		free(names[i]);
 	return trusted;

@@ -41,7 +41,8 @@ bool report_error(struct checker *checker);
 void spin(uint64_t instructions);
 /* Loads, stores, branches and misses of every cache; the same instructions each time. */
 void exercise(void);
-bool run_on(int cpu);
+/* Moves this thread there, or reports a skip. */
+bool run_on(struct checker *checker, int cpu);
 bool is_near(uint64_t count, uint64_t expected);
 double percent_off(uint64_t count, uint64_t expected);
 

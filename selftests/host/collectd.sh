@@ -29,6 +29,7 @@ test_ordinary_variants() {
 	assert_contains "$(cat "$TMP/log")" 'only the last Cores counts'
 	taken '<Threshold>' 'Every 1e9' 'Event "cycles"' '</Threshold>'
 	taken '<threshold "slow">' 'metric "ipc"' 'below 0.5' 'for 30' 'severity "FAILURE"' '</threshold>'
+	taken '<Threshold>' 'Metric "ipc"' 'Below 0.1' 'For 0.3' '</Threshold>'
 	sed -i 's/$/\r/' "$TMP/conf"
 	run_ok collectd -T -C "$TMP/conf"
 }
@@ -55,6 +56,15 @@ test_it_never_stops_collectd() {
 	assert logged 'this machine lacks: 8000'
 	assert logged 'nothing to count'
 	stop
+}
+
+test_an_event_that_only_the_set_refuses_is_left_out() {
+	start gpmu 'HardwareEvents "user_time,duration_time"' 'Metrics "sys=system_time"' 'Cores "0"'
+	assert logged 'leaving out user_time: .*not for whole CPUs'
+	assert logged 'leaving out sys=system_time: .*not for whole CPUs'
+	await gpmu-0/counter-duration_time
+	stop
+	assert_eq "$(grep -c 'leaving out' "$TMP/log")" 2
 }
 
 test_exports_only_its_entry_point() {

@@ -103,6 +103,13 @@ test_a_refusal_is_logged_once_and_the_rest_goes_on() {
 	is_arm64 || assert logged 'leaving out LONGEST_LAT_CACHE.MISS: .*needs the ENHANCED'
 }
 
+test_a_name_stays_one_identifier() {
+	code=$(is_x86 && echo 0xc4 || echo 0x21)
+	start intel_pmu 'Cores "0"' \
+		"HardwareEvents \"cpu/event=$code/\" \"cpu/event=$code,name=../\""
+	expect 0 "cpu_event=${code}_" ..
+}
+
 test_pause_and_hotplug() {
 	online=/sys/devices/system/cpu/cpu1/online
 	defer "echo 1 >$online"

@@ -60,4 +60,13 @@ test_exporter_by_socket() {
 	assert_eq "$(grep '^gpmu_events_total' "$TMP/out" | cut -d'"' -f2 | xargs)" '0 2'
 }
 
+# Of these, a kernel that does not know Granite Rapids would put one on a counter that lacks it.
+test_exporter_goes_on_without_what_the_set_refuses() {
+	run_ok gpmu-export --once -I 100 --backend perf --skip-refused --by machine \
+		-e instructions,L1-dcache-loads,L1-dcache-stores,dTLB-load-misses,iTLB-load-misses \
+		-e L2_RQSTS.MISS,power/energy-pkg/
+	assert_match "$OUT" '^gpmu_events_total\{event="instructions"\} [1-9]'
+	[ "$GPMU_KERNEL" != 6.1 ] || assert_match "$ERR" 'leaving out .*does not know which counters'
+}
+
 run_tests "$@"

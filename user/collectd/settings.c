@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "settings.h"
 
+#include <float.h>
+
 #include "message.h"
 
 /* intel_pmu's three sets. The names are those of its series. */
@@ -62,7 +64,7 @@ static const char *text_of(struct settings *settings, const oconfig_value_t *val
 	if (value->type == OCONFIG_TYPE_STRING)
 		text = xstrdup(value->value.string);
 	else if (value->type == OCONFIG_TYPE_NUMBER)
-		text = xasprintf("%.17g", value->value.number);
+		text = xasprintf("%.*g", DBL_DIG, value->value.number); /* 0.3, as it was typed */
 	else
 		text = xstrdup(value->value.boolean ? "true" : "false");
 	settings->strings = xgrow(settings->strings, settings->nr_strings, sizeof(char *));

@@ -29,6 +29,45 @@ bool monitor_may_pass(const struct monitor *monitor)
 	}
 }
 
+/* Why a set has refused one of @events, from @first on; or NULL. */
+static const char *find_refusal(const struct monitor *monitor, const struct gpmu_events *events,
+				size_t first)
+{
+	for (size_t i = first; i < gpmu_events_count(events); i++)
+		for (size_t r = 0; r < monitor->nr_refusals; r++)
+			if (!strcmp(monitor->refusals[r].name, gpmu_events_get(events, i)->name))
+				return monitor->refusals[r].reason;
+	return NULL;
+}
+
+bool monitor_add_refusal(struct monitor *monitor)
+{
+	const enum gpmu_error kind = gpmu_error_kind();
+	struct refusal refusal;
+
+	if (!monitor->plan->lenient || gpmu_error_event() < 0 ||
+	    (kind != GPMU_ERROR_UNSUPPORTED && kind != GPMU_ERROR_NO_ROOM &&
+	     kind != GPMU_ERROR_TIER) ||
+	    find_refusal(monitor, monitor->events, 0))
+		return false;
+	refusal.reason = xstrdup(gpmu_error_message());
+	refusal.name = xstrdup(gpmu_events_get(monitor->events, gpmu_error_event())->name);
+	monitor->refusals = xgrow(monitor->refusals, monitor->nr_refusals, sizeof(refusal));
+	monitor->refusals[monitor->nr_refusals++] = refusal;
+	return true;
+}
+
+void monitor_forget_refusals(struct monitor *monitor)
+{
+	for (size_t i = 0; i < monitor->nr_refusals; i++) {
+		free(monitor->refusals[i].name);
+		free(monitor->refusals[i].reason);
+	}
+	free(monitor->refusals);
+	monitor->refusals = NULL;
+	monitor->nr_refusals = 0;
+}
+
 static void note(struct monitor *monitor, char *text)
 {
 	for (size_t i = 0; i < monitor->nr_notes; i++) {
@@ -54,6 +93,11 @@ static bool fail(struct work *work)
 		       xstrdup(gpmu_error_message()));
 }
 
+static void note_left_out(struct monitor *monitor, const char *what, const char *reason)
+{
+	note(monitor, xasprintf("leaving out %s: %s", what, reason));
+}
+
 /* The library has refused @what. Returns whether to go on without it. */
 static bool leave_out(struct work *work, const char *what)
 {
@@ -62,7 +106,7 @@ static bool leave_out(struct work *work, const char *what)
 		return fail(work);
 	if (gpmu_error_kind() == GPMU_ERROR_NO_PMU)
 		what = "every hardware event";
-	note(work->monitor, xasprintf("leaving out %s: %s", what, gpmu_error_message()));
+	note_left_out(work->monitor, what, gpmu_error_message());
 	return true;
 }
 
@@ -99,7 +143,7 @@ static bool sift_events(struct work *work, const struct rule *rule, char **kept)
 	char *copy = xstrdup(rule->subject), *rest = copy;
 	bool ok = true, groupable = monitor->plan->group_lists;
 	size_t nr_kept = 0;
-	const char *item;
+	const char *item, *refusal;
 
 	while (ok && (item = next_event(&rest))) {
 		if (!*item)
@@ -108,11 +152,17 @@ static bool sift_events(struct work *work, const struct rule *rule, char **kept)
 			ok = leave_out(work, item);
 			continue;
 		}
-		groupable &= *item != '{' &&
-			     gpmu_events_get(monitor->events, first)->source != GPMU_SOURCE_PMU;
+		refusal = find_refusal(monitor, monitor->events, first);
+		if (refusal) {
+			note_left_out(monitor, item, refusal);
+		} else {
+			groupable &= *item != '{' &&
+				     gpmu_events_get(monitor->events, first)->source !=
+					     GPMU_SOURCE_PMU;
+			append_item(kept, item);
+			nr_kept++;
+		}
 		gpmu_events_truncate(monitor->events, first);
-		append_item(kept, item);
-		nr_kept++;
 	}
 	free(copy);
 	if (groupable && nr_kept > 1) {
@@ -156,7 +206,9 @@ static void report_event(struct monitor *monitor, size_t index)
 		if (strcmp(other->name, event->name) ||
 		    (split && event->pmu && other->pmu && other->pmu_type != event->pmu_type))
 			continue;
-		if (other->config != event->config || other->source != event->source)
+		if (other->config != event->config || other->source != event->source ||
+		    other->pmu_type != event->pmu_type ||
+		    (other->flags ^ event->flags) & (GPMU_EVENT_USER | GPMU_EVENT_KERNEL))
 			note(monitor,
 			     xasprintf("two events are called %s; only the first is reported",
 				       event->name));
@@ -204,13 +256,20 @@ static bool add_events(struct work *work, const struct rule *rule)
 	return ok;
 }
 
-/* The metrics that @text names, in a list of their own; NULL if the library refuses them. */
-static struct gpmu_metrics *try_metrics(const struct monitor *monitor, const char *text)
+/*
+ * The metrics that @text names, in a list of their own. NULL if the library refuses them, or if a
+ * set has refused one of their inputs: then @refusal says why.
+ */
+static struct gpmu_metrics *try_metrics(const struct monitor *monitor, const char *text,
+					const char **refusal)
 {
 	struct gpmu_events *events = gpmu_events_new(monitor->machine);
 	struct gpmu_metrics *metrics = events ? gpmu_metrics_new(events) : NULL;
+	const bool taken = metrics &&
+			   gpmu_metrics_add(metrics, text, monitor->plan->event_flags) >= 0;
 
-	if (metrics && gpmu_metrics_add(metrics, text, monitor->plan->event_flags) < 0) {
+	*refusal = taken ? find_refusal(monitor, events, 0) : NULL;
+	if (!taken || *refusal) {
 		gpmu_metrics_free(metrics);
 		metrics = NULL;
 	}
@@ -221,7 +280,8 @@ static struct gpmu_metrics *try_metrics(const struct monitor *monitor, const cha
 static bool add_metric_alarms(struct work *work, const struct rule *rule)
 {
 	const struct gpmu_metrics *all = work->monitor->metrics;
-	struct gpmu_metrics *own = try_metrics(work->monitor, rule->subject);
+	const char *refusal;
+	struct gpmu_metrics *own = try_metrics(work->monitor, rule->subject, &refusal);
 	bool ok = true;
 
 	for (size_t i = 0; ok && own && i < gpmu_metrics_count(own); i++) {
@@ -246,12 +306,15 @@ static bool add_metrics(struct work *work)
 	for (size_t i = 0; ok && i < rules->nr; i++) {
 		const struct rule *rule = &rules->items[i];
 		struct gpmu_metrics *own;
+		const char *refusal;
 
 		if (!rule->is_metric)
 			continue;
-		own = try_metrics(monitor, rule->subject);
+		own = try_metrics(monitor, rule->subject, &refusal);
 		if (own)
 			append_item(&kept, rule->subject);
+		else if (refusal)
+			note_left_out(monitor, rule->subject, refusal);
 		else
 			ok = leave_out(work, rule->subject);
 		gpmu_metrics_free(own);

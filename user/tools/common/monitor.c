@@ -146,7 +146,7 @@ static void start_set(struct monitor *monitor)
 			 "the module has lent out the counters, and its users want them back");
 	else if (monitor->set || open_set(monitor))
 		announce(monitor);
-	else
+	else if (monitor->whole || !monitor_add_refusal(monitor))
 		complain(monitor,
 			 monitor->whole || monitor_may_pass(monitor) ? MONITOR_WAITING :
 								       MONITOR_FAILED,
@@ -172,7 +172,7 @@ static enum monitor_state prepare_politely(struct monitor *monitor, char **probl
 	return monitor_prepare(monitor, monitor->plan->backend, problem);
 }
 
-static void start_first_set(struct monitor *monitor)
+static void try_first_set(struct monitor *monitor)
 {
 	char *problem = NULL;
 	const enum monitor_state state = prepare_politely(monitor, &problem);
@@ -199,6 +199,18 @@ static void start_first_set(struct monitor *monitor)
 	}
 	monitor->whole =
 		tally_new(gpmu_events_count(monitor->events), gpmu_metrics_count(monitor->metrics));
+}
+
+/* Some events are refused only by a set or its targets, and then one at a time. */
+static void start_first_set(struct monitor *monitor)
+{
+	size_t nr_refusals;
+
+	do {
+		nr_refusals = monitor->nr_refusals;
+		try_first_set(monitor);
+	} while (monitor->nr_refusals > nr_refusals);
+	monitor_forget_refusals(monitor);
 }
 
 void monitor_start(struct monitor *monitor, const struct monitor_plan *plan)

@@ -53,6 +53,11 @@ struct alarm {
 	bool changed; /* by the last monitor_judge() */
 };
 
+/* An event that the library took, and a set then refused. */
+struct refusal {
+	char *name, *reason;
+};
+
 #define MONITOR_NR_DOUBTS 3
 
 /* The flags that make a count wrong, rather than an estimate. */
@@ -77,6 +82,9 @@ struct monitor {
 	char **notes; /* on what was left out */
 	size_t nr_notes;
 	struct tally *whole; /* of every row there has been */
+
+	struct refusal *refusals; /* only while it looks for its first set */
+	size_t nr_refusals;
 
 	struct gpmu_set *set;
 	struct gpmu_snapshot *last;
@@ -109,6 +117,10 @@ void monitor_stop(struct monitor *monitor);
 enum monitor_state monitor_prepare(struct monitor *monitor, enum gpmu_backend backend,
 				   char **problem);
 void monitor_unprepare(struct monitor *monitor);
+
+/* After a set has failed: whether it blames an event that monitor_prepare() will now leave out. */
+bool monitor_add_refusal(struct monitor *monitor);
+void monitor_forget_refusals(struct monitor *monitor);
 
 /* Whether the library's last failure may go away by itself. */
 bool monitor_may_pass(const struct monitor *monitor);

@@ -155,6 +155,8 @@ test_bad_command_lines() {
 	refused 'port from 0 to 65535' --listen 127.0.0.1
 	refused 'needs brackets' --listen ::1:80
 	refused 'not a regular file' --textfile "$TMP"
+	refused 'name is empty' --once -I 1 -e duration_time --textfile ''
+	refused 'not for whole CPUs' --listen 0 -e user_time,duration_time
 	refused 'No such file' --textfile "$TMP/missing/x.prom"
 	refused 'instructions' --listen 0 -e instructoins
 	refused 'needs something to watch' --every 5

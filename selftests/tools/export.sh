@@ -148,6 +148,24 @@ test_follows_cgroups() {
 	done
 }
 
+# A rate over the whole interval would take the time before the cgroup was found for idle time.
+test_a_new_cgroup_has_no_metric_yet() {
+	rate='gpmu_metric{cgroup="/job",metric="rate"}'
+	defer "rmdir $CGROUPS/job 2>/dev/null"
+	serve -I 1h -M 'rate=instructions:u / duration_time' --for-each-cgroup '^job'
+	for _ in 'new' 'made again'; do
+		mkdir $CGROUPS/job
+		in_cgroup job
+		sleep 0.5
+		assert vanishes "$rate"
+		in_cgroup job
+		sleep 0.5
+		scrape
+		assert_between "$(value "$rate")" 1e-9 1e15
+		rmdir $CGROUPS/job
+	done
+}
+
 test_a_cgroup_by_cpu() {
 	mkdir $CGROUPS/job
 	defer "rmdir $CGROUPS/job"
@@ -224,6 +242,13 @@ test_one_configuration_for_every_machine() {
 	assert_eq "$(grep -c '^gpmu_events_total' "$TMP/out")" 1
 	assert_eq "$(grep -c 'leaving out' "$TMP/err")" 2
 	is_arm64 || assert_contains "$ERR" 'needs the ENHANCED PMU type'
+}
+
+test_two_events_with_one_name() {
+	code=$(is_x86 && echo 0xc0 || echo 0x08)
+	run_ok gpmu-export --once -e "cpu/event=$code,name=x/u,cpu/event=$code,name=x/k" -- loop
+	assert_contains "$ERR" 'two events are called x'
+	assert_eq "$(grep -c '^gpmu_events_total' "$TMP/out")" 1
 }
 
 test_a_collection_is_one_read() {

@@ -39,6 +39,8 @@ static bool collect(struct exporter *exporter)
 
 	sources_follow(&exporter->sources, monitor->set);
 	current = monitor_collect(monitor);
+	if (current)
+		sources_drop_partial_metrics(&exporter->sources, monitor->metrics);
 	sources_prune(&exporter->sources, monitor->set);
 	return current;
 }

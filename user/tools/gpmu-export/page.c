@@ -83,7 +83,7 @@ static void print_metrics(const struct page *page, uint64_t min_window_ns)
 	if (!gpmu_metrics_count(metrics))
 		return;
 	for (size_t p = 0; p < page->nr_places; p++)
-		if (page->places[p]->tally->window_ns >= min_window_ns)
+		if (page->places[p]->tally->window_ns > min_window_ns)
 			tally_update_metrics(page->places[p]->tally, metrics);
 
 	start_family(page->file, "gpmu_metric", "gauge",

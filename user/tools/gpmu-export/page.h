@@ -10,7 +10,7 @@
 
 /*
  * Without @current, which is what monitor_collect() returned, it prints only the exporter's state.
- * Metrics cover the time since the last page, or are repeated if that is under @min_window_ns.
+ * Metrics cover the time since the last page, or are repeated unless that exceeds @min_window_ns.
  */
 void page_print(FILE *file, const struct monitor *monitor, const struct sources *sources,
 		bool current, uint64_t min_window_ns);

@@ -101,6 +101,8 @@ static void choose_output(struct settings *settings)
 			  settings->textfile ? "--textfile" : "--once");
 	if (!settings->listen && !settings->textfile && !settings->once)
 		settings->listen = HTTP_DEFAULT_ADDRESS ":" HTTP_DEFAULT_PORT;
+	if (settings->textfile && !*settings->textfile)
+		die("--textfile: the name is empty; give one such as gpmu.prom");
 	if (settings->textfile && !lstat(settings->textfile, &status) && !S_ISREG(status.st_mode))
 		die("--textfile: %s is not a regular file, and would be replaced; name one such as gpmu.prom",
 		    settings->textfile);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,7 +71,7 @@ static char *canonical_name(const struct cgroup *cgroup)
 
 /* Returns false if it exists and cannot be counted; the library's error then says why. */
 static bool follow_one(struct sources *sources, struct gpmu_set *set, struct source *source,
-		       const struct cgroup *cgroup)
+		       const struct cgroup *cgroup, bool first)
 {
 	int target;
 
@@ -83,6 +84,7 @@ static bool follow_one(struct sources *sources, struct gpmu_set *set, struct sou
 		return gpmu_error_kind() == GPMU_ERROR_TARGET && access(cgroup->path, F_OK);
 	link_source(sources, source, target);
 	source->complained = false;
+	source->joined = !first;
 	return true;
 }
 
@@ -113,7 +115,7 @@ static int follow(struct sources *sources, struct gpmu_set *set, bool first)
 
 		free(name);
 		source->seen_ns = now;
-		if (follow_one(sources, set, source, &found.items[i]))
+		if (follow_one(sources, set, source, &found.items[i], first))
 			continue;
 		if (first && !sources->nr_links)
 			result = -1;
@@ -165,6 +167,25 @@ void sources_prune(struct sources *sources, struct gpmu_set *set)
 			free_source(source);
 	}
 	sources->nr = kept;
+}
+
+static void drop_metrics(struct tally *tally, const struct gpmu_metrics *metrics)
+{
+	tally_update_metrics(tally, metrics);
+	for (size_t i = 0; i < gpmu_metrics_count(metrics); i++)
+		tally->metrics[i] = NAN;
+}
+
+void sources_drop_partial_metrics(struct sources *sources, const struct gpmu_metrics *metrics)
+{
+	for (size_t s = 0; s < sources->nr; s++) {
+		struct source *source = sources->items[s];
+
+		for (size_t p = 0; source->joined && p < source->nr_places; p++)
+			if (source->places[p].tally)
+				drop_metrics(source->places[p].tally, metrics);
+		source->joined = false;
+	}
 }
 
 int sources_add_targets(void *data, struct gpmu_set *set)

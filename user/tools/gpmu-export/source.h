@@ -21,6 +21,7 @@ struct source {
 	uint64_t id;
 	uint64_t seen_ns;
 	bool complained;
+	bool joined; /* a running set, since the last read */
 };
 
 struct sources {
@@ -46,6 +47,9 @@ struct tally **sources_tally_of(void *data, const struct gpmu_row *row);
 /* Before a read, starts to count new cgroups. After it, lets go of those that have gone. */
 void sources_follow(struct sources *sources, struct gpmu_set *set);
 void sources_prune(struct sources *sources, struct gpmu_set *set);
+
+/* After a read: a cgroup that has just joined missed the read's span, and has no metrics over it. */
+void sources_drop_partial_metrics(struct sources *sources, const struct gpmu_metrics *metrics);
 
 void sources_free(struct sources *sources);
 

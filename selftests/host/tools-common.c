@@ -4,6 +4,7 @@
 
 #include "message.h"
 #include "number.h"
+#include "output.h"
 #include "text.h"
 
 const char tool_name[] = "tools-common";
@@ -112,6 +113,28 @@ TEST(json_csv_and_shell)
 	EXPECT_PRINTS("./a.out", text_print_shell, "./a.out");
 	EXPECT_PRINTS("''", text_print_shell, "");
 	EXPECT_PRINTS("'it'\\''s $x'", text_print_shell, "it's $x");
+}
+
+static ssize_t take_all(void *cookie, const char *data, size_t size)
+{
+	return (ssize_t)size;
+}
+
+static int find_disk_full(void *cookie)
+{
+	errno = EDQUOT;
+	return -1;
+}
+
+TEST(a_loss_that_only_closing_shows)
+{
+	const cookie_io_functions_t nfs = { .write = take_all, .close = find_disk_full };
+	FILE *file = fopencookie(NULL, "w", nfs);
+
+	fputs("counts\n", file);
+	EXPECT_TRUE(output_flush(file));
+	EXPECT_FALSE(output_close(file));
+	EXPECT_TRUE(output_close(output_open("/dev/null", false)));
 }
 
 TEST_HARNESS_MAIN

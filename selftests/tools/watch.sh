@@ -66,6 +66,31 @@ test_a_cpu_and_a_running_process() {
 		'summaries[0] | .crossings == (.count / 700000 | floor) and .delivered == .crossings'
 }
 
+test_one_thread_of_a_process() {
+	mkfifo "$TMP/go"
+	start work burn 2 2 "$TMP/go"
+	worker=$PID
+	wait_for grep -q '^Threads:.3' /proc/$worker/status
+	tid=$(basename "$(find /proc/$worker/task -mindepth 1 -maxdepth 1 | tail -n 1)")
+	start_watch log -j -t "$tid" -e instructions:u --every 900k
+	: >"$TMP/go"
+	wait "$PID" # it ends with its thread
+	expect "$TMP/log" gapless "alerts | each(.pid == $worker and .tid == $tid)" \
+		'summaries[0] | .count >= 2e6 and .count < 2.1e6 and .crossings == 2 and .delivered == 2'
+}
+
+test_each_cgroup_has_its_thresholds_and_a_metric_counts_a_task_once() {
+	for name in job job/inner job-2 other; do new_cgroup $name; done
+	run_ok gpmu-watch -j -I 1h --for-each-cgroup '^job' -e instructions:u --once 1.9M \
+		-M 'work=instructions:u' --above 1 -- taskset -c 1 sh -c '
+		for name in job/inner job-2 other; do
+			sh -c "echo \$\$ >/sys/fs/cgroup/$name/cgroup.procs; exec loop"
+		done'
+	expect "$TMP/out" 'map(select(.event) | [.target, .cgroup]) | sort ==
+			[["job", "/job/inner"], ["job-2", "/job-2"], ["job/inner", "/job/inner"]]' \
+		"map(select(.metric)) | each(.value >= 2 * $LOOP and .value < 2.2 * $LOOP)"
+}
+
 test_above_is_raised_once_and_cleared_by_a_quiet_period() {
 	new_cgroup job
 	start_watch log -j -G job -C 1 -e instructions:u --above 900k/s --clear-below 1k

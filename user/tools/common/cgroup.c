@@ -15,7 +15,7 @@
 static void append(struct cgroups *list, const char *name, const char *path, uint64_t id)
 {
 	list->items = xgrow(list->items, list->nr, sizeof(*list->items));
-	list->items[list->nr++] = (struct cgroup){ xstrdup(name), xstrdup(path), id };
+	list->items[list->nr++] = (struct cgroup){ xstrdup(name), xstrdup(path), id, false };
 }
 
 static char *path_of(const char *root, const char *name)
@@ -146,6 +146,38 @@ void cgroups_match(struct cgroups *list, const char *patterns, bool strict)
 				die_no_cgroup(name);
 	}
 	free(copy);
+}
+
+struct location {
+	char *path; /* canonical, and with a final slash, so that it sorts just before those below */
+	struct cgroup *cgroup;
+};
+
+static int by_path(const void *a, const void *b)
+{
+	return strcmp(((const struct location *)a)->path, ((const struct location *)b)->path);
+}
+
+void cgroups_mark_nested(struct cgroups *list)
+{
+	struct location *sorted = xcalloc(list->nr, sizeof(*sorted));
+
+	for (size_t i = 0; i < list->nr; i++) {
+		char *real = realpath(list->items[i].path, NULL);
+
+		sorted[i].path = xasprintf("%s/", real ? real : list->items[i].path);
+		sorted[i].cgroup = &list->items[i];
+		free(real);
+	}
+	qsort(sorted, list->nr, sizeof(*sorted), by_path);
+	for (size_t i = 1, outer = 0; i < list->nr; i++) {
+		if (strncmp(sorted[i].path, sorted[outer].path, strlen(sorted[outer].path)))
+			outer = i;
+		sorted[i].cgroup->nested = outer != i;
+	}
+	for (size_t i = 0; i < list->nr; i++)
+		free(sorted[i].path);
+	free(sorted);
 }
 
 void cgroups_free(struct cgroups *list)

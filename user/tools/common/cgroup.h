@@ -11,6 +11,7 @@ struct cgroup {
 	char *name; /* as typed; from a pattern, relative to the root, which is "/" */
 	char *path; /* its directory */
 	uint64_t id; /* as in alerts; a cgroup that is made again has a new one */
+	bool nested; /* it lies below another of the list; see cgroups_mark_nested() */
 };
 
 struct cgroups {
@@ -34,6 +35,9 @@ void cgroups_match(struct cgroups *list, const char *patterns, bool strict);
 
 /* Appends every cgroup, each before those below it. */
 void cgroups_add_all(struct cgroups *list);
+
+/* Finds those whose tasks another of the list counts too. */
+void cgroups_mark_nested(struct cgroups *list);
 
 /* Says why cgroups_add() failed. */
 _Noreturn void die_no_cgroup(const char *name);

@@ -61,7 +61,9 @@ static void take_over(void)
 
 static void take_over_for_command(void)
 {
-	static const int relayed[] = { SIGUSR1, SIGUSR2, SIGALRM, SIGABRT, SIGXCPU, SIGPWR };
+	static const int relayed[] = {
+		SIGUSR1, SIGUSR2, SIGALRM, SIGVTALRM, SIGPROF, SIGIO, SIGABRT, SIGXCPU, SIGPWR,
+	};
 	const struct sigaction by_default = { .sa_handler = SIG_DFL };
 
 	for (size_t i = 0; i < ARRAY_SIZE(relayed); i++)

@@ -60,7 +60,7 @@ void die_gpmu(void)
 	die("%s", gpmu_error_message());
 }
 
-static void *allocated(void *memory)
+void *allocated(void *memory)
 {
 	if (!memory)
 		die("out of memory");

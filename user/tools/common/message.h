@@ -34,6 +34,7 @@ _Noreturn void die_usage(const char *format, ...) PRINTF_LIKE(1, 2);
 _Noreturn void die_gpmu(void);
 
 /* These die when memory runs out. xgrow() makes room for element @nr of an array, and zeroes it. */
+void *allocated(void *memory);
 void *xcalloc(size_t nr, size_t size);
 void *xgrow(void *array, size_t nr, size_t size);
 char *xstrdup(const char *string);

@@ -210,17 +210,6 @@ uint64_t duration_argument(const char *option, const char *text, uint64_t bare_n
 	return ns;
 }
 
-double real_argument(const char *option, const char *text)
-{
-	double value;
-	const int err = parse_real(text, &value);
-
-	if (err)
-		die("%s: '%s' %s; write it like 0.5, 20 or 1.5G", option, text,
-		    err == -ERANGE ? "has too many digits" : "is not a number");
-	return value;
-}
-
 uint64_t now_ns(void)
 {
 	struct timespec now;

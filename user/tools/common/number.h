@@ -27,7 +27,6 @@ int parse_real(const char *text, double *value);
 
 uint64_t count_argument(const char *option, const char *text, uint64_t min, uint64_t max);
 uint64_t duration_argument(const char *option, const char *text, uint64_t bare_ns, uint64_t min_ns);
-double real_argument(const char *option, const char *text);
 
 /* CLOCK_MONOTONIC. */
 uint64_t now_ns(void);

@@ -88,15 +88,25 @@ FILE *output_open(const char *pattern, bool append)
 	return file;
 }
 
-bool output_flush(FILE *file)
+static bool report_loss(void)
 {
 	static bool reported;
 
-	if (!fflush(file) && !ferror(file))
-		return true;
 	/* Whoever closes a pipe has had enough, and needs no telling. */
 	if (!reported && errno != EPIPE)
 		message("cannot write the output: %m");
 	reported = true;
 	return false;
+}
+
+bool output_flush(FILE *file)
+{
+	return (!fflush(file) && !ferror(file)) || report_loss();
+}
+
+bool output_close(FILE *file)
+{
+	const bool written = output_flush(file);
+
+	return (file == stdout || !fclose(file) || report_loss()) && written;
 }

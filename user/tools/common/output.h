@@ -18,6 +18,9 @@ FILE *output_open(const char *pattern, bool append);
 /* Returns false, after one message, if anything written to @file so far was lost. */
 bool output_flush(FILE *file);
 
+/* The same at the end, for what output_open() returned. NFS may tell of a full disk only now. */
+bool output_close(FILE *file);
+
 const char *host_name(void);
 
 #endif

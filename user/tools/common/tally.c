@@ -38,8 +38,7 @@ static void add_value(struct gpmu_value *to, const struct gpmu_value *from)
 	to->flags |= from->flags;
 }
 
-/* Every row has the same wall-clock time. */
-static bool is_duration(const struct gpmu_event *event)
+bool event_is_duration(const struct gpmu_event *event)
 {
 	return event->source == GPMU_SOURCE_CLOCK &&
 	       !strncasecmp(event->name, "duration_time", strlen("duration_time"));
@@ -79,7 +78,7 @@ void tally_add(struct tally *tally, const struct reading *reading)
 		if (value->flags & (GPMU_COUNT_ABSENT | GPMU_COUNT_NOT_SUPPORTED))
 			continue;
 		total->countable |= !offline;
-		if (total->step.count && is_duration(gpmu_events_get(reading->events, i)))
+		if (total->step.count && event_is_duration(gpmu_events_get(reading->events, i)))
 			continue;
 		add_value(&total->step, value);
 		total->late += late_count(reading, i);

@@ -41,6 +41,9 @@ void tally_close(struct tally *tally, uint64_t span_ns);
 /* Works out the metrics over what was added since the last call, and returns that span. */
 uint64_t tally_update_metrics(struct tally *tally, const struct gpmu_metrics *metrics);
 
+/* Whether it is the time that passed, which every row has and no sum adds up. */
+bool event_is_duration(const struct gpmu_event *event);
+
 /* False if to report the total now would pass off "not counted" as "nothing happened". */
 bool total_is_current(const struct total *total);
 

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
+#include <search.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,26 +13,33 @@
 /* Nothing tells of the end of a thread that is not ours, so we look. */
 #define LOOK_EVERY_NS (100 * NSEC_PER_MSEC)
 
+static int compare_ids(const void *a, const void *b)
+{
+	return *(const pid_t *)a - *(const pid_t *)b;
+}
+
 static void resolve_ids(struct target *target, const char *option, const char *list)
 {
 	char *copy = xstrdup(list), *rest = copy;
 	const char *item;
+	void *seen = NULL;
 
 	/* Blanks and newlines separate too, for -p "$(pidof NAME)" and -p "$(pgrep NAME)". */
 	while ((item = strsep(&rest, ", \t\r\n"))) {
-		size_t i = 0;
-		pid_t id;
+		pid_t id, *key;
 
 		if (!*item)
 			continue;
 		id = (pid_t)count_argument(option, item, 1, INT32_MAX);
-		while (i < target->nr_ids && target->ids[i] != id)
-			i++;
-		if (i < target->nr_ids)
+		if (tfind(&id, &seen, compare_ids))
 			continue;
+		key = xcalloc(1, sizeof(*key));
+		*key = id;
+		allocated(tsearch(key, &seen, compare_ids));
 		target->ids = xgrow(target->ids, target->nr_ids, sizeof(*target->ids));
 		target->ids[target->nr_ids++] = id;
 	}
+	tdestroy(seen, free);
 	free(copy);
 	if (!target->nr_ids)
 		die("%s: the list is empty; give ids such as 1234,1240", option);
@@ -105,6 +115,7 @@ void target_resolve(struct target *target, char **command)
 		target->kind = target->command ? TARGET_COMMAND : TARGET_CPUS;
 		target->by_default = !target->command;
 	}
+	cgroups_mark_nested(&target->cgroups);
 }
 
 uint32_t target_task_flags(const struct target *target)
@@ -176,8 +187,9 @@ static bool is_alive(pid_t id, bool whole_process)
 
 	snprintf(path, sizeof(path), "/proc/%d/status", id);
 	status = fopen(path, "re");
+	/* We may have no descriptor left, or /proc may hide other people's tasks. */
 	if (!status)
-		return false;
+		return !kill(id, 0) || errno == EPERM;
 	while (fgets(line, sizeof(line), status)) {
 		if (!strncmp(line, "State:\t", 7))
 			zombie = line[7] == 'Z' || line[7] == 'X';
@@ -190,10 +202,13 @@ static bool is_alive(pid_t id, bool whole_process)
 
 static bool any_alive(const struct target *target)
 {
-	for (size_t i = 0; i < target->nr_ids; i++)
-		if (is_alive(target->ids[i], target->kind == TARGET_PROCESSES))
-			return true;
-	return false;
+	/* The dead are not looked at again, since their ids may be reused. */
+	static size_t nr_dead;
+
+	while (nr_dead < target->nr_ids &&
+	       !is_alive(target->ids[nr_dead], target->kind == TARGET_PROCESSES))
+		nr_dead++;
+	return nr_dead < target->nr_ids;
 }
 
 enum wake target_wait(const struct target *target, struct child *child, struct pollfd *fds,

@@ -4,7 +4,7 @@
 
 #include "gauge.h"
 #include "message.h"
-#include "number.h"
+#include "whole.h"
 
 struct gauge {
 	const struct rule *rule;
@@ -29,33 +29,6 @@ void gauges_add(struct gauges *gauges, const struct rule *rule, struct gpmu_even
 	}
 }
 
-/* Tasks that slept throughout caused no event: a rate is then 0, though a ratio has no value. */
-static double value_asleep(const struct gauge *gauge, const struct gpmu_snapshot *sample)
-{
-	double *zeroes = xcalloc(gpmu_snapshot_nr_events(sample), sizeof(*zeroes));
-	const double seconds = (double)gpmu_snapshot_elapsed_ns(sample) / NSEC_PER_SEC;
-	const double value = gpmu_metrics_compute(gauge->metrics, gauge->index, zeroes, seconds, 0);
-
-	free(zeroes);
-	return value;
-}
-
-static double measure(const struct gauge *gauge, const struct gpmu_snapshot *sample,
-		      const struct target *target, uint32_t *flags)
-{
-	const struct gpmu_metric *metric = gpmu_metrics_get(gauge->metrics, gauge->index);
-	bool asleep = target->kind != TARGET_CPUS;
-	double value;
-
-	for (size_t i = 0; i < metric->nr_events; i++)
-		asleep &= !gpmu_snapshot_value(sample, 0, metric->events[i])->enabled_ns;
-	*flags = 0;
-	if (asleep)
-		return value_asleep(gauge, sample);
-	value = gpmu_metrics_value(gauge->metrics, gauge->index, sample, 0, flags);
-	return *flags & GPMU_COUNT_DISTURBED ? NAN : value;
-}
-
 void gauges_judge(struct gauges *gauges, const struct gpmu_snapshot *sample, uint64_t span_ns,
 		  const struct report *report)
 {
@@ -64,8 +37,11 @@ void gauges_judge(struct gauges *gauges, const struct gpmu_snapshot *sample, uin
 		const struct rule *rule = gauge->rule;
 		struct record record;
 		uint32_t flags;
-		const double value = measure(gauge, sample, report->target, &flags);
+		double value =
+			whole_metric(report->target, gauge->metrics, gauge->index, sample, &flags);
 
+		if (flags & GPMU_COUNT_DISTURBED)
+			value = NAN;
 		if (!bound_judge(&rule->bound, &gauge->state, value, span_ns))
 			continue;
 		record_start(&record, gauge->state.raised ? "alert" : "clear");

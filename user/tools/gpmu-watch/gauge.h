@@ -16,7 +16,7 @@ struct gauges {
 void gauges_add(struct gauges *gauges, const struct rule *rule, struct gpmu_events *events,
 		uint32_t flags);
 
-/* Judges one interval, for which @sample has one row. */
+/* Judges one interval, which @sample covers. */
 void gauges_judge(struct gauges *gauges, const struct gpmu_snapshot *sample, uint64_t span_ns,
 		  const struct report *report);
 

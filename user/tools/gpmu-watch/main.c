@@ -171,7 +171,7 @@ int main(int argc, char **argv)
 		report_rest(report, everybody);
 		gpmu_alerts_close(everybody);
 	}
-	written = output_flush(report->file);
+	written = output_close(report->file);
 	actions_finish();
 	status = child_finish(&child, 0);
 	rules_free(&settings.rules);

@@ -35,25 +35,29 @@ static int by_id(const void *a, const void *b)
 	return (left->id > right->id) - (left->id < right->id);
 }
 
+static const struct cgroup *find_cgroup(const struct cgroups *sorted, uint64_t id)
+{
+	const struct cgroup key = { .id = id };
+
+	return sorted->nr ? bsearch(&key, sorted->items, sorted->nr, sizeof(key), by_id) : NULL;
+}
+
 /* As in /proc/PID/cgroup, or NULL if it has been removed or lies outside our hierarchy. */
 static const char *cgroup_path(uint64_t id)
 {
 	static struct cgroups known;
-	/* Ids only grow, so one that the last walk did not find will never be found. */
+	/* Ids only grow, so all up to this one are older than the last walk. */
 	static uint64_t covered;
-	const struct cgroup key = { .id = id }, *found;
+	const struct cgroup *found = find_cgroup(&known, id);
 
-	if (id > covered) {
+	if (!found && id > covered) {
 		cgroups_free(&known);
 		cgroups_add_all(&known);
+		if (known.nr)
+			qsort(known.items, known.nr, sizeof(*known.items), by_id);
 		covered = id;
-		if (known.nr) {
-			qsort(known.items, known.nr, sizeof(key), by_id);
-			if (known.items[known.nr - 1].id > id)
-				covered = known.items[known.nr - 1].id;
-		}
+		found = find_cgroup(&known, id);
 	}
-	found = known.nr ? bsearch(&key, known.items, known.nr, sizeof(key), by_id) : NULL;
 	if (!found)
 		return NULL;
 	return *found->name == '/' ? found->name : found->path + strlen(gpmu_cgroup_root());

@@ -72,7 +72,7 @@ static bool sample(struct watch *watch, const struct report *report, uint64_t sp
 	const bool alive = health_check(watch->health, interval, sum);
 
 	if (span_ns)
-		gauges_judge(&watch->gauges, sum, span_ns, report);
+		gauges_judge(&watch->gauges, interval, span_ns, report);
 	gpmu_snapshot_free(sum);
 	gpmu_snapshot_free(interval);
 	gpmu_snapshot_free(watch->last);

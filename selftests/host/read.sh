@@ -51,7 +51,7 @@ test_bad_options() {
 	refused 'not open for writing' -e duration_time --log-fd 99
 	refused '-p cannot be used with -a' -a -p 1
 	refused '--all-user and --all-kernel' --all-user --all-kernel
-	refused 'not counted by cpu' -A
+	refused 'not counted by cpu' -e task-clock -A
 	refused 'both a core and a socket' -a --per-core --per-socket
 	refused 'threads that already run' --per-thread
 	refused '-C: ' -C 3-x
@@ -93,10 +93,10 @@ test_the_command_inherits_only_what_the_caller_had() {
 }
 
 test_signals_reach_the_command() {
-	for signal in TERM HUP USR1; do
+	for signal in TERM HUP USR1 PROF; do
 		rm -f "$TMP/ready"
 		start gpmu-read -x, -e duration_time sh -c \
-			"trap 'exit 9' $signal; touch $TMP/ready; while :; do sleep 0.05; done"
+			"trap 'exit 9' $signal; touch $TMP/ready; while [ -e $TMP/ready ]; do sleep 0.05; done"
 		wait_for [ -e "$TMP/ready" ]
 		kill -$signal "$PID"
 		finish 9
@@ -117,10 +117,22 @@ test_counts_come_out_when_the_command_ignores_sigterm() {
 }
 
 test_timeout() {
-	run_status 143 timed -x, --timeout 0.1s sleep 600
+	run_ok timed -x, --timeout 0.1s sleep 600
 	assert_between "$(field 1 duration)" 100000000 60000000000
-	run_status 143 timed -r 2 --timeout 20 sleep 600
+	run_ok timed -r 2 --timeout 20 sleep 600
 	assert_contains "$ERR" '(2 runs)'
+	run_status 125 timed --strict --skip-refused -e no_pmu/event=1/ --timeout 20 sleep 600
+	assert_contains "$ERR" '--strict: '
+	# The last interval does not call it off.
+	run_ok timeout 30 gpmu-read -e duration_time -I 10 --interval-count 1 --timeout 200 sleep 600
+}
+
+test_a_command_can_still_fail_at_its_timeout() {
+	fail_once='[ -e "$0" ] || { trap "$1" TERM; : >"$0"; }; while :; do sleep 0.05; done'
+	run_status 3 timed -r 2 --timeout 1s sh -c "$fail_once" "$TMP/exit" 'exit 3'
+	assert_contains "$ERR" '(2 runs)'
+	run_status 137 timed --timeout 1s sh -c "$fail_once" "$TMP/kill" 'kill -KILL $$'
+	assert_contains "$ERR" 'gpmu-read: sh: Killed'
 }
 
 test_intervals_add_up_to_the_summary() {
@@ -158,6 +170,17 @@ test_it_ends_with_the_process_that_it_counts() {
 	kill $sleeper
 	finish 0
 	assert_match "$OUT" '^[0-9]+,ns,duration_time'
+}
+
+test_a_process_is_not_taken_for_dead_when_descriptors_run_out() {
+	counted=0
+	for limit in 4 5 6 7 8; do
+		run prlimit --nofile=$limit gpmu-read -x, -e duration_time -p $$ --timeout 100 -o "$TMP/csv"
+		[ "$STATUS" = 0 ] || continue
+		assert_between "$(field 1 duration "$(cat "$TMP/csv")")" 100000000 60000000000
+		counted=$((counted + 1))
+	done
+	assert [ $counted -gt 0 ]
 }
 
 test_output_files() {

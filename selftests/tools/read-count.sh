@@ -107,6 +107,12 @@ scaling_shows() {
 }
 test_scaling_shows() { on_both scaling_shows; }
 
+test_csv_without_percentages_says_what_is_an_estimate() {
+	run_ok gpmu-read -x, --metric-only -o "$TMP/csv" -e "$(events 12)" \
+		-M "share=$named:u / instructions:u" burn 1 24
+	assert_match "$ERR" '^gpmu-read: share is an estimate'
+}
+
 running_threads() {
 	rm -f "$TMP/go"
 	mkfifo "$TMP/go"
@@ -130,6 +136,9 @@ test_every_thread_of_the_machine() {
 	run_ok gpmu-read -x, -a --per-thread -e instructions:u loop
 	assert_near "$(field 2 '^loop-[0-9]+,')" $LOOP 1
 	assert_lacks "$ERR" '<not counted>'
+	# A line that is left out keeps its flags.
+	run_status 125 gpmu-read --strict --skip-refused -a --per-thread -e $too_high,instructions:u true
+	assert_contains "$ERR" "--strict: $too_high is not supported"
 }
 
 cpus() {
@@ -177,6 +186,23 @@ test_cgroups() {
 	refused 'give them one cgroup' -e '{cycles,instructions}' -G read/a,read/b
 }
 
+test_a_run_in_which_the_target_slept_counts_as_zero() {
+	root=/sys/fs/cgroup/once
+	mkdir $root
+	defer "rmdir $root"
+	run_ok gpmu-read -x, --strict -r 2 -M 'work=instructions:u' -G once sh -c \
+		'[ -e $1 ] && exit; : >$1; echo $$ >$0/cgroup.procs; exec burn 1 4' $root "$TMP/ran"
+	assert_between "$(field 1 ,work$)" 2000000 2250000
+	assert_eq "$(field 5 ,work$)" 100.00%
+	assert_eq "$(field 1 ,work$)" "$(field 8 ,work$ | awk '{ printf "%.0f", $1 }')"
+}
+
+test_sync_comes_before_each_run() {
+	run_ok perf stat -x, -e syscalls:sys_enter_sync sh -c \
+		'gpmu-read -e task-clock -r 2 true; gpmu-read -e task-clock -r 3 --sync true'
+	assert_eq "$(field 1 sys_enter_sync)" 3
+}
+
 control_and_delay() {
 	rm -f "$TMP/control" "$TMP/ack"
 	mkfifo "$TMP/control" "$TMP/ack"
@@ -187,7 +213,7 @@ control_and_delay() {
 	run_ok gpmu-read -x, -e instructions:u -D 10m loop
 	assert_eq "$(field 1 instructions)" '<not counted>'
 	# A millisecond is a million instructions in the Arm model, and the host's in the x86 one.
-	run_status 143 gpmu-read -x, -e instructions -D 1 --timeout "$(is_x86 && echo 1s || echo 4)" \
+	run_ok gpmu-read -x, -e instructions -D 1 --timeout "$(is_x86 && echo 1s || echo 4)" \
 		burn 1 1000000
 	assert_between "$(field 1 instructions)" 1 1e12
 }
@@ -278,6 +304,7 @@ test_event_list() {
 	assert_near "$(field 1 my.event)" $((LOOP * code / 65536)) 0.2
 	printf '[\n{"EventName": }\n]\n' >"$TMP/list"
 	refused "$TMP/list" --event-list "$TMP/list"
+	assert_match "$ERR" '(list:|line )2.*unexpected token'
 }
 
 run_tests "$@"

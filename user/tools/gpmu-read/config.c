@@ -118,6 +118,7 @@ static const char help[] =
 	"      --header                begin CSV with the names of the columns\n"
 	"  -j, --json-output           a JSON object on each line\n"
 	"      --metric-only           a column for each metric, and no counts\n"
+	"      --no-merge              a line for each uncore PMU, not their sum\n"
 	"      --no-scale              do not scale counts that shared a counter\n"
 	"      --no-big-num            no separators between thousands\n"
 	"  -o, --output FILE           %h is the host, %p the pid, %q{VAR} a variable\n"
@@ -309,16 +310,10 @@ static void check_output(const struct config *config)
 static void check_target(const struct config *config)
 {
 	const struct target *target = &config->options.target;
-	const bool tasks = target->kind != TARGET_CPUS && target->kind != TARGET_CGROUPS;
 
-	if (config->scope == SCOPE_THREAD) {
-		if (target->kind == TARGET_COMMAND || target->kind == TARGET_CGROUPS ||
-		    target->cpus)
-			die("--per-thread counts threads that already run; give -p, -t, or -a alone");
-	} else if (config->scope != SCOPE_ALL && tasks) {
-		die("tasks are not counted by %s; give -a or -C, or a cgroup with -G",
-		    scope_name(config->scope));
-	}
+	if (config->scope == SCOPE_THREAD &&
+	    (target->kind == TARGET_COMMAND || target->kind == TARGET_CGROUPS || target->cpus))
+		die("--per-thread counts threads that already run; give -p, -t, or -a alone");
 	if (config->paired && (!config->options.events.nr || config->options.metrics.nr ||
 			       config->topdown || config->detail))
 		die("-G can pair cgroups only with the events of -e; try --for-each-cgroup");
@@ -369,6 +364,18 @@ void config_parse(struct config *config, int argc, char **argv)
 		config->metric_only = true;
 	check_target(config);
 	check_timing(config);
+}
+
+void config_settle_target(struct config *config, bool needs_cpus)
+{
+	struct target *target = &config->options.target;
+
+	if (target->kind == TARGET_COMMAND && needs_cpus)
+		target->kind = TARGET_CPUS;
+	if (config->scope != SCOPE_ALL && config->scope != SCOPE_THREAD &&
+	    target->kind != TARGET_CPUS && target->kind != TARGET_CGROUPS)
+		die("tasks are not counted by %s; give -a or -C, or a cgroup with -G",
+		    scope_name(config->scope));
 }
 
 void config_free(struct config *config)

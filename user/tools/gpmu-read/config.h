@@ -49,6 +49,13 @@ struct config {
 
 /* Dies if the command line makes no sense. */
 void config_parse(struct config *config, int argc, char **argv);
+
+/*
+ * The rest of that, once the events are known. As in perf, a command only sets the duration if
+ * they can be counted on CPUs alone.
+ */
+void config_settle_target(struct config *config, bool needs_cpus);
+
 void config_free(struct config *config);
 
 /* "cpu", "core", ...: the heading of a line's label, and its key in JSON. */

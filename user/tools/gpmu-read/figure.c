@@ -8,7 +8,8 @@
 #include "number.h"
 
 enum {
-	MAX_DECIMALS = 9
+	MAX_DECIMALS = 9,
+	MAX_RATIOS = 2, /* for one event */
 };
 
 /* The events that perf knows a ratio for, or divides by. */
@@ -69,9 +70,16 @@ static const struct {
 	[ROLE_ITLB_MISSES] = { { "iTLB-load-misses" }, "of all iTLB cache accesses", ROLE_ITLB },
 };
 
+struct indices {
+	size_t *items;
+	size_t nr;
+};
+
 struct figures {
 	const struct plan *plan;
 	enum role *roles; /* by event */
+	struct indices players[NR_ROLES]; /* the named events that have each role */
+	struct indices *users; /* by event, the metrics that may go beside it; past the last, all */
 	char **labels; /* by metric */
 	struct figure *items;
 	size_t nr;
@@ -98,22 +106,37 @@ static enum role role_of(const struct gpmu_event *event)
 	return ROLE_NONE;
 }
 
+/* Two names in a formula may stand for one event, and then the same index comes again. */
+static void append(struct indices *list, size_t index)
+{
+	if (list->nr && list->items[list->nr - 1] == index)
+		return;
+	list->items = xgrow(list->items, list->nr, sizeof(*list->items));
+	list->items[list->nr++] = index;
+}
+
 struct figures *figures_new(const struct plan *plan)
 {
 	struct figures *figures = xcalloc(1, sizeof(*figures));
 
 	figures->plan = plan;
 	figures->roles = xcalloc(plan->nr_events, sizeof(*figures->roles));
+	figures->users = xcalloc(plan->nr_events + 1, sizeof(*figures->users));
 	figures->labels = xcalloc(plan->nr_metrics, sizeof(*figures->labels));
 	figures->items =
 		xcalloc(MAX_RATIOS * plan->nr_events + plan->nr_metrics, sizeof(*figures->items));
 	for (size_t i = 0; i < plan->nr_events; i++)
 		figures->roles[i] = role_of(gpmu_events_get(plan->events, i));
+	for (size_t i = 0; i < plan->nr_named; i++)
+		append(&figures->players[figures->roles[i]], i);
 	for (size_t i = 0; i < plan->nr_metrics; i++) {
 		const struct gpmu_metric *metric = gpmu_metrics_get(plan->metrics, i);
 
 		figures->labels[i] =
 			xasprintf("%s%s%s", metric->unit, *metric->unit ? "  " : "", metric->name);
+		for (size_t j = 0; j < metric->nr_events; j++)
+			append(&figures->users[metric->events[j]], i);
+		append(&figures->users[plan->nr_events], i);
 	}
 	return figures;
 }
@@ -122,6 +145,11 @@ void figures_free(struct figures *figures)
 {
 	for (size_t i = 0; i < figures->plan->nr_metrics; i++)
 		free(figures->labels[i]);
+	for (size_t i = 0; i <= figures->plan->nr_events; i++)
+		free(figures->users[i].items);
+	for (size_t i = 0; i < NR_ROLES; i++)
+		free(figures->players[i].items);
+	free(figures->users);
 	free(figures->labels);
 	free(figures->roles);
 	free(figures->items);
@@ -153,15 +181,13 @@ static const struct cell *cell_of(const struct row *row, size_t event)
 static const struct cell *partner(const struct figures *figures, const struct row *row,
 				  size_t event, enum role role)
 {
+	const struct indices *players = &figures->players[role];
 	const struct cell *found = NULL;
 
-	for (size_t i = 0; i < figures->plan->nr_named; i++) {
-		if (figures->roles[i] != role ||
-		    (role != ROLE_CLOCK && modes(figures, i) != modes(figures, event)))
-			continue;
-		if (!found || !found->scaled.nr)
-			found = cell_of(row, i);
-	}
+	for (size_t i = 0; i < players->nr && !(found && cell_has_figure(found)); i++)
+		if (role == ROLE_CLOCK ||
+		    modes(figures, players->items[i]) == modes(figures, event))
+			found = cell_of(row, players->items[i]);
 	return found;
 }
 
@@ -271,6 +297,7 @@ const struct figure *figures_beside(struct figures *figures, const struct table 
 				    const struct row *row, size_t event, size_t *nr)
 {
 	const struct plan *plan = figures->plan;
+	const struct indices *users = &figures->users[event];
 	size_t defined = 0;
 
 	figures->nr = 0;
@@ -283,9 +310,9 @@ const struct figure *figures_beside(struct figures *figures, const struct table 
 			figures->items[defined++] = figures->items[i];
 	figures->nr = defined;
 
-	for (size_t i = 0; i < plan->nr_metrics; i++)
-		if (home_of(plan, row, i) == event)
-			add_metric(figures, row, i);
+	for (size_t i = 0; i < users->nr; i++)
+		if (home_of(plan, row, users->items[i]) == event)
+			add_metric(figures, row, users->items[i]);
 	*nr = figures->nr;
 	return figures->items;
 }

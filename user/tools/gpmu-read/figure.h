@@ -5,11 +5,6 @@
 
 #include "table.h"
 
-/* An event has two ratios at most. */
-enum {
-	MAX_RATIOS = 2
-};
-
 struct figure {
 	double value; /* NAN if undefined */
 	int decimals;

@@ -112,7 +112,7 @@ static void print_line(struct report *report, const struct line *line)
 	else
 		put(report, event ? line_excuse(line) : "");
 	put_text(report, event ? event->unit : "");
-	put_text(report, event ? event->name : "");
+	put_text(report, line->name);
 	if (line->row->cgroup)
 		put_text(report, line->row->cgroup);
 

@@ -74,7 +74,7 @@ static void print_line(struct report *report, const struct line *line)
 		else
 			put_text(file, "counter-value", line_excuse(line));
 		put_text(file, "unit", event->unit);
-		put_text(file, "event", event->name);
+		put_text(file, "event", line->name);
 	}
 	if (line->row->cgroup)
 		put_text(file, "cgroup", line->row->cgroup);

@@ -48,7 +48,7 @@ static void measure(const struct report *report)
 		widths.cgroup = MIN_CGROUP_WIDTH;
 		for (size_t i = 0; i < report->plan->nr_events; i++) {
 			widen(&widths.unit, gpmu_events_get(report->plan->events, i)->unit);
-			widen(&widths.event, gpmu_events_get(report->plan->events, i)->name);
+			widen(&widths.event, report->plan->names[i]);
 		}
 	}
 	for (size_t i = 0; i < report->table->nr_rows; i++) {
@@ -214,8 +214,7 @@ static void print_line(struct report *report, const struct line *line)
 
 	print_prefix(report, line->row);
 	print_count(report, line);
-	text_print(file, line->event ? line->event->name : "",
-		   goes_on || cgroup ? -widths.event : 0);
+	text_print(file, line->name, goes_on || cgroup ? -widths.event : 0);
 	if (cgroup) {
 		fputc(' ', file);
 		text_print(file, cgroup, goes_on ? -widths.cgroup : 0);

@@ -267,7 +267,7 @@ int list_names(const struct config *config)
 		list_metric(&listing, gpmu_metrics_get(metrics, i));
 	if (!listing.nr_items)
 		die_no_match(machine, config->patterns.items[0]);
-	if (!output_flush(listing.file))
+	if (!output_close(listing.file))
 		exit(EXIT_REFUSED);
 
 	if (gpmu_machine_check(machine))

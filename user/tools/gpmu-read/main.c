@@ -10,6 +10,7 @@
 #include "list.h"
 #include "message.h"
 #include "run.h"
+#include "whole.h"
 
 const char tool_name[] = "gpmu-read";
 
@@ -29,17 +30,14 @@ struct series {
 
 static void add_overall(struct series *series, const struct gpmu_snapshot *totals)
 {
-	struct gpmu_snapshot *all = gpmu_snapshot_aggregate(totals, GPMU_BY_ALL);
-
-	if (!all)
-		die_gpmu();
 	for (size_t i = 0; i < series->plan.nr_metrics; i++) {
-		const double value = gpmu_metrics_value(series->plan.metrics, i, all, 0, NULL);
+		uint32_t flags;
+		const double value = whole_metric(&series->config.options.target,
+						  series->plan.metrics, i, totals, &flags);
 
 		if (!isnan(value))
 			mean_add(&series->overall[i], value);
 	}
-	gpmu_snapshot_free(all);
 }
 
 static void add_results(struct series *series, const struct run *run)
@@ -98,7 +96,7 @@ static void explain_end(const struct run *run)
 
 	/* Like a shell, we keep quiet about the signals that were meant. */
 	if (child->killed_by && child->killed_by != child->stop_signal &&
-	    child->killed_by != SIGPIPE && !run->timed_out)
+	    child->killed_by != SIGPIPE && !run_ended_as_asked(run))
 		message("%s: %s", child->name, strsignal(child->killed_by));
 	if (child->running && child->give_up_ns != NO_DEADLINE)
 		message("%s has not ended on SIGTERM; these are its counts so far", child->name);
@@ -115,6 +113,7 @@ static bool run_once(struct series *series, uint64_t number)
 		.control = &series->control,
 	};
 	bool failed;
+	int status;
 
 	if (!run_hook(series, "--pre", config->pre))
 		return false;
@@ -138,19 +137,22 @@ static bool run_once(struct series *series, uint64_t number)
 	if (failed || !config->repeat || number == config->repeat)
 		print_results(series);
 
-	series->status = run_finish(&run);
-	if (run.child.stop_signal || (series->status && !run.timed_out) || series->output_lost)
+	status = run_finish(&run);
+	if (status)
+		series->status = status;
+	if (run.child.stop_signal || (status && !run.timed_out) || series->output_lost)
 		return false;
 	return run_hook(series, "--post", config->post) && number != config->repeat;
 }
 
 static int count(struct series *series)
 {
-	const struct config *config = &series->config;
+	struct config *config = &series->config;
 	bool good;
 
 	control_open(&series->control, config->control);
 	plan_make(&series->plan, config);
+	config_settle_target(config, plan_needs_cpus(&series->plan));
 	report_init(&series->report, config, &series->plan);
 	series->table = (struct table){ .plan = &series->plan, .config = config };
 	series->overall = xcalloc(series->plan.nr_metrics, sizeof(*series->overall));

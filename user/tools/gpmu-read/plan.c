@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "message.h"
 #include "plan.h"
+#include "tally.h"
 
 static struct gpmu_events *new_events(struct gpmu_machine *machine)
 {
@@ -162,6 +164,17 @@ static void pair_with_cgroups(struct plan *plan, const struct config *config)
 	}
 }
 
+/* As in perf, the events that --no-merge keeps apart show their PMUs. For free(). */
+static char *name_of(const struct gpmu_event *event, uint32_t flags)
+{
+	const char *terms = strchr(event->name, '/');
+
+	if (!(flags & GPMU_EVENTS_NO_MERGE) || !event->pmu)
+		return xstrdup(event->name);
+	return terms ? xasprintf("%s%s", event->pmu, terms) :
+		       xasprintf("%s [%s]", event->name, event->pmu);
+}
+
 void plan_make(struct plan *plan, const struct config *config)
 {
 	const struct options *options = &config->options;
@@ -177,12 +190,45 @@ void plan_make(struct plan *plan, const struct config *config)
 	if (has_metrics)
 		add_metrics(plan, config);
 	plan->nr_events = gpmu_events_count(plan->events);
+	plan->zeroes = xcalloc(plan->nr_events, sizeof(*plan->zeroes));
+	plan->names = xcalloc(plan->nr_events, sizeof(*plan->names));
+	for (size_t i = 0; i < plan->nr_events; i++)
+		plan->names[i] = name_of(gpmu_events_get(plan->events, i), options->event_flags);
 
 	if (config->paired)
 		pair_with_cgroups(plan, config);
 	else
 		new_part(plan, plan->events);
 	say_what_is_left_out(plan);
+}
+
+static bool has_cpumask(const struct gpmu_event *event)
+{
+	char *path;
+	bool found;
+
+	if (!event->pmu)
+		return false;
+	path = xasprintf("/sys/bus/event_source/devices/%s/cpumask", event->pmu);
+	found = !access(path, F_OK);
+	free(path);
+	return found;
+}
+
+bool plan_needs_cpus(const struct plan *plan)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < plan->nr_events; i++) {
+		const struct gpmu_event *event = gpmu_events_get(plan->events, i);
+
+		if (event_is_duration(event))
+			continue;
+		if (!has_cpumask(event))
+			return false;
+		any = true;
+	}
+	return any;
 }
 
 void plan_free(struct plan *plan)
@@ -193,6 +239,10 @@ void plan_free(struct plan *plan)
 		free(plan->parts[i].indices);
 	}
 	free(plan->parts);
+	for (size_t i = 0; i < plan->nr_events; i++)
+		free(plan->names[i]);
+	free(plan->names);
+	free(plan->zeroes);
 	gpmu_metrics_free(plan->metrics);
 	gpmu_events_free(plan->events);
 	gpmu_machine_close(plan->machine);

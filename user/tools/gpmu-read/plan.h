@@ -15,10 +15,12 @@ struct part {
 struct plan {
 	struct gpmu_machine *machine;
 	struct gpmu_events *events;
+	char **names; /* by event, to print */
 	size_t nr_events;
 	size_t nr_named; /* those after these are only there for the metrics */
 	struct gpmu_metrics *metrics; /* or NULL */
 	size_t nr_metrics;
+	double *zeroes; /* a count for each event, for the metrics of a target that slept */
 	struct part *parts;
 	size_t nr_parts;
 };
@@ -26,5 +28,8 @@ struct plan {
 /* Dies if anything is refused, and otherwise says what is left out. */
 void plan_make(struct plan *plan, const struct config *config);
 void plan_free(struct plan *plan);
+
+/* Whether every event, apart from duration_time, counts for a whole core or socket. */
+bool plan_needs_cpus(const struct plan *plan);
 
 #endif

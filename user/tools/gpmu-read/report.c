@@ -17,10 +17,6 @@ enum {
 	BUFFER_SIZE = 65536
 };
 
-/* CSV has no column for these, so they are explained as soon as they are met. */
-#define HIDDEN_FLAGS \
-	(GPMU_COUNT_DISTURBED | GPMU_COUNT_UNVERIFIED | GPMU_COUNT_MISSED | GPMU_COUNT_PARTIAL)
-
 static const struct {
 	uint32_t flag;
 	const char *meaning;
@@ -115,7 +111,7 @@ static bool is_idle(const struct report *report, const struct cell *cell)
 	const struct config *config = report->config;
 
 	return config->scope == SCOPE_THREAD && config->options.target.kind == TARGET_CPUS &&
-	       !(cell_value(cell) > 0) && (cell->scaled.nr || !cell->enabled_ns);
+	       !(cell_value(cell) > 0) && (cell_has_figure(cell) || !cell->enabled_ns);
 }
 
 static bool is_idle_row(const struct report *report, const struct row *row)
@@ -143,27 +139,33 @@ static void print_event(struct report *report, const struct row *row, size_t eve
 	const struct figure *figures;
 	size_t nr, i = 0;
 
-	if (!is_shown(report, row, event))
+	if (!is_shown(report, row, event)) {
+		/* A zero that is left out may still be in doubt. */
+		if (event < report->plan->nr_events)
+			note_flags(report, row->events[event].flags & ~GPMU_COUNT_NOT_COUNTED,
+				   report->plan->names[event]);
 		return;
+	}
 	figures = figures_beside(report->figures, report->table, row, event, &nr);
 	if (event < report->plan->nr_events) {
 		line.event = gpmu_events_get(report->plan->events, event);
+		line.name = report->plan->names[event];
 		line.cell = &row->events[event];
 		line.flags = line.cell->flags;
-		if (line.cell->scaled.nr)
+		if (cell_has_figure(line.cell))
 			line.count = report->config->no_scale ? &line.cell->raw :
 								&line.cell->scaled;
 		if (report->config->no_scale && line.flags & GPMU_COUNT_SCALED)
 			line.flags = (line.flags & ~GPMU_COUNT_SCALED) | GPMU_COUNT_PARTIAL;
 		if (nr)
 			line.figure = &figures[i++];
-		note_flags(report, line.flags, line.event->name);
+		note_flags(report, line.flags, line.name);
 		report->format->line(report, &line);
 	}
 	for (; i < nr; i++) {
-		line = (struct line){ .row = row,
-				      .figure = &figures[i],
-				      .flags = figures[i].flags };
+		line = (struct line){
+			.row = row, .name = "", .figure = &figures[i], .flags = figures[i].flags
+		};
 		note_flags(report, line.flags, figures[i].label);
 		report->format->line(report, &line);
 	}
@@ -173,15 +175,16 @@ static void print_columns(struct report *report, const struct row *row)
 {
 	size_t nr;
 	const struct figure *figures = figures_columns(report->figures, row, &nr);
+	const bool idle = is_idle_row(report, row);
 	uint32_t flags = 0;
 
-	if (is_idle_row(report, row))
-		return;
 	for (size_t i = 0; i < nr; i++) {
-		note_flags(report, figures[i].flags, figures[i].label);
+		note_flags(report, figures[i].flags & ~(idle ? GPMU_COUNT_NOT_COUNTED : 0),
+			   figures[i].label);
 		flags |= figures[i].flags;
 	}
-	report->format->columns(report, row, figures, nr, flags);
+	if (!idle)
+		report->format->columns(report, row, figures, nr, flags);
 }
 
 /* Where the block of rows that begins at @first ends: --for-each-cgroup makes one for each. */
@@ -218,11 +221,23 @@ static void explain(const struct report *report, uint32_t flags, const char *pre
 				doubts[i].meaning);
 }
 
+/* The flags that CSV has no column for, which are therefore explained as soon as they are met. */
+static uint32_t hidden_flags(const struct config *config)
+{
+	uint32_t flags = GPMU_COUNT_DISTURBED | GPMU_COUNT_UNVERIFIED | GPMU_COUNT_MISSED;
+
+	/* Whoever asks for raw counts knows that they are partial. */
+	if (!config->no_scale)
+		flags |= GPMU_COUNT_PARTIAL;
+	if (config->separator && config->metric_only)
+		flags |= GPMU_COUNT_SCALED;
+	return flags;
+}
+
 static bool print_table(struct report *report, const struct table *table)
 {
 	const struct config *config = report->config;
-	/* Whoever asks for raw counts knows that they are partial; --strict explains at the end. */
-	const uint32_t known = report->flags | (config->no_scale ? GPMU_COUNT_PARTIAL : 0);
+	const uint32_t known = report->flags;
 	bool written;
 
 	report->table = table;
@@ -238,8 +253,9 @@ static bool print_table(struct report *report, const struct table *table)
 	if (report->format->end)
 		report->format->end(report);
 	written = output_flush(report->file);
+	/* --strict explains them all at the end. */
 	if (!config->strict)
-		explain(report, report->flags & HIDDEN_FLAGS & ~known, "");
+		explain(report, report->flags & hidden_flags(config) & ~known, "");
 	return written;
 }
 
@@ -317,11 +333,12 @@ bool report_verdict(struct report *report, const struct mean *metrics)
 bool report_close(struct report *report)
 {
 	const uint32_t faults = report->config->strict ? report->flags : 0;
+	const bool written = !report->file || !report->config->output || output_close(report->file);
 
 	/* The one implies the other. */
 	explain(report,
 		faults & GPMU_COUNT_NOT_SUPPORTED ? faults & ~GPMU_COUNT_NOT_COUNTED : faults,
 		"--strict: ");
 	figures_free(report->figures);
-	return !faults;
+	return written && !faults;
 }

@@ -37,6 +37,7 @@ struct report {
 struct line {
 	const struct row *row;
 	const struct gpmu_event *event;
+	const char *name; /* the event's, or "" */
 	const struct cell *cell;
 	const struct mean *count; /* scaled or raw, as was asked; NULL if there is none */
 	const struct figure *figure; /* or NULL */
@@ -70,7 +71,7 @@ bool report_totals(struct report *report, const struct table *table, const struc
 /* Names the bottleneck, from each metric's mean over the whole target. */
 bool report_verdict(struct report *report, const struct mean *metrics);
 
-/* Returns false, after saying why, if what was printed fails --strict. */
+/* Returns false, after saying why, if what was printed was lost or fails --strict. */
 bool report_close(struct report *report);
 
 #endif

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <signal.h>
 #include <stdlib.h>
 
 #include "message.h"
@@ -114,13 +115,17 @@ static bool wait_until(struct run *run, uint64_t deadline_ns)
 	}
 }
 
+static uint64_t time_limit(const struct run *run)
+{
+	return run->config->timeout_ns ? run->start_ns + run->config->timeout_ns : NO_DEADLINE;
+}
+
 /* Prints every interval but the last, which is read once the sets have stopped. */
 static void wait_for_end(struct run *run)
 {
 	const struct config *config = run->config;
 	const uint64_t step = config->interval_ns;
-	const uint64_t limit = config->timeout_ns ? run->start_ns + config->timeout_ns :
-						    NO_DEADLINE;
+	const uint64_t limit = time_limit(run);
 
 	while (!run->output_lost) {
 		/* On a fixed grid, so that time spent printing does not add up. */
@@ -177,11 +182,26 @@ bool run_count(struct run *run)
 	return true;
 }
 
+bool run_ended_as_asked(const struct run *run)
+{
+	return run->timed_out && run->child.killed_by == SIGTERM && !run->child.stop_signal;
+}
+
 int run_finish(struct run *run)
 {
+	int status;
+
 	for (size_t i = 0; i < run->plan->nr_parts; i++)
 		gpmu_snapshot_free(run->totals[i]);
 	free(run->totals);
 	free(run->threads.items);
-	return child_finish(&run->child, 0);
+
+	/* Counting may have stopped before the time was up. */
+	if (run->child.running && !run->timed_out &&
+	    child_wait(&run->child, NULL, 0, time_limit(run)) == WAKE_DEADLINE) {
+		run->timed_out = true;
+		child_terminate(&run->child);
+	}
+	status = child_finish(&run->child, 0);
+	return run_ended_as_asked(run) ? 0 : status;
 }

@@ -28,7 +28,10 @@ struct run {
  */
 bool run_count(struct run *run);
 
-/* Waits for the command, and returns its status. */
+/* Whether the command died of the signal that --timeout sent, which is no failure. */
+bool run_ended_as_asked(const struct run *run);
+
+/* Waits for the command, and returns its status, or 0 if it ended as asked. */
 int run_finish(struct run *run);
 
 #endif

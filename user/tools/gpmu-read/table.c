@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <math.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "message.h"
+#include "number.h"
 #include "table.h"
+#include "whole.h"
 
 void mean_add(struct mean *mean, long double sample)
 {
@@ -32,38 +35,60 @@ double cell_running_percent(const struct cell *cell)
 	return fmin(100 * (double)cell->running_ns / (double)cell->enabled_ns, 99.99);
 }
 
-double cell_value(const struct cell *cell)
+bool cell_has_figure(const struct cell *cell)
 {
-	return cell->scaled.nr ? (double)cell->scaled.value : NAN;
+	return cell->scaled.nr && !(cell->flags & GPMU_COUNT_NOT_COUNTED);
 }
 
-static void count_run(struct cell *cell, uint32_t flags)
+double cell_value(const struct cell *cell)
 {
+	return cell_has_figure(cell) ? (double)cell->scaled.value : NAN;
+}
+
+/* A run in which the target slept is a true zero in a mean, though alone it is not counted. */
+static void count_run(struct cell *cell, uint32_t flags, bool idle)
+{
+	const bool none_so_far = !cell->runs || cell->flags & GPMU_COUNT_NOT_COUNTED;
+
 	cell->runs++;
+	cell->gaps += flags & GPMU_COUNT_NOT_COUNTED && !idle;
 	cell->flags |= flags;
-	/* The runs that have a figure stand in for those that have none. */
-	if (cell->scaled.nr && cell->scaled.nr < cell->runs)
-		cell->flags = (cell->flags & ~GPMU_COUNT_NOT_COUNTED) | GPMU_COUNT_SCALED;
+	if (none_so_far && flags & GPMU_COUNT_NOT_COUNTED)
+		return;
+	cell->flags &= ~GPMU_COUNT_NOT_COUNTED;
+	/* The runs that have a figure stand in for the gaps. */
+	if (cell->gaps)
+		cell->flags |= GPMU_COUNT_SCALED;
 }
 
 static void add_value(struct cell *cell, const struct gpmu_value *value)
 {
-	if (value->flags & GPMU_COUNT_ABSENT)
-		return;
-	if (!(value->flags & GPMU_COUNT_NOT_COUNTED)) {
+	if (!(value->flags & GPMU_COUNT_NOT_COUNTED) || value_is_idle(value)) {
 		mean_add(&cell->scaled, value->count);
 		mean_add(&cell->raw, value->raw);
 	}
 	cell->enabled_ns += value->enabled_ns;
 	cell->running_ns += value->running_ns;
-	count_run(cell, value->flags);
+	count_run(cell, value->flags, value_is_idle(value));
 }
 
-static void add_metric(struct cell *cell, double value, uint32_t flags)
+static void add_metric(struct cell *cell, const struct plan *plan, size_t index,
+		       const struct gpmu_snapshot *sums, size_t row)
 {
+	const struct gpmu_metric *metric = gpmu_metrics_get(plan->metrics, index);
+	uint32_t flags = 0;
+	double value = gpmu_metrics_value(plan->metrics, index, sums, row, &flags);
+	bool idle = metric->nr_events;
+
+	for (size_t i = 0; idle && i < metric->nr_events; i++)
+		idle = value_is_idle(gpmu_snapshot_value(sums, row, metric->events[i]));
+	if (idle)
+		value = gpmu_metrics_compute(plan->metrics, index, plan->zeroes,
+					     (double)gpmu_snapshot_elapsed_ns(sums) / NSEC_PER_SEC,
+					     0);
 	if (!isnan(value))
 		mean_add(&cell->scaled, value);
-	count_run(cell, flags);
+	count_run(cell, flags, idle);
 }
 
 /* Returns false for CPUs that were never seen online, and so belong to no core or socket. */
@@ -94,21 +119,33 @@ static bool label_place(struct row *row, enum scope scope)
 	}
 }
 
-static bool same_row(const struct row *a, const struct row *b)
+/* The rows move as the table grows, so the index has its own copy of what tells them apart. */
+struct indexed_row {
+	struct row key;
+	size_t position;
+};
+
+static int compare_rows(const void *a, const void *b)
 {
-	return a->target == b->target && !strcmp(a->label, b->label);
+	const struct row *left = a, *right = b;
+
+	if (left->target != right->target)
+		return left->target < right->target ? -1 : 1;
+	return strcmp(left->label, right->label);
 }
 
-/* Later runs have the rows of the first in the same order, unless threads or CPUs came and went. */
 static struct row *find_row(struct table *table, const struct row *key)
 {
-	const size_t known = table->started_ns.nr ? table->nr_rows : 0;
+	struct indexed_row *const *found = tfind(key, &table->index, compare_rows);
 	struct row *row;
 
-	for (size_t i = 0; i < known; i++) {
-		row = &table->rows[table->next++ % known];
-		if (same_row(row, key))
-			return row;
+	if (found)
+		return &table->rows[(*found)->position];
+	if (table->config->repeat > 1) {
+		struct indexed_row *entry = xcalloc(1, sizeof(*entry));
+
+		*entry = (struct indexed_row){ *key, table->nr_rows };
+		allocated(tsearch(entry, &table->index, compare_rows));
 	}
 	table->rows = xgrow(table->rows, table->nr_rows, sizeof(*table->rows));
 	row = &table->rows[table->nr_rows++];
@@ -152,29 +189,46 @@ static enum gpmu_level level_of(const struct config *config)
 	return levels[config->scope];
 }
 
+/* By event, whether any row has a CPU on which its PMU counts. For free(). */
+static bool *find_present(const struct gpmu_snapshot *sums)
+{
+	bool *present = xcalloc(gpmu_snapshot_nr_events(sums), sizeof(*present));
+
+	for (size_t e = 0; e < gpmu_snapshot_nr_events(sums); e++)
+		for (size_t r = 0; r < gpmu_snapshot_nr_rows(sums) && !present[e]; r++)
+			present[e] = !(gpmu_snapshot_value(sums, r, e)->flags & GPMU_COUNT_ABSENT);
+	return present;
+}
+
 void table_add(struct table *table, const struct part *part, const struct gpmu_snapshot *snapshot,
 	       const struct threads *threads)
 {
 	struct gpmu_snapshot *sums = gpmu_snapshot_aggregate(snapshot, level_of(table->config));
 	const struct plan *plan = table->plan;
+	const struct gpmu_value uncounted = { .flags = GPMU_COUNT_NOT_COUNTED };
+	bool *present;
 
 	if (!sums)
 		die_gpmu();
+	present = find_present(sums);
 	for (size_t r = 0; r < gpmu_snapshot_nr_rows(sums); r++) {
 		struct row *row = row_for(table, part, gpmu_snapshot_row(sums, r), threads);
 
 		if (!row)
 			continue;
-		for (size_t e = 0; e < gpmu_snapshot_nr_events(sums); e++)
-			add_value(&row->events[part->indices ? part->indices[e] : e],
-				  gpmu_snapshot_value(sums, r, e));
-		for (size_t m = 0; m < plan->nr_metrics; m++) {
-			uint32_t flags = 0;
-			const double value = gpmu_metrics_value(plan->metrics, m, sums, r, &flags);
+		for (size_t e = 0; e < gpmu_snapshot_nr_events(sums); e++) {
+			/* An event that belongs to no row must not vanish from the output. */
+			const struct gpmu_value *value =
+				present[e] ? gpmu_snapshot_value(sums, r, e) : &uncounted;
 
-			add_metric(&row->metrics[m], value, flags);
+			if (!(value->flags & GPMU_COUNT_ABSENT))
+				add_value(&row->events[part->indices ? part->indices[e] : e],
+					  value);
 		}
+		for (size_t m = 0; m < plan->nr_metrics; m++)
+			add_metric(&row->metrics[m], plan, m, sums, r);
 	}
+	free(present);
 	if (part == &plan->parts[plan->nr_parts - 1])
 		mean_add(&table->started_ns, gpmu_snapshot_elapsed_ns(snapshot));
 	gpmu_snapshot_free(sums);
@@ -185,5 +239,6 @@ void table_clear(struct table *table)
 	for (size_t i = 0; i < table->nr_rows; i++)
 		free(table->rows[i].events);
 	free(table->rows);
+	tdestroy(table->index, free);
 	*table = (struct table){ .plan = table->plan, .config = table->config };
 }

@@ -19,12 +19,13 @@ void mean_add(struct mean *mean, long double sample);
 double mean_error(const struct mean *mean);
 double mean_error_percent(const struct mean *mean);
 
-/* An event or a metric in one row. It has no figure if @scaled has no sample. */
+/* An event or a metric in one row. */
 struct cell {
 	struct mean scaled, raw;
 	uint64_t enabled_ns, running_ns; /* summed over the runs */
 	uint32_t runs; /* 0 if the event does not belong to this row */
-	uint32_t flags; /* GPMU_COUNT_* */
+	uint32_t gaps; /* runs that had something to count, and no figure */
+	uint32_t flags; /* GPMU_COUNT_*; NOT_COUNTED only if no run has a figure */
 };
 
 struct row {
@@ -41,7 +42,7 @@ struct table {
 	const struct config *config;
 	struct row *rows;
 	size_t nr_rows;
-	size_t next; /* where the next row is likely to be */
+	void *index; /* a tsearch() tree, by which later runs find their rows */
 	struct mean started_ns; /* for how long the sets ran */
 };
 
@@ -54,6 +55,8 @@ void table_clear(struct table *table);
 
 /* The part of the time for which a cell's event ran. It shows as 100.00 only if that is exact. */
 double cell_running_percent(const struct cell *cell);
+
+bool cell_has_figure(const struct cell *cell);
 
 /* NAN if the cell has no figure. */
 double cell_value(const struct cell *cell);

@@ -77,7 +77,7 @@ static int by_name(const FTSENT **a, const FTSENT **b)
 void cgroups_add_all(struct cgroups *list)
 {
 	char *const roots[] = { (char *)gpmu_cgroup_root(), NULL };
-	const FTSENT *entry;
+	FTSENT *entry;
 	FTS *walk;
 
 	if (!roots[0])
@@ -85,11 +85,15 @@ void cgroups_add_all(struct cgroups *list)
 	walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, by_name);
 	if (!walk)
 		die("cannot list %s: %m", roots[0]);
-	while ((entry = fts_read(walk)))
-		if (entry->fts_info == FTS_D)
-			append(list,
-			       entry->fts_level ? entry->fts_path + strlen(roots[0]) + 1 : "/",
-			       entry->fts_path, entry->fts_ino);
+	while ((entry = fts_read(walk))) {
+		if (entry->fts_info != FTS_D)
+			continue;
+		append(list, entry->fts_level ? entry->fts_path + strlen(roots[0]) + 1 : "/",
+		       entry->fts_path, entry->fts_ino);
+		/* With no cgroup below it, it holds nothing but control files. */
+		if (entry->fts_nlink == 2)
+			fts_set(walk, entry, FTS_SKIP);
+	}
 	fts_close(walk);
 }
 

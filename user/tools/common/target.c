@@ -236,6 +236,40 @@ enum wake target_wait(const struct target *target, struct child *child, struct p
 	}
 }
 
+static void print_option(FILE *file, const char *option, const char *argument)
+{
+	if (!argument)
+		return;
+	fprintf(file, " %s ", option);
+	text_print_shell(file, argument);
+}
+
+char *target_retype(const struct target *target)
+{
+	char *text;
+	size_t size;
+	FILE *file = open_memstream(&text, &size);
+
+	if (!file)
+		die("out of memory");
+	if (target->all_cpus || target->by_default)
+		fputs(" -a", file);
+	print_option(file, "-C", target->cpu_list);
+	print_option(file, "-p", target->pid_list);
+	print_option(file, "-t", target->tid_list);
+	print_option(file, "-G", target->cgroup_list);
+	print_option(file, "--for-each-cgroup", target->cgroup_patterns);
+	fputs(target->command ? " --" : " --timeout 10s", file);
+	for (char **word = target->command; word && *word; word++) {
+		fputc(' ', file);
+		text_print_shell(file, *word);
+	}
+	if (fclose(file))
+		die("out of memory");
+	/* Each part came after a space. */
+	return memmove(text, text + 1, size);
+}
+
 void target_free(struct target *target)
 {
 	free(target->cpu_list);

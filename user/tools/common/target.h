@@ -60,6 +60,9 @@ uint32_t target_task_flags(const struct target *target);
 enum wake target_wait(const struct target *target, struct child *child, struct pollfd *fds,
 		      size_t nr_fds, uint64_t deadline_ns);
 
+/* The target as it would be typed for gpmu-read, such as "-p 7 --timeout 10s"; for free(). */
+char *target_retype(const struct target *target);
+
 void target_free(struct target *target);
 
 #endif

@@ -276,49 +276,15 @@ bool report_totals(struct report *report, const struct table *table, const struc
 	return print_table(report, table);
 }
 
-static void print_option(FILE *file, const char *option, const char *argument)
-{
-	if (!argument)
-		return;
-	fprintf(file, " %s ", option);
-	text_print_shell(file, argument);
-}
-
-/* The target as it would be typed again, after a space; for free(). */
-static char *retype_target(const struct target *target)
-{
-	char *text;
-	size_t size;
-	FILE *file = open_memstream(&text, &size);
-
-	if (!file)
-		die("out of memory");
-	if (target->all_cpus || target->by_default)
-		fputs(" -a", file);
-	print_option(file, "-C", target->cpu_list);
-	print_option(file, "-p", target->pid_list);
-	print_option(file, "-t", target->tid_list);
-	print_option(file, "-G", target->cgroup_list);
-	print_option(file, "--for-each-cgroup", target->cgroup_patterns);
-	fputs(target->command ? " --" : " --timeout 10s", file);
-	for (char **word = target->command; word && *word; word++) {
-		fputc(' ', file);
-		text_print_shell(file, *word);
-	}
-	if (fclose(file))
-		die("out of memory");
-	return text;
-}
-
 bool report_verdict(struct report *report, const struct mean *metrics)
 {
 	const struct plan *plan = report->plan;
-	char *target = retype_target(&report->config->options.target), *sentence, *next;
+	char *target = target_retype(&report->config->options.target), *sentence, *next;
 	double *values = xcalloc(plan->nr_metrics, sizeof(*values));
 
 	for (size_t i = 0; i < plan->nr_metrics; i++)
 		values[i] = metrics[i].nr ? (double)metrics[i].value : NAN;
-	if (gpmu_metrics_verdict(plan->metrics, values, target + 1, &sentence, &next) < 0) {
+	if (gpmu_metrics_verdict(plan->metrics, values, target, &sentence, &next) < 0) {
 		message("%s", gpmu_error_message());
 	} else {
 		report->format->verdict(report, sentence, next);

@@ -1,84 +1,180 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=dash
-# What a scrape of gpmu-export costs as CPUs and cgroups are added, and whether its memory grows.
+# shellcheck shell=dash disable=SC2317
+# What a collection costs gpmu-export and collectd as CPUs and cgroups are added, how many reads it
+# takes, and whether their memory grows.
 # cpus: 64
 # helpers: scrape-cost
+# packages: collectd-core
 set -e
-PATH=$PATH:$PWD
 CGROUPS=/sys/fs/cgroup
+EVENTS=cycles,instructions,branches,branch-misses
+PORT=9768
 status=0
 
-serve() {
-	: >export.log
-	gpmu-export --listen 9768 -I 1h "$@" 2>export.log &
-	exporter=$!
-	until grep -q serving export.log; do
-		kill -0 $exporter || { cat export.log; exit 1; }
+# So that placement and wake-ups do not vary, and the other CPUs do only what a collection asks.
+taskset -p 1 $$ >/dev/null
+
+# launch READY COMMAND...: sets $daemon, and waits until its log has that text.
+launch() {
+	local ready="$1"
+	shift
+	: >log
+	"$@" >>log 2>&1 &
+	daemon=$!
+	until grep -q "$ready" log; do
+		kill -0 $daemon || { cat log; exit 1; }
 		sleep 0.1
 	done
 }
 
-stop() { kill $exporter && wait $exporter; }
+stop() { kill "$daemon" && wait "$daemon"; }
 
-# measure BACKEND OPTION...: sets $instructions and $accesses.
-measure() {
-	serve --backend "$@"
-	scrape-cost 9768 10 >export.cost
-	read -r instructions accesses _ <export.cost
-	stop
+start_exporter() { launch serving gpmu-export --listen $PORT -I 1h "$@"; }
+
+# start_collectd INTERVAL 'LINES OF THE PLUGIN' ['OTHER LINES']
+start_collectd() {
+	cat >collectd.conf <<-EOF
+		Hostname "h"
+		FQDNLookup false
+		Interval $1
+		BaseDir "$PWD"
+		ReadThreads 1
+		WriteThreads 1
+		LoadPlugin gpmu
+		<Plugin gpmu>
+		$2
+		</Plugin>
+		${3:-}
+	EOF
+	launch 'Initialization complete' collectd -f -C collectd.conf
 }
 
-# row LABEL OPTION...: leaves the module's figure in $instructions.
-row() {
-	local label="$1" perf
-	shift
-	measure perf "$@"
-	perf=$(printf '%12d %8d' "$instructions" "$accesses")
-	measure gpmu "$@"
-	printf '%-24s %12d %8d %s\n' "$label" "$instructions" "$accesses" "$perf"
+# Each of these starts a daemon on BACKEND for N of something, and sets $collect to what has it
+# collect, or waits until it has.
+exporter_cpus() {
+	start_exporter --backend "$1" -e "$EVENTS" -C 0-$(($2 - 1))
+	collect="http $PORT"
+}
+
+exporter_cgroups() {
+	seq "$2" | sed "s|^|$CGROUPS/job-|" | xargs mkdir -p
+	start_exporter --backend "$1" -e "$EVENTS" -C 0-3 --for-each-cgroup '^job'
+	collect="http $PORT"
+}
+
+collectd_cpus() {
+	start_collectd 0.4 "Backend \"$1\"
+		HardwareEvents \"$EVENTS\"
+		Cores \"[0-$(($2 - 1))]\""
+	collect="watch $daemon"
 }
 
 # verdict TEXT CONDITION
 verdict() {
-	if [ $(($2)) = 1 ]; then echo "$1: yes"; else echo "$1: NO" && status=1; fi
+	if [ $(($2)) = 1 ]; then echo "  $1: yes"; else echo "  $1: NO" && status=1; fi
 }
 
-# linear WHAT N1 COST1 N2 COST2 N3 COST3: one more costs at most a quarter more late than early.
+# linear BACKEND N1 COST1 N2 COST2 N3 COST3: one more costs at most a quarter more late than early.
 linear() {
 	local early=$((($5 - $3) / ($4 - $2))) late=$((($7 - $5) / ($6 - $4)))
-	verdict "Linear in $1 ($early instructions for each up to $4, then $late)" \
-		"$late * 4 <= $early * 5"
+	verdict "Linear on $1 ($early instructions for each up to $4, then $late)" \
+		"$early > 0 && $late * 4 <= $early * 5"
 }
 
-anonymous_kib() { awk '/^RssAnon/ { print $2 }' /proc/$exporter/status; }
-
-echo 'One scrape of gpmu-export, 4 events; emulated, all CPUs, with the client'
-printf '%-24s %12s %8s %12s %8s\n' '' 'module: ins.' accesses 'perf: ins.' accesses
-most=$(nproc) cpus=''
-for n in 4 $((most / 2)) "$most"; do
-	row "$n CPUs" -C 0-$((n - 1))
-	cpus="$cpus $n $instructions"
-done
-
-echo +pids >$CGROUPS/cgroup.subtree_control
-cgroups=''
-for n in 10 50 100; do
-	seq $n | sed "s|^|$CGROUPS/scraped-|" | xargs mkdir -p
-	row "$n cgroups on 4 CPUs" -C 0-3 --for-each-cgroup '^scraped'
-	cgroups="$cgroups $n $instructions"
-done
-rmdir $CGROUPS/scraped-*
+# The module is read by ioctl, and the daemons make no other once they count. perf is there for 10
+# collections, and for any that collectd makes while perf starts or ends.
 # shellcheck disable=SC2086
-linear CPUs $cpus && linear cgroups $cgroups
+count_reads() {
+	perf stat -x, -o reads -e syscalls:sys_enter_ioctl -p $daemon -- \
+		scrape-cost $collect 10 >/dev/null
+	reads=$(sed -n 's/^\([0-9]*\),.*/\1/p' reads)
+}
 
-mkdir $CGROUPS/scraped
-serve --backend gpmu -C 0-1 -e instructions -M ipc -G scraped
-scrape-cost 9768 100 >/dev/null
-before=$(anonymous_kib)
-scrape-cost 9768 10000 >/dev/null
-after=$(anonymous_kib)
-stop
-rmdir $CGROUPS/scraped
-verdict "Memory flat over 10,000 scrapes ($before KiB, then $after)" "$after <= $before + 64"
+# series TITLE STARTER N1 N2 N3
+# shellcheck disable=SC2086
+series() {
+	local starter="$2" n backend instructions accesses on_gpmu='' on_perf=''
+	printf '%-28s %12s %8s %12s %8s\n' "$1" 'module: ins.' accesses 'perf: ins.' accesses
+	shift 2
+	for n; do
+		printf '%28d' "$n"
+		for backend in gpmu perf; do
+			$starter $backend "$n"
+			scrape-cost $collect 8 >cost
+			read -r instructions accesses <cost
+			printf ' %12d %8d' "$instructions" "$accesses"
+			eval "on_$backend=\"\$on_$backend $n $instructions\""
+			[ "$backend $n" != "gpmu $3" ] || count_reads
+			stop
+		done
+		echo
+	done
+	linear 'the module' $on_gpmu
+	linear perf_event $on_perf
+	verdict "One read of the module for each collection ($reads for 10)" "$reads >= 10 && $reads <= 12"
+}
+
+footprint() {
+	echo "$(awk '/^RssAnon/ { print $2 }' /proc/$daemon/status)" \
+		"$(find /proc/$daemon/fd -type l ! -path '*/csv/*' | wc -l)"
+}
+
+# flat KIB DESCRIPTORS KIB DESCRIPTORS: the least that malloc() could lose each time is 312 KiB.
+flat() {
+	verdict "Flat over 10,000 collections ($1 KiB, then $3; $2 descriptors, then $4)" \
+		"$3 <= $1 + 32 && $4 <= $2 + 1"
+}
+
+# Now and then its cgroup is made again.
+# shellcheck disable=SC2046,SC2086
+exporter_memory() {
+	local before
+	echo "gpmu-export's memory"
+	mkdir $CGROUPS/again
+	start_exporter --backend gpmu -C 0 -e instructions -M ipc -G again
+	scrape-cost http $PORT 100 >/dev/null
+	before=$(footprint)
+	for _ in $(seq 20); do
+		rmdir $CGROUPS/again && mkdir $CGROUPS/again
+		scrape-cost http $PORT 500 >/dev/null
+	done
+	flat $before $(footprint)
+	stop
+}
+
+await_samples() {
+	until [ "$(cat csv/h/gpmu-0/counter-* 2>/dev/null | wc -l)" -gt "$1" ]; do
+		kill -0 $daemon
+		sleep 0.5
+	done
+}
+
+# shellcheck disable=SC2046,SC2086
+collectd_memory() {
+	local before writer
+	echo "collectd's memory"
+	start_collectd 0.002 'Backend "gpmu"
+		HardwareEvents "instructions"
+		Metrics "ipc"
+		Cores "0"' 'LoadPlugin csv
+		<Plugin csv>
+		DataDir "csv"
+		</Plugin>'
+	# Values that wait for a writer would look like a leak.
+	writer=$(grep -l ^writer /proc/$daemon/task/*/comm)
+	renice -n -20 -p "$(basename "${writer%/comm}")"
+	await_samples 100
+	before=$(footprint)
+	await_samples $(($(cat csv/h/gpmu-0/counter-* | wc -l) + 10000))
+	flat $before $(footprint)
+	stop
+}
+
+echo "One collection of 4 events on $GPMU_PLATFORM; emulated, and summed over the whole guest"
+series 'gpmu-export: CPUs' exporter_cpus 4 16 64
+series 'gpmu-export: cgroups, 4 CPUs' exporter_cgroups 10 30 100
+series 'collectd: CPUs' collectd_cpus 4 16 64
+exporter_memory
+collectd_memory
 exit $status

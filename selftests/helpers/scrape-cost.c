@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * scrape-cost PORT N: scrapes the loopback N times. Prints the least that one scrape cost the whole
- * emulated guest, in instructions and in PMU accesses, and the size of the last answer.
+ * What one collection costs the whole emulated guest. Prints the instructions and PMU accesses of
+ * the cheapest of N, since timers and the kernel's chores only add to them.
+ *
+ *	scrape-cost http PORT N		scrapes the loopback, each time on a new connection
+ *	scrape-cost watch PID N		waits for a daemon, which is held to the same CPU, to collect
  */
 #include <arpa/inet.h>
+#include <dirent.h>
 #include <err.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +18,30 @@
 
 #include "vm/model/stats.h"
 
-static size_t scrape(uint16_t port)
+#define NAP_US 10000
+#define MAX_NAPS 6000
+
+struct cost {
+	uint64_t instructions, accesses;
+};
+
+static struct cost so_far(void)
+{
+	return (struct cost){
+		vpmu_tally(ST_INSN_OS).all + vpmu_tally(ST_INSN_USR).all,
+		vpmu_tally(ST_RDMSR).all + vpmu_tally(ST_WRMSR).all + vpmu_tally(ST_RDPMC).all,
+	};
+}
+
+static struct cost since(struct cost before)
+{
+	const struct cost now = so_far();
+
+	return (struct cost){ now.instructions - before.instructions,
+			      now.accesses - before.accesses };
+}
+
+static struct cost scrape(unsigned long port)
 {
 	static const char request[] = "GET /metrics HTTP/1.0\r\n\r\n";
 	static char answer[1 << 20];
@@ -22,54 +50,79 @@ static size_t scrape(uint16_t port)
 		.sin_port = htons(port),
 		.sin_addr.s_addr = htonl(INADDR_LOOPBACK),
 	};
+	const struct cost before = so_far();
 	const int fd = socket(AF_INET, SOCK_STREAM, 0);
 	size_t total = 0;
+	struct cost cost;
 	ssize_t size;
 
 	if (connect(fd, (const struct sockaddr *)&address, sizeof(address)) ||
 	    write(fd, request, strlen(request)) < 0)
-		err(1, "port %u", port);
-	while ((size = read(fd, answer, sizeof(answer))) > 0) {
-		if (!total && memcmp(answer + strlen("HTTP/1.1 "), "200", 3) != 0)
-			errx(1, "%.40s", answer);
+		err(1, "port %lu", port);
+	while ((size = read(fd, answer + total, sizeof(answer) - total)) > 0)
 		total += size;
-	}
-	if (size < 0 || !total)
+	if (size < 0 || total == sizeof(answer))
 		errx(1, "the answer was cut short");
 	close(fd);
-	return total;
+	cost = since(before);
+	if (!memmem(answer, total, "\ngpmu_up 1\n", strlen("\ngpmu_up 1\n")))
+		errx(1, "the exporter is not counting: %.*s", (int)total, answer);
+	return cost;
 }
 
-static uint64_t instructions(void)
+static void make_real_time(unsigned long pid)
 {
-	return vpmu_tally(ST_INSN_OS).all + vpmu_tally(ST_INSN_USR).all;
+	const struct sched_param priority = { .sched_priority = 1 };
+	const struct dirent *entry;
+	char path[64];
+	DIR *tasks;
+
+	snprintf(path, sizeof(path), "/proc/%lu/task", pid);
+	tasks = opendir(path);
+	if (!tasks)
+		err(1, "%s", path);
+	while ((entry = readdir(tasks))) {
+		const pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+
+		if (tid && sched_setscheduler(tid, SCHED_FIFO, &priority))
+			err(1, "thread %d", tid);
+	}
+	closedir(tasks);
 }
 
-static uint64_t accesses(void)
+/* The daemon then outranks this process on their CPU, so a whole collection falls in one nap. */
+static struct cost watch(unsigned long pid)
 {
-	return vpmu_tally(ST_RDMSR).all + vpmu_tally(ST_WRMSR).all + vpmu_tally(ST_RDPMC).all;
-}
+	make_real_time(pid);
+	for (int nap = 0; nap < MAX_NAPS; nap++) {
+		const struct cost before = so_far();
+		struct cost cost;
 
-static void keep_least(uint64_t *least, uint64_t value)
-{
-	if (value < *least)
-		*least = value;
+		usleep(NAP_US);
+		cost = since(before);
+		if (cost.accesses)
+			return cost;
+	}
+	errx(1, "process %lu reads no counter", pid);
 }
 
 int main(int argc, char **argv)
 {
-	uint64_t least_instructions = UINT64_MAX, least_accesses = UINT64_MAX;
-	size_t size = 0;
+	struct cost (*collect)(unsigned long argument) = NULL;
+	struct cost least = { UINT64_MAX, UINT64_MAX };
 
-	if (argc != 3)
-		errx(2, "usage: scrape-cost PORT N");
-	for (unsigned long left = strtoul(argv[2], NULL, 10); left; left--) {
-		const uint64_t first_access = accesses(), first_instruction = instructions();
+	if (argc == 4)
+		collect = !strcmp(argv[1], "http")  ? scrape :
+			  !strcmp(argv[1], "watch") ? watch :
+						      NULL;
+	if (!collect)
+		errx(2, "usage: scrape-cost http PORT N | watch PID N");
+	for (unsigned long left = strtoul(argv[3], NULL, 10); left; left--) {
+		const struct cost cost = collect(strtoul(argv[2], NULL, 10));
 
-		size = scrape(strtoul(argv[1], NULL, 10));
-		keep_least(&least_instructions, instructions() - first_instruction);
-		keep_least(&least_accesses, accesses() - first_access);
+		if (cost.instructions < least.instructions)
+			least = cost;
 	}
-	printf("%" PRIu64 " %" PRIu64 " %zu\n", least_instructions, least_accesses, size);
+	printf("%" PRIu64 " %" PRIu64 "\n", least.instructions, least.accesses);
 	return 0;
 }

@@ -41,6 +41,9 @@ test_topdown() {
 	else
 		assert_match "$OUT" '^No stall stands out: 98% .* Next: gpmu-read '
 	fi
+	# The advice measures the same thing, whatever bytes the command has.
+	run_ok gpmu-top topdown -j -C 1 -- sh -c "$WORK" "$(printf '\377')"
+	assert_match "$OUT" '"verdict":".* Next: gpmu-read -M [a-z,]+ -a -C 1 -- sh -c '
 }
 
 test_guests_lack_uncore_and_say_so() {

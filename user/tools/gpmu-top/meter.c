@@ -8,6 +8,7 @@
 #include "host.h"
 #include "message.h"
 #include "meter.h"
+#include "text.h"
 
 #define PMUS "/sys/bus/event_source/devices/"
 #define DOUBTFUL \
@@ -201,6 +202,7 @@ int meter_start(struct meter *meter, struct gpmu_machine *machine, const struct 
 	if (err < 0)
 		return err;
 
+	meter->target = target;
 	meter->by_cpu = !target || target->kind == TARGET_CPUS ||
 			(target->kind == TARGET_CGROUPS && target->cgroups.nr == 1);
 	meter->set = gpmu_set_new(meter->events, 0);
@@ -260,20 +262,32 @@ static void put_row(const struct meter *meter, struct sheet *sheet,
 	}
 }
 
+/* For free(). */
+static char *printable_target(const struct target *target)
+{
+	char *typed = target_retype(target);
+	const size_t size = TEXT_ESCAPED_SIZE(strlen(typed));
+	char *text = text_escape(xcalloc(size, 1), size, typed);
+
+	free(typed);
+	return text;
+}
+
 static int put_verdict(const struct meter *meter, struct sheet *sheet,
 		       const struct gpmu_snapshot *total)
 {
 	double values[GPMU_MAX_METRICS];
-	char *sentence, *next;
+	char *target = printable_target(meter->target), *sentence, *next;
 	int err;
 
 	for (size_t i = 0; i < meter->nr_feeds; i++)
 		values[i] = gpmu_metrics_value(meter->metrics, i, total, 0, NULL);
-	err = gpmu_metrics_verdict(meter->metrics, values, NULL, &sentence, &next);
+	err = gpmu_metrics_verdict(meter->metrics, values, target, &sentence, &next);
+	free(target);
 	if (err)
 		return err;
-	snprintf(sheet->verdict, sizeof(sheet->verdict), "%s%s%s", sentence, next ? " Next: " : "",
-		 next ?: "");
+	free(sheet->verdict);
+	sheet->verdict = xasprintf("%s%s%s", sentence, next ? " Next: " : "", next ?: "");
 	free(sentence);
 	free(next);
 	return 0;

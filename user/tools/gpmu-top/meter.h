@@ -15,6 +15,7 @@ struct meter {
 	struct gpmu_set *set;
 	struct gpmu_snapshot *last;
 	const struct gpmu_cpus *cpus; /* those that get a row, or NULL for all */
+	const struct target *target; /* NULL for the whole machine */
 	bool by_cpu;
 };
 

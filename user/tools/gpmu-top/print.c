@@ -74,7 +74,7 @@ bool print_plain(FILE *out, const struct sheet *sheet, bool first)
 		fprintf(out, "%s\n", sheet->notes[i]);
 	if (caveat)
 		fprintf(out, "%s\n", caveat);
-	if (*sheet->verdict)
+	if (sheet->verdict)
 		fprintf(out, "%s\n", sheet->verdict);
 	return true;
 }
@@ -151,8 +151,7 @@ bool print_json(FILE *out, const struct sheet *sheet, bool first)
 	object = json_pack("{s:s,s:f,s:o?,s:s,s:s,s:s*,s:s,s:o,s:o,s:s*}", "time", time, "seconds",
 			   sheet->seconds, "host", json_string(host.nodename), "platform",
 			   sheet->platform, "tier", sheet->tier, "backend", sheet->backend, "view",
-			   sheet->view, "rows", rows, "notes", notes, "verdict",
-			   *sheet->verdict ? sheet->verdict : NULL);
+			   sheet->view, "rows", rows, "notes", notes, "verdict", sheet->verdict);
 	if (object && !failed) {
 		json_dumpf(object, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
 		fputc('\n', out);

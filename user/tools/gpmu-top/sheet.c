@@ -12,6 +12,7 @@
 void sheet_free(struct sheet *sheet)
 {
 	free(sheet->rows);
+	free(sheet->verdict);
 	memset(sheet, 0, sizeof(*sheet));
 }
 

@@ -74,7 +74,7 @@ struct sheet {
 	/* What is missing or estimated, and why. */
 	char notes[SHEET_MAX_NOTES][SHEET_NOTE_SIZE];
 	size_t nr_notes;
-	char verdict[SHEET_NOTE_SIZE];
+	char *verdict; /* or NULL */
 };
 
 void sheet_free(struct sheet *sheet);

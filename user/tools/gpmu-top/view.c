@@ -158,7 +158,8 @@ static void begin(struct view *view)
 		sheet->nr_columns = 0;
 	}
 	sheet->seconds = 0;
-	sheet->verdict[0] = '\0';
+	free(sheet->verdict);
+	sheet->verdict = NULL;
 	for (struct row *row = sheet->rows; row < sheet->rows + sheet->nr_rows; row++) {
 		row->scaled = row->flagged = false;
 		for (size_t i = 0; i < sheet->nr_columns; i++)

@@ -149,6 +149,7 @@ test_repeat() {
 		sh -c "echo run >>$TMP/log"
 	assert_eq "$(xargs <"$TMP/log")" 'pre run post pre run post pre run post'
 	assert_match "$ERR" '^[0-9]+,ns,duration_time(:u)?,[0-9]+\.[0-9]{2}%,[0-9]+,100.00,,$'
+	assert_near "$(field 5 duration)" "$(field 1 duration)" 0.01
 
 	run_status 5 timed -p $$ --timeout 1 --post 'exit 5'
 	assert_contains "$ERR" 'the --post command failed'

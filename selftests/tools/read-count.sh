@@ -75,6 +75,19 @@ default_events_fit() {
 }
 test_default_events_fit() { on_both default_events_fit; }
 
+# quotient EVENT DIVISOR FACTOR: of two counts in $ERR.
+quotient() { awk "BEGIN { print $3 * $(field 1 ",$1,") / $(field 1 ",$2,") }"; }
+
+test_ratios_come_from_the_counts_of_the_same_mode() {
+	run_ok gpmu-read -x, -e cycles:k,cycles:u,instructions:u,task-clock \
+		-e L1-dcache-loads:u,L1-dcache-load-misses:u burn 1 40
+	assert_near "$(field 6 ,instructions:u,)" "$(quotient instructions:u cycles:u 1)" 1
+	assert_near "$(field 6 ,cycles:u,)" "$(quotient cycles:u task-clock 1e-6)" 5
+	assert_near "$(field 6 misses:u,)" "$(quotient L1-dcache-load-misses:u L1-dcache-loads:u 100)" 1
+	assert_near "$(field 6,7 ,L1-dcache-loads:u, | sed 's,/sec,,; s/,K/e3/; s/,M/e6/; s/,G/e9/')" \
+		"$(quotient L1-dcache-loads:u task-clock 1000)" 1
+}
+
 test_detail_adds_to_the_events() {
 	run_ok gpmu-read -x, -d -e instructions true
 	assert_match "$ERR" ',L1-dcache-load-misses,.*,of all L1-dcache accesses$'
@@ -216,6 +229,9 @@ control_and_delay() {
 	run_ok gpmu-read -x, -e instructions -D 1 --timeout "$(is_x86 && echo 1s || echo 4)" \
 		burn 1 1000000
 	assert_between "$(field 1 instructions)" 1 1e12
+	is_x86 && return
+	run_ok gpmu-read -x, -e instructions:u -D 10 burn 1 30
+	assert_between "$(field 1 instructions)" 18000000 25000000
 }
 test_control_and_delay() { on_both control_and_delay; }
 

@@ -208,6 +208,20 @@ test_a_pause_is_not_silent() {
 	expect "$TMP/log" 'last | .uncounted_ns > 0 and .flags == ["partial"]'
 }
 
+test_a_summary_is_not_scaled_over_a_pause() {
+	run_ok gpmu-watch -j -I 1h -C 1 -e instructions:u --every 100k -- \
+		sh -c 'taskset -c 1 loop; gpmu-ctl pause -- sleep 0.5'
+	expect "$TMP/out" 'summaries[0] | .uncounted_ns >= 5e8 and .crossings == (.count / 1e5 | floor)'
+}
+
+test_a_task_that_gains_privilege_is_not_silent() {
+	cp "$(which loop)" "$TMP/raised"
+	chmod 4755 "$TMP/raised"
+	run_ok as-user user gpmu-watch -j -e instructions --every 1M -- sh -c "exec $TMP/raised"
+	assert_contains "$ERR" 'a task gained privilege'
+	expect "$TMP/out" 'alerts == []' 'summaries[0].flags == ["missed"]'
+}
+
 test_an_offline_cpu_is_not_silent() {
 	defer 'echo 1 >/sys/devices/system/cpu/cpu1/online'
 	run_ok gpmu-watch -C 1 -e instructions --once 1T -- \

@@ -110,8 +110,13 @@ void gpmu_alert_record(const struct gpmu_watch *watch, u64 count, u64 crossings,
 
 	/* Pairs with pending(): either the consumer sees this record, or we see that it has finished. */
 	smp_mb();
-	if (READ_ONCE(ring->tail) == head)
+	if (READ_ONCE(ring->tail) != head)
+		return;
+	/* An ordinary overflow interrupt holds no lock, and is spared a second interrupt. */
+	if (in_nmi() || gpmu_this_bank()->busy)
 		irq_work_queue(&ring->wake);
+	else
+		wake_up_process(consumer);
 }
 
 /* Alerts that found a ring full use up sequence numbers too, so that listeners see the loss. */

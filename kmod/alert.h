@@ -39,7 +39,7 @@ u64 gpmu_alert_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries)
 u64 gpmu_alert_group_seq(void);
 bool gpmu_alert_clear(struct gpmu_watch *watch, u64 raised, u64 count, u64 now);
 
-/* In a section, or an NMI outside one: */
+/* In a section, or an overflow interrupt outside one: */
 void gpmu_alert_describe(struct gpmu_alert_task *about, const struct gpmu_tally *tally);
 void gpmu_alert_record(const struct gpmu_watch *watch, u64 count, u64 crossings, u64 now,
 		       struct pt_regs *regs);

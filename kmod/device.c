@@ -27,21 +27,18 @@ struct gpmu_file {
 static const struct gpmu_ioc_refusal no_refusal = { .event = -1, .cpu = -1 };
 
 /* A structure from a later version is taken if it asks for nothing that this one lacks. */
-static noinline int check_tail(const void __user *from, size_t known, u32 given)
-{
-	int zero;
-
-	if (given < known)
-		return -EINVAL;
-	zero = given > SZ_4K ? 0 : check_zeroed_user(from + known, given - known);
-	return zero > 0 ? 0 : zero ?: -E2BIG;
-}
-
 static __always_inline int copy_args(void *args, size_t size, const void __user *from)
 {
+	u32 given;
+	int zero;
+
 	if (copy_from_user(args, from, size))
 		return -EFAULT;
-	return likely(*(u32 *)args == size) ? 0 : check_tail(from, size, *(u32 *)args);
+	given = *(u32 *)args;
+	if (given <= size)
+		return given == size ? 0 : -EINVAL;
+	zero = given > SZ_4K ? 0 : check_zeroed_user(from + size, given - size);
+	return zero > 0 ? 0 : zero ?: -E2BIG;
 }
 
 static int put_refusal(struct gpmu_ioc_refusal __user *to, struct gpmu_ioc_refusal *refusal,
@@ -173,30 +170,14 @@ static long add_ioctl(struct gpmu_set *set, struct gpmu_ioc_add __user *user)
 	return err;
 }
 
-static __always_inline long read_ioctl(struct gpmu_set *set,
-				       const struct gpmu_ioc_read __user *user)
+static long read_ioctl(struct gpmu_set *set, const struct gpmu_ioc_read __user *user)
 {
 	struct gpmu_ioc_read args;
-	int err;
+	int err = copy_args(&args, sizeof(args), user);
 
-	/* Field by field, which costs a third of copy_args(). */
-	if (!user_read_access_begin(user, sizeof(*user)))
-		return -EFAULT;
-	unsafe_get_user(args.size, &user->size, fault);
-	unsafe_get_user(args.flags, &user->flags, fault);
-	unsafe_get_user(args.rows, &user->rows, fault);
-	unsafe_get_user(args.max_rows, &user->max_rows, fault);
-	unsafe_get_user(args.reserved, &user->reserved, fault);
-	user_read_access_end();
-
-	err = likely(args.size == sizeof(args)) ? 0 : check_tail(user, sizeof(args), args.size);
 	if (err || args.flags & ~(GPMU_READ_SUM_CPUS | GPMU_READ_VERIFY) || args.reserved)
 		return err ?: -EINVAL;
-	return gpmu_read(set, &args);
-
-fault:
-	user_read_access_end();
-	return -EFAULT;
+	return gpmu_read(set, u64_to_user_ptr(args.rows), args.max_rows, args.flags);
 }
 
 static long flush_ioctl(struct gpmu_set *set, struct gpmu_ioc_flush __user *user)
@@ -280,7 +261,7 @@ static noinline long file_ioctl(struct gpmu_file *file, unsigned int cmd, unsign
 	}
 }
 
-static noinline long set_ioctl(struct gpmu_set *set, unsigned int cmd, unsigned long arg)
+static long set_ioctl(struct gpmu_set *set, unsigned int cmd, unsigned long arg)
 {
 	switch (cmd) {
 	case GPMU_IOC_START:
@@ -289,6 +270,8 @@ static noinline long set_ioctl(struct gpmu_set *set, unsigned int cmd, unsigned 
 			return -EINVAL;
 		gpmu_set_run(set, cmd == GPMU_IOC_START);
 		return 0;
+	case GPMU_IOC_READ:
+		return read_ioctl(set, (void __user *)arg);
 	case GPMU_IOC_ADD:
 		return add_ioctl(set, (void __user *)arg);
 	case GPMU_IOC_REMOVE:
@@ -310,9 +293,27 @@ static long gpmu_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
 		return -EBADFD;
 	if (mutex_lock_killable(&set->mutex))
 		return -EINTR;
-	ret = cmd == GPMU_IOC_READ ? read_ioctl(set, (void __user *)arg) : set_ioctl(set, cmd, arg);
+	ret = set_ioctl(set, cmd, arg);
 	mutex_unlock(&set->mutex);
 	return ret;
+}
+
+/* Cheaper than the ioctl, which has arguments to copy and longer security hooks to pass. */
+static ssize_t gpmu_read_file(struct file *filp, char __user *to, size_t size, loff_t *unused)
+{
+	struct gpmu_file *file = filp->private_data;
+	struct gpmu_set *set = READ_ONCE(file->set);
+	long nr_rows;
+
+	if (!set)
+		return -EBADFD;
+	if (mutex_lock_killable(&set->mutex))
+		return -EINTR;
+	nr_rows = gpmu_read(set, to, size / set->row_size, 0);
+	mutex_unlock(&set->mutex);
+	if (nr_rows < 0)
+		return nr_rows;
+	return nr_rows * set->row_size <= size ? nr_rows * set->row_size : -ENOSPC;
 }
 
 static int gpmu_mmap(struct file *filp, struct vm_area_struct *vma)
@@ -326,7 +327,7 @@ static int gpmu_mmap(struct file *filp, struct vm_area_struct *vma)
 static int gpmu_open(struct inode *inode, struct file *filp)
 {
 	filp->private_data = kzalloc(sizeof(struct gpmu_file), GFP_KERNEL_ACCOUNT);
-	return filp->private_data ? nonseekable_open(inode, filp) : -ENOMEM;
+	return filp->private_data ? stream_open(inode, filp) : -ENOMEM;
 }
 
 static int gpmu_release(struct inode *inode, struct file *filp)
@@ -345,6 +346,7 @@ static const struct file_operations gpmu_fops = {
 	.owner = THIS_MODULE,
 	.open = gpmu_open,
 	.release = gpmu_release,
+	.read = gpmu_read_file,
 	.unlocked_ioctl = gpmu_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 	.mmap = gpmu_mmap,

@@ -157,11 +157,12 @@ static noinline long read_all(struct gpmu_set *set, void __user *to, u32 room, u
 	return reader.nr_rows;
 }
 
-__always_inline long gpmu_read(struct gpmu_set *set, const struct gpmu_ioc_read *args)
+/* Writes as many rows as there is @room for, and returns how many the set has. */
+long gpmu_read(struct gpmu_set *set, void __user *to, u32 room, u32 flags)
 {
-	struct reader reader = { u64_to_user_ptr(args->rows), args->max_rows };
+	struct reader reader = { to, room };
 
-	if (args->flags & GPMU_READ_VERIFY || !gpmu_set_sync_self(set, true))
-		return read_all(set, reader.to, reader.room, args->flags);
+	if (flags & GPMU_READ_VERIFY || !gpmu_set_sync_self(set, true))
+		return read_all(set, to, room, flags);
 	return emit(&reader, set->only->target, snapshot(set->only), -1, 0) ?: 1;
 }

@@ -156,7 +156,7 @@ int gpmu_target_remove(struct gpmu_set *set, unsigned long id);
 void gpmu_target_remove_all(struct gpmu_set *set);
 
 /* read.c; under the set's mutex */
-long gpmu_read(struct gpmu_set *set, const struct gpmu_ioc_read *args);
+long gpmu_read(struct gpmu_set *set, void __user *to, u32 room, u32 flags);
 void gpmu_row_add_tally(struct gpmu_ioc_row *sum, const struct gpmu_tally *tally);
 
 #endif /* GPMU_SET_H */

@@ -17,7 +17,7 @@
 
 struct set {
 	int fd, socket;
-	struct gpmu_ioc_read read;
+	size_t size; /* of the rows */
 	uint64_t rows[];
 };
 
@@ -92,9 +92,7 @@ static void *set_open(const struct spec *spec)
 	create(set, spec);
 	for (int i = 0; i < (spec->tids || spec->cgroups ? spec->nr_targets : 1); i++)
 		add(set, spec, i);
-	set->read.size = sizeof(set->read);
-	set->read.rows = (uintptr_t)set->rows;
-	set->read.max_rows = spec->nr_targets;
+	set->size = spec->nr_targets * GPMU_ROW_SIZE(spec->nr_events);
 	return set;
 }
 
@@ -118,8 +116,8 @@ static void set_read(void *arg)
 {
 	struct set *set = arg;
 
-	if (ioctl(set->fd, GPMU_IOC_READ, &set->read) != (int)set->read.max_rows)
-		err(1, "GPMU_IOC_READ");
+	if (read(set->fd, set->rows, set->size) != (ssize_t)set->size)
+		err(1, "read of a set");
 }
 
 static void *open_mapped(void)

@@ -232,4 +232,32 @@ TEST_F(ioctl, output_stays_inside_its_room)
 	EXPECT_EQ(-ENXIO, REGS(set.fd, .cpu = WORK_CPU));
 }
 
+TEST_F(ioctl, read_gives_the_same_rows_or_none)
+{
+	const struct target targets[] = { ON_THREAD(0), ON_ALL_CPUS };
+	static unsigned char by_ioctl[128 * GPMU_ROW_SIZE(1)], by_read[sizeof(by_ioctl)];
+
+	EXPECT_EQ(-EBADFD, result(read(device_open(), by_read, sizeof(by_read))));
+	for (size_t i = 0; i < ARRAY_SIZE(targets); i++) {
+		const struct set set = set_run(&instructions, 1, targets[i]);
+		const long size = set_nr_rows(&set, 0) * GPMU_ROW_SIZE(1);
+		const struct row *first = (const struct row *)by_read;
+		uint64_t before;
+
+		ASSERT_EQ(size, result(read(set.fd, by_read, size)));
+		before = first->value[0].count;
+		ASSERT_EQ(size, result(read(set.fd, by_read, size)));
+		EXPECT_GT(first->value[0].count, before);
+
+		set_stop(&set);
+		READ(set.fd, .rows = (uintptr_t)by_ioctl, .max_rows = 128);
+		EXPECT_EQ(size, result(read(set.fd, by_read, sizeof(by_read))));
+		EXPECT_EQ(0, memcmp(by_ioctl, by_read, size));
+		by_read[size - 1] = 0xee;
+		EXPECT_EQ(-ENOSPC, result(read(set.fd, by_read, size - 1)));
+		EXPECT_EQ(0xee, by_read[size - 1]);
+		EXPECT_EQ(-EFAULT, result(syscall(SYS_read, set.fd, BAD_ADDRESS, size)));
+	}
+}
+
 TEST_HARNESS_MAIN

@@ -290,6 +290,9 @@ struct gpmu_ioc_row {
  *
  * Rows come in order of target, then CPU. A task target has one, for all the tasks that it has
  * followed. The ioctl returns the number of rows that the set has, which may exceed @max_rows.
+ *
+ * read(2) does the same with no flag, and costs less. It returns the size of all the rows, or
+ * fails with ENOSPC if they do not fit. Version 1.0 of the module lacks it (EINVAL).
  */
 struct gpmu_ioc_read {
 	__u32 size;

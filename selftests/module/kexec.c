@@ -3,6 +3,7 @@
  * A kexec in mid-count hands the next kernel a clean PMU. That kernel runs this program again.
  *
  * guest-routine: emeraldrapids kexec=yes
+ * guest-routine: axion kexec=yes
  */
 #include <sys/klog.h>
 #include <sys/reboot.h>
@@ -11,8 +12,9 @@
 
 #define SYSLOG_ACTION_READ_ALL 3
 
+/* Without its checksum, which takes the emulator a minute. */
 #define LOAD \
-	"kexec -c -l /boot/image --initrd=/boot/initrd --append=\"$(cat /proc/cmdline) AFTER_KEXEC=1\""
+	"kexec -i -c -l /boot/image --initrd=/boot/initrd --append=\"$(cat /proc/cmdline) AFTER_KEXEC=1\""
 
 SUITE(kexec);
 

@@ -69,7 +69,10 @@ static void unseat(struct gpmu_cpu *cpu, struct gpmu_tally *tally, u32 slots)
 		}
 	}
 	raw_write_seqcount_end(&tally->seq);
+	if (tally->pacer.slot && slots & BIT(gpmu_slot_number(cpu, tally->pacer.slot)))
+		tally->pacer.slot = NULL;
 	tally->slots &= ~slots;
+	tally->whole = false;
 	tally->plain = false;
 	WRITE_ONCE(tally->set->page_gap, true);
 }

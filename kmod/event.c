@@ -121,22 +121,24 @@ static void add_groups(struct gpmu_set *set, struct gpmu_plan *plan, bool pinned
 }
 
 /* Events that take turns are scaled by cycles, if the fixed counter for those can be spared. */
-static void add_pace(struct gpmu_set *set)
+static void choose_pace(struct gpmu_set *set)
 {
-	struct gpmu_need *pace = &set->needs[set->nr_events];
-	u32 slot = GPMU_FIXED_SLOT(GPMU_FIXED_CYCLES);
+	struct gpmu_need pace = {
+		.key = gpmu_pmu.fixed_config[GPMU_FIXED_CYCLES],
+		.slots = GPMU_FIXED_SLOT(GPMU_FIXED_CYCLES) | GPMU_GENERAL_SLOTS,
+	};
 	struct gpmu_plan plan;
 
 	gpmu_plan_init(&plan, gpmu_tier_slots());
-	if (!(plan.usable & slot) || gpmu_plan_add(&plan, set->needs, set->nr_events, NULL))
+	set->oversized = !gpmu_plan_add(&plan, set->needs, set->nr_events, NULL);
+	if (!(plan.usable & GPMU_FIXED_SLOT(GPMU_FIXED_CYCLES)))
 		return;
 
-	pace->key = gpmu_pmu.fixed_config[GPMU_FIXED_CYCLES];
-	pace->slots = slot | GPMU_GENERAL_SLOTS;
 	for (u32 i = 0; i < set->nr_events; i++)
-		pace->key |= set->needs[i].key & (GPMU_KEY_USER | GPMU_KEY_KERNEL);
-	if (gpmu_plan_add(&plan, pace, 1, NULL) && gpmu_events_misfit(set, &plan) < 0)
-		set->nr_cells++;
+		pace.key |= set->needs[i].key & (GPMU_KEY_USER | GPMU_KEY_KERNEL);
+	gpmu_plan_truncate(&plan, 0);
+	if (gpmu_plan_add(&plan, &pace, 1, NULL) && gpmu_events_misfit(set, &plan) < 0)
+		set->pace = pace;
 }
 
 /* Once the tier is known: turn the specifications into needs and groups. */
@@ -169,7 +171,6 @@ int gpmu_events_prepare(struct gpmu_set *set, struct gpmu_ioc_refusal *refusal)
 	if (refusal->event >= 0)
 		return gpmu_refuse(refusal, GPMU_REASON_TOO_BIG, -ENOSPC);
 
-	set->nr_cells = set->nr_events;
-	add_pace(set);
+	choose_pace(set);
 	return 0;
 }

@@ -40,7 +40,7 @@ void gpmu_page_publish(struct gpmu_tally *tally)
 	struct gpmu_page_counter *counter = page->counter;
 
 	gpmu_page_withdraw(page);
-	if (!tally->plain || READ_ONCE(tally->set->page_gap) ||
+	if (!tally->whole || READ_ONCE(tally->set->page_gap) ||
 	    tally->set->nr_events > GPMU_PAGE_COUNTERS)
 		return;
 	page->limit = gpmu_pmu_user_limit();
@@ -59,7 +59,7 @@ void gpmu_page_publish(struct gpmu_tally *tally)
 void gpmu_page_reopen(struct gpmu_tally *tally)
 {
 	tally->page = READ_ONCE(tally->set->page);
-	WRITE_ONCE(tally->set->page_gap, tally->on && !tally->plain);
+	WRITE_ONCE(tally->set->page_gap, tally->on && !tally->whole);
 	if (tally->on)
 		gpmu_page_publish(tally);
 }

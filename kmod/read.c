@@ -19,14 +19,14 @@ static struct gpmu_ioc_value *values_of(struct gpmu_ioc_row *row)
 static __always_inline void copy_totals(struct gpmu_ioc_row *row, const struct gpmu_tally *tally)
 {
 	const struct gpmu_set *set = tally->set;
-	const struct gpmu_cell *cell = tally->cells, *pacer = cell + set->nr_events;
+	const struct gpmu_cell *end = tally->end;
 	struct gpmu_ioc_value *value = values_of(row);
 	u64 enabled = tally->enabled;
 
 	row->enabled_ns = enabled;
-	row->pace = pacer != tally->end ? pacer->count : 0;
-	row->pace_ns = pacer != tally->end ? enabled - pacer->missed : 0;
-	for (; cell != pacer; cell++, value++) {
+	row->pace = tally->pacer.count;
+	row->pace_ns = tally->pacer.ns;
+	for (const struct gpmu_cell *cell = tally->cells; cell != end; cell++, value++) {
 		value->count = cell->count;
 		value->running_ns = enabled - cell->missed;
 		value->paced = cell->paced;

@@ -14,20 +14,22 @@ struct demand {
 	u32 left;
 };
 
-static void want(struct demand *demand, const struct gpmu_need *need)
+/* Returns false if no slot is left for it. */
+static bool want(struct demand *demand, const struct gpmu_need *need)
 {
 	u32 slots = need->slots & demand->left, slot;
 
-	if (!slots)
-		return;
 	for (u32 i = 0; i < demand->nr_keys && !(need->key & GPMU_KEY_ALERT); i++) {
 		if (demand->keys[i] == need->key)
-			return;
+			return true;
 	}
+	if (!slots)
+		return false;
 	slot = BIT(slots & ~GPMU_GENERAL_SLOTS ? __fls(slots) : __ffs(slots));
 	demand->keys[demand->nr_keys++] = need->key;
 	demand->slots |= slot;
 	demand->left &= ~slot;
+	return true;
 }
 
 /* The slots to lease on @cpu. Where perf can use the rest, no more than could all be on at once. */
@@ -45,8 +47,11 @@ u32 gpmu_room_demand(u32 cpu)
 		if (!gpmu_pmu.shared || !demand.left)
 			return gpmu_tier_slots();
 		for (layers = min_t(u32, layers, GPMU_SLOTS); layers; layers--) {
-			for (u32 i = 0; i < set->nr_cells; i++)
-				want(&demand, &set->needs[i]);
+			for (u32 i = 0; i < set->nr_events; i++) {
+				/* Then events may take turns, and want the cycle counter too. */
+				if (!want(&demand, &set->needs[i]))
+					return gpmu_tier_slots();
+			}
 		}
 	}
 	return demand.slots;

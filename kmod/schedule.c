@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Who gets a CPU's counters, when a tally wants an event that is not on the PMU. Pinned groups
- * choose first, oldest set first; then the cycles that pace others; then the rest, in turns.
+ * choose first, oldest set first. If the rest do not all fit they take turns, and count cycles
+ * throughout to be scaled by.
  *
  * Turns are round robin over groups. The tally that has waited longest takes as many groups as fit,
  * from where it left off, and goes to the back once all have had a turn. A turn is measured in the
@@ -32,9 +33,14 @@ static int by_stamp(void *priv, const struct list_head *a, const struct list_hea
 	return ordered(a)->turn.stamp > ordered(b)->turn.stamp;
 }
 
+static u32 nr_rotating(const struct gpmu_tally *tally)
+{
+	return tally->set->nr_groups - tally->set->nr_pinned;
+}
+
 static void end_turn_if_due(const struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
-	u32 nr = tally->set->nr_groups - tally->set->nr_pinned;
+	u32 nr = nr_rotating(tally);
 	u64 enabled = tally->enabled + cpu->now - tally->since;
 	struct gpmu_turn *turn = &tally->turn;
 	u32 step;
@@ -53,53 +59,84 @@ static void end_turn_if_due(const struct gpmu_cpu *cpu, struct gpmu_tally *tally
 	}
 }
 
-static bool plan_cells(struct gpmu_plan *plan, struct gpmu_tally *tally, u32 first, u32 nr)
+static bool seat_group(struct gpmu_plan *plan, struct gpmu_tally *tally, u32 group)
 {
-	return gpmu_plan_add(plan, &tally->set->needs[first], nr, &tally->seats[first]);
+	const struct gpmu_set *set = tally->set;
+	u32 first = set->groups[group].first;
+
+	return gpmu_plan_add(plan, &set->needs[first], set->groups[group].nr, &tally->seats[first]);
 }
 
-/* Returns whether every rotating group of @tally fits. */
-static bool plan_turn(struct gpmu_plan *plan, struct gpmu_tally *tally)
+/* Returns false at the first rotating group that does not fit. */
+static bool plan_all(struct gpmu_plan *plan, struct list_head *tallies)
 {
-	const struct gpmu_group *groups = tally->set->groups + tally->set->nr_pinned;
-	u32 nr = tally->set->nr_groups - tally->set->nr_pinned, placed = 0;
+	struct gpmu_tally *tally;
 
-	for (u32 i = 0; i < nr; i++) {
-		const struct gpmu_group *group = &groups[(tally->turn.cursor + i) % nr];
-
-		if (plan_cells(plan, tally, group->first, group->nr) && placed == i)
-			placed++;
+	list_for_each_entry(tally, tallies, turn.order) {
+		for (u32 i = tally->set->nr_pinned; i < tally->set->nr_groups; i++) {
+			if (!seat_group(plan, tally, i))
+				return false;
+		}
+		tally->turn.placed = nr_rotating(tally);
 	}
-	tally->turn.placed = placed;
-	return placed == nr;
+	return true;
+}
+
+/* The group whose turn it is comes before the pacers, which might otherwise keep it off for ever. */
+static void plan_pacers(struct gpmu_plan *plan, struct list_head *tallies)
+{
+	struct gpmu_tally *tally;
+
+	list_for_each_entry(tally, tallies, turn.order) {
+		const struct gpmu_set *set = tally->set;
+
+		if (nr_rotating(tally) && !tally->turn.rank)
+			seat_group(plan, tally, set->nr_pinned + tally->turn.cursor);
+		if (tally->turn.waits && plan->usable & GPMU_FIXED_SLOT(GPMU_FIXED_CYCLES))
+			gpmu_plan_add(plan, &set->pace, 1, &tally->seats[set->nr_events]);
+	}
+}
+
+static void plan_turn(struct gpmu_plan *plan, struct gpmu_tally *tally)
+{
+	struct gpmu_turn *turn = &tally->turn;
+	u32 nr = nr_rotating(tally);
+
+	turn->placed = 0;
+	for (u32 i = 0; i < nr; i++) {
+		if (seat_group(plan, tally, tally->set->nr_pinned + (turn->cursor + i) % nr) &&
+		    turn->placed == i)
+			turn->placed++;
+	}
+	turn->waits |= turn->placed < nr;
 }
 
 /* Leaves an entry of the plan in each seat. Returns the time to the next turn, or 0 for none. */
 static u64 make_plan(struct gpmu_plan *plan, struct list_head *tallies)
 {
-	u32 nr_groups = 0, rank = 0;
+	u32 nr_groups = 0, rank = 0, pinned;
 	struct gpmu_tally *tally;
-	bool all = true;
 
 	list_sort(NULL, tallies, by_age);
 	list_for_each_entry(tally, tallies, turn.order) {
-		const struct gpmu_set *set = tally->set;
-
-		for (u32 i = 0; i < set->nr_pinned; i++)
-			plan_cells(plan, tally, set->groups[i].first, set->groups[i].nr);
-		nr_groups += set->nr_groups;
+		for (u32 i = 0; i < tally->set->nr_pinned; i++)
+			seat_group(plan, tally, i);
+		tally->seats[tally->set->nr_events] = GPMU_NONE;
+		nr_groups += tally->set->nr_groups;
 	}
-	list_for_each_entry(tally, tallies, turn.order) {
-		const struct gpmu_set *set = tally->set;
+	pinned = plan->nr;
 
-		plan_cells(plan, tally, set->nr_events, set->nr_cells - set->nr_events);
-	}
 	list_sort(NULL, tallies, by_stamp);
-	list_for_each_entry(tally, tallies, turn.order) {
-		tally->turn.rank = tally->set->nr_groups > tally->set->nr_pinned ? rank++ : 0;
-		all &= plan_turn(plan, tally);
-	}
-	return all ? 0 : TURN_NS * (1 + nr_groups / GROUPS_PER_TURN);
+	list_for_each_entry(tally, tallies, turn.order)
+		tally->turn.rank = nr_rotating(tally) ? rank++ : 0;
+	if (plan_all(plan, tallies))
+		return 0;
+
+	gpmu_plan_truncate(plan, pinned);
+	plan_pacers(plan, tallies);
+	list_for_each_entry(tally, tallies, turn.order)
+		plan_turn(plan, tally);
+	return TURN_NS * (1 + nr_groups / GROUPS_PER_TURN);
 }
 
 /* Turn the plan into the @keys that the slots are to have, and return those that change. */
@@ -185,7 +222,8 @@ void gpmu_schedule(struct gpmu_cpu *cpu)
 	cpu->crowded = false;
 	cpu->trim = false;
 	list_for_each_entry(tally, &tallies, turn.order) {
-		for (u8 *seat = tally->seats; seat < tally->seats + tally->set->nr_cells; seat++) {
+		for (u8 *seat = tally->seats; seat <= tally->seats + tally->set->nr_events;
+		     seat++) {
 			if (*seat != GPMU_NONE)
 				*seat = lost & BIT(plan.slot[*seat]) ? GPMU_NONE : plan.slot[*seat];
 		}

@@ -34,7 +34,7 @@ static void *carve(void **from, size_t size)
 /* One allocation holds the set and its arrays, in falling order of alignment. */
 static struct gpmu_set *alloc_set(u32 nr)
 {
-	size_t needs = (nr + 1) * sizeof(struct gpmu_need), events = nr * sizeof(struct gpmu_event);
+	size_t needs = nr * sizeof(struct gpmu_need), events = nr * sizeof(struct gpmu_event);
 	size_t row = GPMU_ROW_SIZE(nr), groups = nr * sizeof(struct gpmu_group);
 	size_t size = sizeof(struct gpmu_set) + needs + events + 2 * row + groups;
 	struct gpmu_set *set = kvzalloc(size, GFP_KERNEL_ACCOUNT);

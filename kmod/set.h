@@ -45,9 +45,7 @@ struct gpmu_event {
 
 /* A set is freed after RCU. Members without a note are constant once it is created. */
 struct gpmu_set {
-	/* The events, and after them the cycles that pace them, if they have to take turns. */
 	u32 nr_events;
-	u32 nr_cells;
 	struct gpmu_need *needs;
 	struct gpmu_event *events;
 	struct gpmu_ioc_event *specs;
@@ -55,6 +53,9 @@ struct gpmu_set {
 	u32 nr_groups;
 	u32 nr_pinned;
 	u32 nr_watches; /* events with a trigger */
+	struct gpmu_need
+		pace; /* cycles, to scale by when it takes turns; no slots if there are none */
+	bool oversized; /* it takes turns even when it is alone */
 	size_t row_size;
 	size_t tally_size;
 

@@ -11,8 +11,8 @@
 
 size_t gpmu_tally_size(const struct gpmu_set *set)
 {
-	return sizeof(struct gpmu_tally) + set->nr_cells * (sizeof(struct gpmu_cell) + sizeof(u8)) +
-	       set->nr_watches * sizeof(struct gpmu_watch);
+	return sizeof(struct gpmu_tally) + set->nr_events * sizeof(struct gpmu_cell) +
+	       set->nr_watches * sizeof(struct gpmu_watch) + (set->nr_events + 1) * sizeof(u8);
 }
 
 struct gpmu_tally *gpmu_tally_alloc(struct gpmu_target *target, int home, gfp_t gfp)
@@ -28,9 +28,10 @@ struct gpmu_tally *gpmu_tally_alloc(struct gpmu_target *target, int home, gfp_t 
 	tally->target = target;
 	tally->home = home;
 	tally->cpu = -1;
-	tally->end = tally->cells + set->nr_cells;
+	tally->end = tally->cells + set->nr_events;
 	tally->watches = (struct gpmu_watch *)tally->end;
 	tally->seats = (u8 *)(tally->watches + set->nr_watches);
+	tally->turn.waits = set->oversized;
 	seqcount_init(&tally->seq);
 	gpmu_watch_init_tally(tally);
 	return tally;
@@ -52,9 +53,15 @@ void gpmu_tally_free(struct gpmu_tally *tally)
 
 static noinline void fold_any(struct gpmu_cpu *cpu, struct gpmu_tally *tally, u64 elapsed)
 {
-	const struct gpmu_cell *pacer = &tally->cells[tally->set->nr_events];
-	u64 pace = pacer != tally->end && pacer->slot ? pacer->slot->total - pacer->start : 0;
+	struct gpmu_pacer *pacer = &tally->pacer;
+	u64 pace = 0;
 
+	if (pacer->slot) {
+		pace = pacer->slot->total - pacer->start;
+		pacer->start += pace;
+		pacer->count += pace;
+		pacer->ns += elapsed;
+	}
 	gpmu_for_each_cell(cell, tally) {
 		if (cell->slot) {
 			cell->count += cell->slot->total - cell->start;
@@ -118,9 +125,16 @@ void gpmu_tally_seat(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 		cell->start = cell->slot->total;
 		slots |= BIT(n);
 	}
+	tally->pacer.slot = NULL;
+	if (*seat != GPMU_NONE) {
+		tally->pacer.slot = &cpu->bank.slot[*seat];
+		tally->pacer.start = tally->pacer.slot->total;
+		slots |= BIT(*seat);
+	}
 	tally->slots = slots;
-	tally->layout = all && !set->nr_watches ? cpu->layout : 0;
-	tally->plain = tally->layout && set->nr_cells == set->nr_events;
+	tally->whole = all && !set->nr_watches;
+	tally->plain = tally->whole && !tally->pacer.slot;
+	tally->layout = tally->plain ? cpu->layout : 0;
 	if (!all)
 		cpu->crowded = true;
 	if (!cpumask_test_cpu(cpu->id, set->used))
@@ -141,7 +155,7 @@ static bool find_seats(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 
 	if (set->nr_watches)
 		open &= ~gpmu_watch_slots();
-	for (u32 i = 0; i < set->nr_cells; i++) {
+	for (u32 i = 0; i < set->nr_events; i++) {
 		u32 found = GPMU_NONE;
 
 		gpmu_for_each_slot(n, open) {
@@ -156,17 +170,20 @@ static bool find_seats(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 		slots |= BIT(found);
 		open &= ~(bank->armed & BIT(found));
 	}
+	tally->seats[set->nr_events] = GPMU_NONE;
 	return gpmu_cpu_sample(cpu, slots & ~bank->armed);
 }
 
 static noinline void start_anew(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
-	bool found = !cpu->stale && find_seats(cpu, tally);
+	bool found = !cpu->stale && !(cpu->crowded && tally->turn.waits) && find_seats(cpu, tally);
 
 	gpmu_for_each_cell(cell, tally)
 		cell->slot = NULL;
+	tally->pacer.slot = NULL;
 	tally->slots = 0;
 	tally->layout = 0;
+	tally->whole = false;
 	tally->plain = false;
 	tally->on = true;
 	if (tally->set->nr_watches)

@@ -28,6 +28,20 @@ struct gpmu_cell {
 	u32 disturbances;
 };
 
+/**
+ * struct gpmu_pacer - a tally's cycles, which it counts only while it takes turns
+ * @slot: as in a cell
+ * @start: likewise
+ * @count: cycles counted
+ * @ns: enabled time for which they were
+ */
+struct gpmu_pacer {
+	struct gpmu_slot *slot;
+	u64 start;
+	u64 count;
+	u64 ns;
+};
+
 enum gpmu_tally_state {
 	GPMU_TALLY_LIVE,
 	GPMU_TALLY_UNCHECKED, /* the right to its task is in doubt; it is never linked */
@@ -43,6 +57,7 @@ enum gpmu_tally_state {
  * @placed: how many from there on, without a gap, have counters
  * @served: groups that have had a turn since @stamp
  * @rank: its place among the CPU's tallies when they last chose
+ * @waits: it has had to wait for a turn, so it wants a pacer whenever the CPU is crowded
  * @order: links them while they do
  */
 struct gpmu_turn {
@@ -52,6 +67,7 @@ struct gpmu_turn {
 	u32 placed;
 	u32 served;
 	u32 rank;
+	bool waits;
 	struct list_head order;
 };
 
@@ -67,16 +83,18 @@ struct gpmu_tally {
 	int cpu; /* that it is linked to, or -1 */
 	enum gpmu_tally_state state; /* a task's changes under gpmu_hooks_lock */
 	bool on;
-	bool plain; /* every cell has a counter, and there is no pace or watch */
-	u32 slots; /* of its cells */
-	u64 layout; /* if equal to the CPU's, the cells' slots are all still right */
+	bool whole; /* every cell has a counter, and there is no watch */
+	bool plain; /* nor a pacer */
+	u32 slots; /* of its cells and pacer */
+	u64 layout; /* if equal to the CPU's, it is plain and the cells' slots are all still right */
 	seqcount_t seq;
 	u64 since; /* time of the last fold */
 	u64 enabled;
 	struct gpmu_page *page;
 	struct gpmu_cell *end; /* of the cells */
 
-	u8 *seats; /* scratch: for each cell, where it is to go */
+	struct gpmu_pacer pacer;
+	u8 *seats; /* scratch: where each cell is to go, and then the pacer */
 	struct gpmu_watch *watches;
 	struct gpmu_turn turn;
 

@@ -156,8 +156,10 @@ TEST_F(page, is_never_wrong_while_its_events_rotate)
 	set = set_run(events, 4, ON_THREAD(0));
 	page = page_map(&set);
 	set_run(events + 4, nr, ON_CPU(TEST_CPU));
-	while (served[false] < 200 || served[true] < 200)
+	for (const uint64_t end = now_ns() + 60 * SEC; served[false] < 200 || served[true] < 200;) {
+		must(now_ns() < end);
 		served[must_agree(&set, page)]++;
+	}
 }
 
 TEST_F(page, serves_no_other_kind_of_set)

@@ -127,6 +127,58 @@ TEST_F(rotate, readers_of_different_events_get_equal_turns)
 	EXPECT_LT(most, 3 * least);
 }
 
+TEST_F(rotate, against_other_readers_is_paced_by_cycles)
+{
+	const struct target target = AROUND_WORKER;
+	const unsigned int nr = nr_general();
+	struct gpmu_ioc_event events[2][MAX_COUNTERS];
+	struct row before[2];
+	struct set sets[2];
+	uint64_t ran;
+
+	for (int i = 0; i < 2; i++) {
+		pick(events[i], nr, i * nr);
+		group(events[i], nr, 0);
+		sets[i] = set_run(events[i], nr, target);
+	}
+	worker_begin_spinning(WORKER);
+	eventually(set_sum(&sets[0]).head.pace && set_sum(&sets[1]).head.pace);
+	worker_halt(WORKER);
+	for (int i = 0; i < 2; i++)
+		before[i] = set_sum(&sets[i]);
+	ran = worker_run(WORKER, 25000);
+	for (int i = 0; i < 2; i++) {
+		const struct row after = set_sum(&sets[i]);
+		const double count = after.value[0].count - before[i].value[0].count;
+		const uint64_t want = emulated_count(events[i][0].config, ran);
+
+		EXPECT_EQ(after.head.enabled_ns - before[i].head.enabled_ns,
+			  after.head.pace_ns - before[i].head.pace_ns);
+		if (emulated)
+			EXPECT_NEAR(want,
+				    count * (after.head.pace - before[i].head.pace) /
+					    (after.value[0].paced - before[i].value[0].paced),
+				    want / 50);
+	}
+}
+
+TEST_F(rotate, anothers_cycles_do_not_starve_a_full_group)
+{
+	const struct target target = AROUND_WORKER;
+	const unsigned int nr = nr_general();
+	struct gpmu_ioc_event many[2 * MAX_COUNTERS], full[MAX_COUNTERS + 1] = { USER(CYCLES) };
+	struct set set;
+
+	/* These are paced by cycles in both modes, which cannot share the group's counter. */
+	pick(many, 2 * nr, nr);
+	many[0].flags |= GPMU_EVENT_KERNEL;
+	set_run(many, 2 * nr, target);
+	pick(full + 1, nr, 0);
+	group(full, nr + 1, 0);
+	set = set_run(full, nr + 1, target);
+	run_until_all_ran(WORKER, &set, 8 * MSEC);
+}
+
 TEST_F(rotate, ends_when_the_competitor_leaves)
 {
 	const struct target target = AROUND_WORKER;
@@ -143,6 +195,7 @@ TEST_F(rotate, ends_when_the_competitor_leaves)
 	before = set_sum(&stays);
 	ran = worker_run(WORKER, 3000);
 	after = set_sum(&stays);
+	EXPECT_EQ(before.head.pace_ns, after.head.pace_ns);
 	for (unsigned int i = 0; i < nr; i++) {
 		EXPECT_EQ(after.head.enabled_ns - before.head.enabled_ns,
 			  after.value[i].running_ns - before.value[i].running_ns);

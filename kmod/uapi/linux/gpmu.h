@@ -259,8 +259,8 @@ struct gpmu_ioc_value {
  * @reserved: zero
  * @enabled_ns: time for which the set ran with the target on an online CPU. For tasks and
  *	cgroups that is their CPU time. It goes on during a pause.
- * @pace: core cycles in that time, or 0. The module counts them for a set whose events have to
- *	take turns, because time includes steal and cycles do not.
+ * @pace: core cycles in that time, or 0. The module counts them while the set's events have to
+ *	take turns, with each other or with other sets', because time includes steal and cycles do not.
  * @pace_ns: the part of @enabled_ns that @pace covers. Where it covers all of an interval, scale
  *	by pace / paced; elsewhere by enabled_ns / running_ns.
  */

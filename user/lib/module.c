@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "netlink.h"
@@ -166,10 +167,30 @@ static void take_row(const struct gpmu_set *set, const struct gpmu_ioc_row *row,
 			gpmu_tally_update(&tallies[i], &sample, nr_cpus);
 }
 
+/* Returns the set's number of rows, or -1. */
+static int read_rows(const struct gpmu_set *set, size_t row_size)
+{
+	const ssize_t size = (ssize_t)(set->nr_rows * row_size);
+	struct gpmu_ioc_read request = {
+		.size = sizeof(request),
+		.flags = (set->flags & GPMU_SET_SUM_CPUS ? GPMU_READ_SUM_CPUS : 0) |
+			 (set->flags & GPMU_SET_NO_VERIFY ? 0 : GPMU_READ_VERIFY),
+		.rows = (uintptr_t)set->module_rows,
+		.max_rows = set->nr_rows,
+	};
+
+	/*
+	 * A read is cheaper, but fails on an older module that is still loaded. The C library's
+	 * would let the thread be cancelled with the set locked.
+	 */
+	if (!request.flags && syscall(SYS_read, set->fd, set->module_rows, size) == size)
+		return (int)set->nr_rows;
+	return ioctl(set->fd, GPMU_IOC_READ, &request);
+}
+
 int gpmu_module_collect(struct gpmu_set *set)
 {
 	const size_t row_size = GPMU_ROW_SIZE(set->nr_module_events);
-	struct gpmu_ioc_read request = { .size = sizeof(request), .max_rows = set->nr_rows };
 	const char *next;
 	int nr_rows;
 
@@ -182,10 +203,7 @@ int gpmu_module_collect(struct gpmu_set *set)
 		set->module_capacity = set->nr_rows;
 	}
 	next = set->module_rows;
-	request.rows = (uintptr_t)next;
-	request.flags = (set->flags & GPMU_SET_SUM_CPUS ? GPMU_READ_SUM_CPUS : 0) |
-			(set->flags & GPMU_SET_NO_VERIFY ? 0 : GPMU_READ_VERIFY);
-	nr_rows = ioctl(set->fd, GPMU_IOC_READ, &request);
+	nr_rows = read_rows(set, row_size);
 	if (nr_rows < 0 || (size_t)nr_rows != set->nr_rows)
 		return fail_ioctl(nr_rows < 0 ? errno : EPROTO);
 

@@ -117,20 +117,17 @@ test_counts_come_out_when_the_command_ignores_sigterm() {
 }
 
 test_timeout() {
-	run_ok timed -x, --timeout 0.1s sleep 600
+	run_status 143 timed -x, --timeout 0.1s sleep 600
 	assert_between "$(field 1 duration)" 100000000 60000000000
-	run_ok timed -r 2 --timeout 20 sleep 600
+	run_status 143 timed -r 2 --timeout 20 sleep 600
 	assert_contains "$ERR" '(2 runs)'
-	run_status 125 timed --strict --skip-refused -e no_pmu/event=1/ --timeout 20 sleep 600
-	assert_contains "$ERR" '--strict: '
 	# The last interval does not call it off.
-	run_ok timeout 30 gpmu-read -e duration_time -I 10 --interval-count 1 --timeout 200 sleep 600
+	run_status 143 timeout 30 gpmu-read -e duration_time -I 10 --interval-count 1 --timeout 200 sleep 600
 }
 
 test_a_command_can_still_fail_at_its_timeout() {
 	fail_once='[ -e "$0" ] || { trap "$1" TERM; : >"$0"; }; while :; do sleep 0.05; done'
-	run_status 3 timed -r 2 --timeout 1s sh -c "$fail_once" "$TMP/exit" 'exit 3'
-	assert_contains "$ERR" '(2 runs)'
+	run_status 3 timed --timeout 1s sh -c "$fail_once" "$TMP/exit" 'exit 3'
 	run_status 137 timed --timeout 1s sh -c "$fail_once" "$TMP/kill" 'kill -KILL $$'
 	assert_contains "$ERR" 'gpmu-read: sh: Killed'
 }

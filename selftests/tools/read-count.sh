@@ -226,7 +226,7 @@ control_and_delay() {
 	run_ok gpmu-read -x, -e instructions:u -D 10m loop
 	assert_eq "$(field 1 instructions)" '<not counted>'
 	# A millisecond is a million instructions in the Arm model, and the host's in the x86 one.
-	run_ok gpmu-read -x, -e instructions -D 1 --timeout "$(is_x86 && echo 1s || echo 4)" \
+	run_status 143 gpmu-read -x, -e instructions -D 1 --timeout "$(is_x86 && echo 1s || echo 4)" \
 		burn 1 1000000
 	assert_between "$(field 1 instructions)" 1 1e12
 	is_x86 && return

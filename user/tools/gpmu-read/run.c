@@ -189,8 +189,6 @@ bool run_ended_as_asked(const struct run *run)
 
 int run_finish(struct run *run)
 {
-	int status;
-
 	for (size_t i = 0; i < run->plan->nr_parts; i++)
 		gpmu_snapshot_free(run->totals[i]);
 	free(run->totals);
@@ -202,6 +200,5 @@ int run_finish(struct run *run)
 		run->timed_out = true;
 		child_terminate(&run->child);
 	}
-	status = child_finish(&run->child, 0);
-	return run_ended_as_asked(run) ? 0 : status;
+	return child_finish(&run->child, 0);
 }

@@ -28,10 +28,10 @@ struct run {
  */
 bool run_count(struct run *run);
 
-/* Whether the command died of the signal that --timeout sent, which is no failure. */
+/* Whether the command died of the signal that --timeout sent. */
 bool run_ended_as_asked(const struct run *run);
 
-/* Waits for the command, and returns its status, or 0 if it ended as asked. */
+/* Waits for the command, and returns its status. */
 int run_finish(struct run *run);
 
 #endif

@@ -207,6 +207,7 @@ bool gpmu_pmu_program(struct gpmu_bank *bank, u32 n, u64 was)
 {
 	struct x86_cpu *x86 = this_cpu_ptr(&x86_cpus);
 	struct gpmu_slot *slot = &bank->slot[n];
+	bool runs_free = slot->key && !(slot->key & GPMU_KEY_ALERT);
 
 	slot->index = n < GPMU_FIRST_FIXED ? n : RDPMC_FIXED | (n - GPMU_FIRST_FIXED);
 	if (!x86->on)
@@ -217,13 +218,14 @@ bool gpmu_pmu_program(struct gpmu_bank *bank, u32 n, u64 was)
 		apic->write(APIC_LVTPC, APIC_DM_NMI);
 	}
 
+	/* The SDM wants a counter off while it is written. We do that where it costs no access. */
+	if (runs_free && !was)
+		write_counter(bank, n, start_value(n));
 	write_control(x86, n, slot->key);
-	if (slot->key && !(slot->key & GPMU_KEY_ALERT)) {
-		if (was && !(was & (GPMU_KEY_ALERT | GPMU_KEY_BROKEN)))
-			slot->last = read_counter(slot);
-		else
-			write_counter(bank, n, start_value(n));
-	}
+	if (runs_free && was & (GPMU_KEY_ALERT | GPMU_KEY_BROKEN))
+		write_counter(bank, n, start_value(n));
+	else if (runs_free && was)
+		slot->last = read_counter(slot);
 
 	/* Masking drops an interrupt that is still to come. perf unmasks for each new event. */
 	if (!bank->armed && x86->listening) {

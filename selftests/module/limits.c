@@ -1,7 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Each user's limits, and work that grows no faster than the job. */
+/*
+ * Each user's limits, and work that grows no faster than the job.
+ *
+ * guest: emeraldrapids
+ * guest: axion
+ * guest-routine: emeraldrapids memory=2048 -- -t many_threads
+ */
 #include <sched.h>
 #include <sys/resource.h>
+#include <sys/sysinfo.h>
 
 #include "common/test.h"
 #include "vm/model/stats.h"
@@ -217,10 +224,10 @@ static uint64_t follow_threads(unsigned int nr)
 	return work;
 }
 
-/* GPMU_THREADS=10000 needs a guest of 2 GiB. */
 TEST_F(scale, many_threads)
 {
-	const unsigned int nr = atoi(getenv("GPMU_THREADS") ?: "1000");
+	const bool roomy = get_phys_pages() * getpagesize() > 1700L << 20;
+	const unsigned int nr = roomy ? 10000 : 1000;
 	uint64_t few, many;
 
 	EXPECT_GE(read_number(PARAMETER("max_tasks")), 10000);

@@ -78,6 +78,8 @@ wait_for() {
 
 is_x86() { [ "$(uname -m)" = x86_64 ]; }
 is_arm64() { [ "$(uname -m)" = aarch64 ]; }
+# Whether a program takes the time of its own instructions: not on the host's clock or a slow kernel.
+time_is_steady() { is_arm64 && [ -n "$GPMU_EMULATED" ] && [ "$GPMU_KERNEL" != debug ]; }
 
 # run_tests [CASE...]: every test_CASE function of this script, in order, or those named.
 run_tests() {

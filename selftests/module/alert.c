@@ -170,6 +170,8 @@ TEST_F(every, a_full_socket_loses_alerts_and_holds_up_nobody)
 	struct watch slow = watch_new(THRESHOLD, target), fast = watch_new(THRESHOLD + 2, target);
 	struct gpmu_ioc_delivery deliveries[2];
 
+	/* Slowly enough for a debug kernel to empty the rings. */
+	set_knob(PARAMETER("alert_rate"), 50);
 	shrink(slow.socket);
 	worker_begin_spinning(WORKER);
 	eventually((set_flush(&slow.set, deliveries), deliveries[0].lost));
@@ -302,7 +304,8 @@ TEST_F(alert, thresholds_take_a_counter_each)
 	for (unsigned int i = 0; i <= nr; i++) {
 		events[i] = events[0];
 		events[i].trigger = GPMU_TRIGGER_EVERY;
-		events[i].threshold = 50000 + 7001 * i;
+		/* So few crossings in all that one ring holds them. */
+		events[i].threshold = emulated_count(events[0].config, 2000 * LAP) / 20 + 101 * i;
 	}
 	EXPECT_EQ(-ENOSPC, set_try_create(&set, events, nr + 1, socket));
 	set = set_watch(events, nr, ON_CPU(WORK_CPU), socket);

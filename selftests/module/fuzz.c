@@ -181,6 +181,8 @@ TEST_F(fuzz, ioctls)
 		int *file = &fuzzer.files[below(NR_FILES)];
 
 		random_ioctl(&fuzzer, !variant->uid);
+		if (one_in(10))
+			syscall(SYS_read, *file, address(&fuzzer), below(ROOM) >> below(12));
 		if (one_in(40))
 			munmap(mmap(NULL, 1, PROT_READ, MAP_SHARED, *file, 0), 1);
 		if (one_in(50)) {

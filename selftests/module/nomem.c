@@ -239,19 +239,22 @@ TEST_F(other, a_child_that_cannot_be_followed_is_flagged)
 	struct op *child = op_exit(1000);
 
 	prepare_faults();
-	for (struct fault fault = { 0 }; arm(&fault);) {
-		const long pid = disarm(&fault, fork_into(child));
-		struct row row;
+	/* Forks differ in their number of allocations, so one sweep can pass over ours. */
+	for (int sweep = 0; sweep < 10 && !missed; sweep++) {
+		for (struct fault fault = { 0 }; arm(&fault);) {
+			const long pid = disarm(&fault, fork_into(child));
+			struct row row;
 
-		if (pid > 0)
-			reap(pid);
-		row = set_sum(&set);
-		missed += row.head.flags == GPMU_ROW_MISSED;
-		if (pid > 0)
-			EXPECT_EQ(row.head.flags == GPMU_ROW_MISSED,
-				  row.value[0].count < 1000 * LAP);
-		set_close(&set);
-		set = set_run(&instructions, 1, ON_FAMILY(0));
+			if (pid > 0)
+				reap(pid);
+			row = set_sum(&set);
+			missed += row.head.flags == GPMU_ROW_MISSED;
+			if (pid > 0)
+				EXPECT_EQ(row.head.flags == GPMU_ROW_MISSED,
+					  row.value[0].count < 1000 * LAP);
+			set_close(&set);
+			set = set_run(&instructions, 1, ON_FAMILY(0));
+		}
 	}
 	EXPECT_GT(missed, 0);
 }

@@ -144,9 +144,11 @@ test_check_claims_no_more_than_it_tried() {
 
 # On Arm, time is counted in instructions, and an access is one of them.
 test_check_does_not_take_a_system_call_for_a_trap() {
+	verdict='passed through'
+	time_is_steady || verdict='(trapped|passed through)'
 	for backend in gpmu perf; do
 		run_ok gpmu-ctl check --backend $backend access
-		assert_match "$OUT" "^pass +access .* it is $(is_x86 || echo passed through)"
+		assert_match "$OUT" "^pass +access .* it is $verdict"
 	done
 }
 

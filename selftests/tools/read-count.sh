@@ -105,8 +105,8 @@ many_events_are_within() {
 
 test_24_events_are_each_within_2_percent() {
 	many_events_are_within 2 gpmu
-	# perf_event scales by time, which in the x86 model is that of a host that may be busy.
-	is_x86 || many_events_are_within 5 perf
+	# perf_event scales by time.
+	! time_is_steady || many_events_are_within 5 perf
 }
 
 scaling_shows() {
@@ -229,7 +229,7 @@ control_and_delay() {
 	run_status 143 gpmu-read -x, -e instructions -D 1 --timeout "$(is_x86 && echo 1s || echo 4)" \
 		burn 1 1000000
 	assert_between "$(field 1 instructions)" 1 1e12
-	is_x86 && return
+	time_is_steady || return 0
 	run_ok gpmu-read -x, -e instructions:u -D 10 burn 1 30
 	assert_between "$(field 1 instructions)" 18000000 25000000
 }

@@ -138,7 +138,7 @@ test_two_users_have_their_own_thresholds() {
 }
 
 test_a_container_gets_its_own_alerts_and_pids() {
-	start_watch all -e instructions --every 200k
+	start_watch all -e instructions:u --every 200k
 	run_ok as-user user unshare -Urnpf --mount-proc \
 		gpmu-watch -j -e instructions --every 1k -- sh -c 'echo $$ >&2; exec loop'
 	assert_between "$ERR" 2 9

@@ -1,23 +1,34 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
-# With no PMU the module declines to load, and touches no register.
+# Where it cannot count rightly, the module declines to load.
 #
-# guest-routine: emeraldrapids tier=off
-# guest-routine: axion tier=off
+# guest-routine: emeraldrapids tier=off -- no_pmu
+# guest-routine: axion tier=off -- no_pmu
+# guest-routine: emeraldrapids cpu-model=vendor=AuthenticAMD -- another_vendor
+# guest-routine: axion VPMU_RATE=40 -- a_known_count_is_wrong
 # module: unloaded
 . ./lib.sh
 
-test_is_refused_with_no_device() {
-	[ "$GPMU_TIER" = off ] || skip "this machine has a PMU"
-	before=$(pmu-tally | cut -d' ' -f1,2)
+# refused MESSAGE
+refused() {
+	[ -n "$GPMU_EMULATED" ] || skip 'it needs an unfit PMU'
 	for parameter in '' tier=standard; do
 		run insmod gpmu.ko $parameter
 		assert_contains "$ERR" 'No such device'
 	done
-	assert_eq "$(pmu-tally | cut -d' ' -f1,2)" "$before"
 	assert [ ! -e /dev/gpmu ]
 	assert [ ! -e /sys/module/gpmu ]
-	assert_match "$(dmesg)" 'gpmu: .*PMU'
+	assert_match "$(dmesg)" "gpmu: $1"
 }
+
+refused_untouched() {
+	[ -z "$GPMU_EMULATED" ] || before=$(pmu-tally | cut -d' ' -f1,2)
+	refused "$1"
+	assert_eq "$(pmu-tally | cut -d' ' -f1,2)" "$before"
+}
+
+test_no_pmu() { refused_untouched 'this machine has no PMU'; }
+test_another_vendor() { refused_untouched 'only Intel processors'; }
+test_a_known_count_is_wrong() { refused 'a known count came out wrong'; }
 
 run_tests "$@"

@@ -152,4 +152,25 @@ TEST_F(foreign, a_zeroed_threshold_counter_is_armed_again)
 	EXPECT_EQ(set_count(&set, 0) / event.threshold, account.crossings[0]);
 }
 
+TEST_F(foreign, a_spoilt_pace_is_not_used)
+{
+	struct gpmu_ioc_event events[16];
+	const int msrs = open_msrs();
+	struct set set;
+	struct row row;
+	uint64_t ran;
+
+	pick(events, ARRAY_SIZE(events), 0);
+	set = set_run(events, ARRAY_SIZE(events), AROUND_WORKER);
+	worker_begin_spinning(WORKER);
+	eventually((write_msr(msrs, IA32_FIXED_CTR0 + GPMU_FIXED_CYCLES, 0), row = set_sum(&set),
+		    row.head.pace_ns < row.head.enabled_ns));
+	worker_await(WORKER, 100);
+	ran = worker_halt(WORKER);
+	row = set_sum(&set);
+	EXPECT_GT(row.head.pace, 0);
+	if (emulated)
+		EXPECT_LE(row.head.pace, emulated_count(CYCLES, ran));
+}
+
 TEST_HARNESS_MAIN

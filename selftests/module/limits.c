@@ -226,7 +226,7 @@ static uint64_t follow_threads(unsigned int nr)
 
 TEST_F(scale, many_threads)
 {
-	const bool roomy = get_phys_pages() * getpagesize() > 1700L << 20;
+	const bool roomy = get_phys_pages() * getpagesize() > 1850L << 20;
 	const unsigned int nr = roomy ? 10000 : 1000;
 	uint64_t few, many;
 

@@ -5,7 +5,6 @@
  * guest-routine: graniterapids tier=enhanced VPMU_WIDTH=36
  * guest-routine: emeraldrapids tier=enhanced VPMU_SKID=3000 VPMU_FW_WRITE=0 VPMU_FIXED=4 VPMU_WIDTH=36
  * guest-routine: grace cpu-model=neoverse-n1,midr=0x410fd4f0
- * guest-debug: graniterapids tier=enhanced VPMU_WIDTH=36
  */
 #include "common/page.h"
 #include "common/test.h"

@@ -10,19 +10,36 @@
 
 #define DEBUGFS "/sys/kernel/debug/"
 
+/* Where modules are loaded, with no KASLR. */
+#define MODULES_START (X86 ? "0xffffffffa0000000" : "0xffff800000000000")
+#define MODULES_END (X86 ? "0xffffffffff000000" : "0xffff800080000000")
+
 static int fail_nth;
 
+static void configure(const char *kind, const char *name, const char *value)
+{
+	char path[96];
+
+	snprintf(path, sizeof(path), DEBUGFS "%s/%s", kind, name);
+	must(!try_write(path, value));
+}
+
+/* Only what is called from the module fails. */
 static void prepare_faults(void)
 {
+	const char *const kinds[] = { "failslab", "fail_page_alloc", "fail_usercopy" };
+
 	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
 	need(fail_nth >= 0);
-	must(!try_write(DEBUGFS "failslab/ignore-gfp-wait", "N"));
-	must(!try_write(DEBUGFS "failslab/verbose", "0"));
-	must(!try_write(DEBUGFS "fail_page_alloc/ignore-gfp-wait", "N"));
-	must(!try_write(DEBUGFS "fail_page_alloc/ignore-gfp-highmem", "N"));
-	must(!try_write(DEBUGFS "fail_page_alloc/min-order", "0"));
-	must(!try_write(DEBUGFS "fail_page_alloc/verbose", "0"));
-	must(!try_write(DEBUGFS "fail_usercopy/verbose", "0"));
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		configure(kinds[i], "verbose", "0");
+		configure(kinds[i], "require-start", MODULES_START);
+		configure(kinds[i], "require-end", MODULES_END);
+	}
+	configure("failslab", "ignore-gfp-wait", "N");
+	configure("fail_page_alloc", "ignore-gfp-wait", "N");
+	configure("fail_page_alloc", "ignore-gfp-highmem", "N");
+	configure("fail_page_alloc", "min-order", "0");
 }
 
 /* A call is made with its first, second, ... fault, and last with none. */
@@ -46,14 +63,13 @@ static void must_be_clean(long ret)
 		must_equal(-ENOMEM, ret);
 }
 
-/* Checks and returns the call's result. A fault that is still pending can strike here. */
+/* Checks and returns the call's result. */
 static long disarm(struct fault *fault, long ret)
 {
 	char text[16] = "";
 
-	fault->done = pread(fail_nth, text, sizeof(text) - 1, 0) <= 0 || atoi(text) > 0;
-	while (pwrite(fail_nth, "0", 1, 0) != 1)
-		;
+	must(pread(fail_nth, text, sizeof(text) - 1, 0) > 0 && pwrite(fail_nth, "0", 1, 0) == 1);
+	fault->done = atoi(text) > 0;
 	must_be_clean(ret);
 	return ret;
 }
@@ -184,31 +200,56 @@ TEST_F(other, netlink_replies)
 	}
 }
 
-/* The module's own allocations are the last of a load's many hundreds. */
+TEST_F(other, the_first_process_with_a_high_target_number)
+{
+	unsigned int failures = 0;
+
+	prepare_faults();
+	for (struct fault fault = { 0 }; !fault.done;) {
+		struct set set = set_create(&instructions, 1);
+
+		/* Long enough for the probes to leave, so that they are registered again. */
+		sleep_ms(700);
+		set.nr_targets = 1000;
+		arm(&fault);
+		if (disarm(&fault, set_try_add(&set, ON_FAMILY(WORKER->pid))) < 0) {
+			failures++;
+			set_add(&set, ON_FAMILY(WORKER->pid));
+		}
+		set_start(&set);
+		eventually((worker_run(WORKER, 1), set_sum(&set).value[0].count));
+		set_close(&set);
+	}
+	EXPECT_GT(failures, 8);
+}
+
+TEST_F(other, an_alert_with_no_buffer_is_lost_and_accounted_for)
+{
+	const int socket = listener();
+	const struct set set = set_watch(&EVERY(100003), 1, ON_THREAD(WORKER->pid), socket);
+	struct account account = { 0 };
+
+	prepare_faults();
+	set_knob(DEBUGFS "failslab/times", -1);
+	set_knob(DEBUGFS "failslab/probability", 50);
+	worker_begin_spinning(WORKER);
+	eventually((drain(socket, &account), account.missed && account.alerts > 10));
+	worker_halt(WORKER);
+	set_knob(DEBUGFS "failslab/probability", 0);
+	EXPECT_GT(settle(&set, socket, &account), 0);
+}
+
 TEST_F(other, loading)
 {
-	const int file = open("gpmu.ko", O_RDONLY), plenty = 1000000;
-	struct fault fault = { .nth = plenty - 1 };
-	unsigned int total, failures = 0;
-	char left[16] = "";
+	const int file = open("gpmu.ko", O_RDONLY);
+	unsigned int failures = 0;
 
 	prepare_faults();
 	ASSERT_EQ(0, module_try_unload());
-	arm(&fault);
-	ASSERT_EQ(0, syscall(SYS_finit_module, file, "", 0));
-	ASSERT_LT(0, pread(fail_nth, left, sizeof(left) - 1, 0));
-	disarm(&fault, 0);
-	total = plenty - atoi(left);
-	ASSERT_EQ(0, module_try_unload());
-
-	for (unsigned int nth = total - 50; nth < total; nth++) {
+	for (struct fault fault = { 0 }; arm(&fault);) {
+		const long ret = syscall(SYS_finit_module, file, "", 0);
 		struct set set;
-		long ret;
 
-		fault = (struct fault){ .nth = nth };
-		lseek(file, 0, SEEK_SET);
-		arm(&fault);
-		ret = syscall(SYS_finit_module, file, "", 0);
 		disarm(&fault, 0);
 		ASSERT_EQ(ret, access(GPMU_DEVICE, F_OK));
 		failures += ret < 0;
@@ -220,7 +261,7 @@ TEST_F(other, loading)
 		ASSERT_EQ(0, module_try_unload());
 	}
 	TH_LOG("%u failures", failures);
-	EXPECT_GT(failures, 3);
+	EXPECT_GT(failures, 10);
 }
 
 static long fork_into(struct op *op)
@@ -239,22 +280,17 @@ TEST_F(other, a_child_that_cannot_be_followed_is_flagged)
 	struct op *child = op_exit(1000);
 
 	prepare_faults();
-	/* Forks differ in their number of allocations, so one sweep can pass over ours. */
-	for (int sweep = 0; sweep < 10 && !missed; sweep++) {
-		for (struct fault fault = { 0 }; arm(&fault);) {
-			const long pid = disarm(&fault, fork_into(child));
-			struct row row;
+	for (struct fault fault = { 0 }; arm(&fault);) {
+		const long pid = disarm(&fault, fork_into(child));
+		struct row row;
 
-			if (pid > 0)
-				reap(pid);
-			row = set_sum(&set);
-			missed += row.head.flags == GPMU_ROW_MISSED;
-			if (pid > 0)
-				EXPECT_EQ(row.head.flags == GPMU_ROW_MISSED,
-					  row.value[0].count < 1000 * LAP);
-			set_close(&set);
-			set = set_run(&instructions, 1, ON_FAMILY(0));
-		}
+		ASSERT_GT(pid, 0);
+		reap(pid);
+		row = set_sum(&set);
+		missed += row.head.flags == GPMU_ROW_MISSED;
+		EXPECT_EQ(row.head.flags == GPMU_ROW_MISSED, row.value[0].count < 1000 * LAP);
+		set_close(&set);
+		set = set_run(&instructions, 1, ON_FAMILY(0));
 	}
 	EXPECT_GT(missed, 0);
 }

@@ -100,6 +100,20 @@ TEST_F(perf, sets_wait_for_it_to_let_go)
 	must_count(&set, WORKER);
 }
 
+TEST_F(perf, a_new_set_brings_the_waiting_ones_back_at_once)
+{
+	const struct set set = set_run(&instructions, 1, ON_THREAD(WORKER->pid));
+	const int pause = pause_counters();
+	const int fd = perf_open(perf_attr(INSTRUCTIONS), WORKER->pid, -1);
+	uint64_t ran;
+
+	close(pause);
+	close(fd);
+	set_create(&instructions, 1);
+	ran = worker_run(WORKER, 100);
+	EXPECT_COUNT(ran, set_count(&set, 0));
+}
+
 TEST_F(perf, the_tier_is_found_once_it_lets_go)
 {
 	const enum gpmu_tier tier = info().tier;

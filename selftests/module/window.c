@@ -123,6 +123,25 @@ TEST_F(above, a_trickle_clears_only_what_it_is_below)
 	eventually((drain(sockets[1], &sticky), sticky.clears));
 }
 
+TEST_F(above, a_window_without_a_counter_does_not_clear_it)
+{
+	const struct gpmu_ioc_event event = above(300 * MSEC, 0);
+	const int socket = listener();
+	const struct set set = set_watch(&event, 1, AROUND_WORKER, socket);
+	int pause;
+
+	worker_begin_spinning(WORKER);
+	EXPECT_EQ(GPMU_CMD_ALERT, next_message(socket).cmd);
+	pause = pause_counters();
+	worker_halt(WORKER);
+	worker_begin_dozing(WORKER);
+	sleep_ms(1000);
+	EXPECT_EQ(1, set_flush(&set, NULL));
+	worker_kill(WORKER);
+	close(pause);
+	EXPECT_EQ(GPMU_CMD_CLEAR, next_message(socket).cmd);
+}
+
 SUITE(thread);
 
 TEST_F(thread, an_exit_clears_it)

@@ -4,6 +4,7 @@
 #define GPMU_BENCH_H
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -90,6 +91,8 @@ struct setting {
 };
 
 void pin(int cpu);
+/* The CPUs on which the module may deliver alerts. *@cpus gets those that it had. */
+void swap_delivery_cpus(cpu_set_t *cpus);
 void run_first(void);
 pthread_t start_thread(void *(*run)(void *), void *arg);
 void settle(void);

@@ -322,6 +322,7 @@ static void load_module(const char *path)
 int main(int argc, char **argv)
 {
 	const char *module = NULL;
+	cpu_set_t delivery_cpus;
 	struct result bare;
 	int option;
 
@@ -355,6 +356,10 @@ int main(int argc, char **argv)
 	bare_switch = bare.cost;
 	if (module)
 		load_module(module);
+	/* Beside the listener. Left to itself, it sometimes stays on the measured CPU. */
+	CPU_ZERO(&delivery_cpus);
+	CPU_SET(AWAY_CPU, &delivery_cpus);
+	swap_delivery_cpus(&delivery_cpus);
 	override(&perf_throttle);
 	override(&gpmu_throttle);
 	run_side(GPMU, &gpmu_side);
@@ -362,5 +367,6 @@ int main(int argc, char **argv)
 	run_side(PERF, &perf_side);
 	restore(&gpmu_throttle);
 	restore(&perf_throttle);
+	swap_delivery_cpus(&delivery_cpus);
 	return print_table();
 }

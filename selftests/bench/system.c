@@ -3,6 +3,7 @@
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
@@ -24,6 +25,37 @@ void pin(int cpu)
 	CPU_SET(cpu, &set);
 	if (sched_setaffinity(0, sizeof(set), &set))
 		err(1, "cannot run on CPU %d", cpu);
+}
+
+static pid_t find_thread(const char *comm)
+{
+	glob_t found = { 0 };
+	pid_t pid = 0;
+
+	glob("/proc/[0-9]*/comm", 0, NULL, &found);
+	for (size_t i = 0; i < found.gl_pathc && !pid; i++) {
+		FILE *file = fopen(found.gl_pathv[i], "re");
+		char name[32];
+
+		if (file && fscanf(file, "%31s", name) == 1 && !strcmp(name, comm))
+			pid = atoi(found.gl_pathv[i] + strlen("/proc/"));
+		if (file)
+			fclose(file);
+	}
+	globfree(&found);
+	if (!pid)
+		errx(1, "there is no thread %s; is the module loaded?", comm);
+	return pid;
+}
+
+void swap_delivery_cpus(cpu_set_t *cpus)
+{
+	const pid_t pid = find_thread("gpmu-alerts");
+	const cpu_set_t wanted = *cpus;
+
+	if (sched_getaffinity(pid, sizeof(*cpus), cpus) ||
+	    sched_setaffinity(pid, sizeof(wanted), &wanted))
+		err(1, "cannot move gpmu-alerts");
 }
 
 /* A switch in the fair class varies by thousands of instructions from run to run. */

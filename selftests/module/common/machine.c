@@ -154,7 +154,10 @@ bool can_suspend(void)
 
 void suspend(void)
 {
-	must(!try_write(WAKEALARM, "0") && !try_write(WAKEALARM, "+2"));
+	/* An alarm that rings before the machine is asleep would leave it so. */
+	const bool slow = !strcmp(getenv("GPMU_KERNEL") ?: "", "debug");
+
+	must(!try_write(WAKEALARM, "0") && !try_write(WAKEALARM, slow ? "+12" : "+4"));
 	must(!try_write("/sys/power/state", "mem"));
 }
 

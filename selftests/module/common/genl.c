@@ -198,8 +198,9 @@ uint64_t settle(const struct set *set, int socket, struct account *account)
 		must_equal(deliveries[i].delivered, account->crossings[i]);
 		lost += deliveries[i].lost;
 	}
-	/* The sequence numbers show a loss, and only a loss. */
+	/* The sequence numbers show a loss, and only a loss. A clear has a number and no crossing. */
 	must(seq >= account->seq);
-	must_equal(lost > 0, account->missed + seq - account->seq > 0);
+	if (lost || !set->clears)
+		must_equal(lost > 0, account->missed + seq - account->seq > 0);
 	return lost;
 }

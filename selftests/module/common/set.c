@@ -107,6 +107,8 @@ int set_try_create(struct set *set, const struct gpmu_ioc_event *events, uint32_
 	*set = (struct set){ .fd = fd, .nr_events = nr, .id = arg.id, .refusal = arg.refusal };
 	if (ret)
 		close(fd);
+	for (uint32_t i = 0; !ret && i < nr; i++)
+		set->clears |= events[i].trigger == GPMU_TRIGGER_ABOVE;
 	return ret;
 }
 

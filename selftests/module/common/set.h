@@ -15,6 +15,7 @@ struct set {
 	uint32_t nr_events;
 	uint32_t nr_targets;
 	uint64_t id;
+	bool clears; /* it has a GPMU_TRIGGER_ABOVE */
 	struct gpmu_ioc_refusal refusal; /* of the last CREATE or ADD */
 };
 

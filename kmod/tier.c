@@ -36,12 +36,14 @@ struct gpmu_platform {
  * @slots: on entry the leased counters, on return those of them that moved
  * @tier: the highest whose event moved
  * @ref_slots: counters that count reference cycles
+ * @silent: on a processor with no table of its own, the rules whose events did not move
  * @confirmed: the back end's assumptions hold
  */
 struct findings {
 	u32 slots;
 	enum gpmu_tier tier;
 	u32 ref_slots;
+	u32 silent;
 	bool confirmed;
 };
 
@@ -122,6 +124,13 @@ static void probe_here(void *info)
 		seen->tier = tier;
 	}
 
+	/* Some filters pass one of the last-level cache's events, and not the other. */
+	for (u32 i = 0; !platform->cpu_mask && i < platform->nr_rules; i++) {
+		if (seen->tier == GPMU_TIER_ENHANCED && platform->rules[i].tier == seen->tier &&
+		    !exercise(bank, first, platform->rules[i].code, NULL))
+			seen->silent |= BIT(i);
+	}
+
 	/* On older processors a general counter's reference cycles are those of another clock. */
 	seen->ref_slots = seen->slots & GPMU_FIXED_SLOT(GPMU_FIXED_REF_CYCLES);
 	if (ref_cycles != GPMU_NO_CONFIG && platform->cpu_mask &&
@@ -185,6 +194,13 @@ static int compare_rule(const void *code, const void *rule)
 	return *(const u32 *)code - ((const struct gpmu_rule *)rule)->code;
 }
 
+/* With no table of its own, the processor has to claim the event, and the probe not to deny it. */
+static bool offered(const struct gpmu_rule *rule)
+{
+	return platform->cpu_mask ||
+	       (gpmu_pmu_implements(rule->code) && !(found.silent & BIT(rule - platform->rules)));
+}
+
 static int apply_rule(u32 code, struct gpmu_need *need, u32 *flags,
 		      struct gpmu_ioc_refusal *refusal)
 {
@@ -196,7 +212,7 @@ static int apply_rule(u32 code, struct gpmu_need *need, u32 *flags,
 		return 0;
 	}
 	rule = bsearch(&code, platform->rules, platform->nr_rules, sizeof(*rule), compare_rule);
-	if (!rule || (!platform->cpu_mask && !gpmu_pmu_implements(code)))
+	if (!rule || !offered(rule))
 		return gpmu_refuse(refusal, GPMU_REASON_UNLISTED, -EOPNOTSUPP);
 	if (rule->tier > gpmu_tier()) {
 		refusal->tier_needed = rule->tier;

@@ -10,7 +10,7 @@
  * guest-routine: graniterapids -- -F raw
  * guest-routine: graniterapids tier=enhanced VPMU_WIDTH=36 -- -F forced
  * guest-routine: axion tier=architectural -- -F raw
- * guest-debug: emeraldrapids tier=enhanced cpu-model=model=143 append=EXPECT_PLATFORM=intel -- -f tier
+ * guest-routine: emeraldrapids tier=enhanced cpu-model=model=143 append=EXPECT_PLATFORM=intel -- -f tier
  * guest-debug: axion tier=architectural cpu-model=neoverse-n1 append=EXPECT_PLATFORM=pmuv3 -- -f tier
  * guest-routine: grace tier=architectural -- -f tier
  * guest-routine: grace cpu-model=neoverse-n1,midr=0x410fd4f0 -- -f tier
@@ -63,6 +63,9 @@ static unsigned int count_rows(struct __test_metadata *_metadata, struct worker 
 		pick_wired(events, blockers, 0, wiring + 1);
 	for (const struct table_row *row = table(); *row->name; row++) {
 		if (row->wiring != wiring || row->tier > pmu.tier || row->probed)
+			continue;
+		/* Emerald Rapids' filter stops it; tools/read-setup.sh tests the refusal. */
+		if (getenv("EXPECT_PLATFORM") && row->config == 0x4f2e)
 			continue;
 		events[nr++] = USER(row->config);
 		rows++;

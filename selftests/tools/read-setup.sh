@@ -8,6 +8,7 @@
 # guest: axion tier=off -- pmu_off
 # guest: emeraldrapids tier=architectural -- lowest_tier
 # guest: axion tier=architectural -- lowest_tier
+# guest: emeraldrapids tier=enhanced cpu-model=model=143 append=EXPECT_PLATFORM=intel -- another_processor
 # module: unloaded
 . ./lib.sh
 . ./data/read-lib.sh
@@ -71,6 +72,17 @@ test_lowest_tier() {
 	run_ok gpmu-read --topdown burn 1 5
 	assert_contains "$ERR" STANDARD
 	assert_match "$ERR" '^ +[0-9.]+ +ipc '
+}
+
+# Its table has both events of the last-level cache, and this guest's filter passes only the misses.
+test_another_processor() {
+	[ -n "${EXPECT_PLATFORM:-}" ] || skip 'it needs a processor with no table'
+	load
+	run_ok gpmu-read --backend gpmu --strict -e cache-misses loop
+	run_status 125 gpmu-read --backend gpmu -e cache-references loop
+	assert_contains "$ERR" cache-references
+	run_ok gpmu-read --backend perf -j -e cache-references loop
+	assert_contains "$ERR" '"unverified"'
 }
 
 run_tests "$@"

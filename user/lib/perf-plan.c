@@ -134,6 +134,13 @@ static void add_timekeeper(struct gpmu_set *set)
 	};
 }
 
+/* Whether a filter may hold the event at zero. A generic table's enhanced events were not all tried. */
+static bool is_doubtful(const struct gpmu_machine *machine, const struct gpmu_item *item)
+{
+	return machine->platform && (item->unjudged || (!machine->platform->cpu_mask &&
+							item->event.tier == GPMU_TIER_ENHANCED));
+}
+
 int gpmu_perf_plan(struct gpmu_set *set)
 {
 	size_t count = 0, leader = SIZE_MAX;
@@ -171,7 +178,7 @@ int gpmu_perf_plan(struct gpmu_set *set)
 				.part = &item->parts[j],
 				.leader = core ? leader : index,
 				.masked = masked,
-				.doubtful = item->unjudged && set->events->machine->platform,
+				.doubtful = is_doubtful(set->events->machine, item),
 			};
 		}
 	}

@@ -158,7 +158,7 @@ static noinline long read_all(struct gpmu_set *set, void __user *to, u32 room, u
 }
 
 /* Writes as many rows as there is @room for, and returns how many the set has. */
-long gpmu_read(struct gpmu_set *set, void __user *to, u32 room, u32 flags)
+__always_inline long gpmu_read(struct gpmu_set *set, void __user *to, u32 room, u32 flags)
 {
 	struct reader reader = { to, room };
 

@@ -49,8 +49,11 @@ static uint64_t balance(struct watch *watch)
 TEST_F(every, the_account_balances)
 {
 	struct watch watch = watch_new(THRESHOLD, AROUND_WORKER);
-	const uint64_t ran = worker_run(WORKER, 2500);
+	uint64_t ran;
 
+	/* The test before may have used up the counter's burst of interrupts. */
+	sleep_ms(50);
+	ran = worker_run(WORKER, 2500);
 	EXPECT_EQ(0, balance(&watch));
 	EXPECT_COUNT(ran, set_count(&watch.set, 0));
 	EXPECT_GT(watch.account.alerts, 2);

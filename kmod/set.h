@@ -53,8 +53,7 @@ struct gpmu_set {
 	u32 nr_groups;
 	u32 nr_pinned;
 	u32 nr_watches; /* events with a trigger */
-	struct gpmu_need
-		pace; /* cycles, to scale by when it takes turns; no slots if there are none */
+	struct gpmu_need pace; /* cycles, to scale by in turns; without slots if there are none */
 	bool oversized; /* it takes turns even when it is alone */
 	size_t row_size;
 	size_t tally_size;

@@ -9,11 +9,10 @@ KSELFTEST := $(KERNEL_SOURCE)/tools/testing/selftests
 PKG_CONFIG ?= pkg-config
 LIBRARIES := libnl-genl-3.0 jansson
 
-TEST_GEN_PROGS := $(basename $(wildcard *.c module/*.c tools/*.c))
+TEST_GEN_PROGS := $(basename $(wildcard *.c module/*.c))
 HELPERS := $(addprefix $(OUTPUT)/,$(basename $(wildcard helpers/*.c helpers/*.cc helpers/*.S)))
 objects = $(patsubst %.c,$(OUTPUT)/objects/%.o,$(wildcard $1/*.c))
-COMMON := $(OUTPUT)/libcommon.a
-LIBGPMU := $(wildcard $(USER_OUTPUT)/lib/libgpmu.a)
+LIBGPMU := $(USER_OUTPUT)/lib/libgpmu.a
 
 OVERRIDE_TARGETS := 1
 include $(KSELFTEST)/lib.mk
@@ -34,7 +33,7 @@ $(OUTPUT)/module/%: module/%.c $(call objects,module/common)
 	@mkdir -p $(@D)
 	$(LINK.c) $(inputs) $(LDLIBS) -o $@
 
-$(OUTPUT)/%: %.c $(COMMON) $(LIBGPMU)
+$(OUTPUT)/%: %.c $(LIBGPMU)
 	@mkdir -p $(@D)
 	$(LINK.c) $(inputs) $(LDLIBS) -o $@
 
@@ -51,15 +50,8 @@ $(OUTPUT)/objects/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE.c) $< -o $@
 
-$(COMMON): $(call objects,common)
-	@mkdir -p $(@D)
-	$(RM) $@
-	$(AR) rcs $@ $^
-
-ifneq ($(call objects,bench),)
-$(OUTPUT)/bench: $(call objects,bench) $(COMMON) $(LIBGPMU)
+$(OUTPUT)/bench: $(call objects,bench) $(LIBGPMU)
 	$(LINK.c) $(inputs) $(LDLIBS) -o $@
-endif
 
 include $(wildcard *.mk */*.mk)
 -include $(wildcard $(OUTPUT)/*.d $(OUTPUT)/*/*.d $(OUTPUT)/objects/*/*.d \

@@ -168,7 +168,10 @@ static void arm(struct gpmu_bank *bank, struct watch_cpu *here, u32 n, u64 now)
 	u64 allowance = BURST * interval_ns();
 
 	here->held &= ~BIT(n);
-	if (here->due[n] > now + allowance) {
+	if (here->due[n] > now + 2 * allowance) {
+		/* Such a debt was run up before the rate was raised. */
+		here->due[n] = now;
+	} else if (here->due[n] > now + allowance) {
 		here->held |= BIT(n);
 		left = gpmu_pmu.max_period;
 		want_alarm(here, here->due[n] - allowance);

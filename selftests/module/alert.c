@@ -238,6 +238,23 @@ TEST_F(alert, each_thread_has_its_own_threshold)
 	EXPECT_EQ(10, watch.account.crossings[0]);
 }
 
+TEST_F(alert, a_raised_rate_leaves_no_debt)
+{
+	struct watch watch = watch_new(THRESHOLD, ON_THREAD(WORKER->pid));
+
+	/* At this rate the burst takes half a minute to pay for. */
+	set_knob(PARAMETER("alert_rate"), 1);
+	worker_run(WORKER, 5000);
+	set_flush(&watch.set, NULL);
+	drain(watch.socket, &watch.account);
+	watch.account.alerts = 0;
+
+	set_knob(PARAMETER("alert_rate"), 1000);
+	worker_run(WORKER, 2500);
+	EXPECT_EQ(0, balance(&watch));
+	EXPECT_GT(watch.account.alerts, 15);
+}
+
 TEST_F(alert, every_instruction_on_every_cpu_is_no_storm)
 {
 	struct gpmu_ioc_event storm = EVERY(1);

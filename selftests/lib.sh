@@ -67,6 +67,12 @@ assert_near() {
 		fail "'$1' is not within $3% of $2"
 }
 
+# The period is fixed: perf starts a frequency with one that a short program may never reach.
+assert_perf_records() {
+	run_ok perf record -c 1000000 -e cycles:u -o "$TMP/perf.data" -- burn 1 64
+	assert_match "$ERR" '\([1-9][0-9]* samples\)'
+}
+
 # wait_for COMMAND...: until it succeeds; fails the case after a minute or more.
 wait_for() {
 	local tries=600

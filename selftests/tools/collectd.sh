@@ -69,9 +69,7 @@ everything() {
 test_configurations_with_everything() {
 	everything 'Cores "0" "1,35" "[12-17]"'
 	assert logged 'counting with perf_event'
-	run_ok perf record -F 100 -e cycles -o "$TMP/perf.data" -- \
-		sh -c 'for i in 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16; do loop; done'
-	assert_match "$ERR" '\([1-9][0-9]* samples\)'
+	assert_perf_records
 	expect '0 1,35' $CACHE $KERNEL $SOFTWARE $A $B $C
 	assert logged 'this machine lacks: 12-17,35'
 

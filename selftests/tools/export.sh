@@ -36,15 +36,10 @@ test_levels_and_metrics() {
 	done
 }
 
-perf_can_record() {
-	run_ok perf record -F 100 -e cycles -o "$TMP/perf.data" -- sh -c 'for i in 1 2 3 4 5 6 7 8; do loop; done'
-	assert_match "$ERR" '\([1-9][0-9]* samples\)'
-}
-
 test_defaults_leave_room_for_perf_record() {
 	serve
 	assert_match "$(head -1 "$TMP/log")" "counting with $(is_x86 && echo perf_event || echo the gpmu module).*shut out"
-	perf_can_record
+	assert_perf_records
 	scrape
 	for event in cycles instructions branches branch-misses; do
 		assert_between "$(value "gpmu_events_total{cpu=\"0\",event=\"$event\"}")" 1 1e15
@@ -221,7 +216,7 @@ test_without_privilege() {
 test_too_many_events_go_to_perf() {
 	serve -e "$(many_events)"
 	assert logged 'counting with perf_event'
-	perf_can_record
+	assert_perf_records
 }
 
 test_thresholds() {

@@ -96,6 +96,15 @@ u32 gpmu_pmu_verify(struct gpmu_bank *bank, u32 slots)
 	return bad;
 }
 
+/*
+ * A lease that we can no longer program counts on until it is released. With a threshold's period
+ * it would interrupt at every event, and could starve the work that is to release it.
+ */
+static void abandon(struct perf_event *lease)
+{
+	lease->hw.sample_period = gpmu_pmu.max_period;
+}
+
 bool gpmu_pmu_program(struct gpmu_bank *bank, u32 n, u64 was)
 {
 	struct perf_event *lease = this_cpu_read(arm_cpus.lease[n]);
@@ -105,8 +114,10 @@ bool gpmu_pmu_program(struct gpmu_bank *bank, u32 n, u64 was)
 
 	/* perf moves a general lease that counts cycles to the cycle counter, if that is free. */
 	if (counter == NO_COUNTER ||
-	    (counter == ARM_CYCLE_COUNTER && (key & GPMU_KEY_CONFIG) != ARM_EVENT_CYCLES))
+	    (counter == ARM_CYCLE_COUNTER && (key & GPMU_KEY_CONFIG) != ARM_EVENT_CYCLES)) {
+		abandon(lease);
 		return false;
+	}
 
 	/* With a period of 1, an overflow that perf swallows in a stop and start fires again. */
 	lease->hw.sample_period = key & GPMU_KEY_ALERT ? 1 : gpmu_pmu.max_period;
@@ -123,8 +134,10 @@ void gpmu_pmu_arm(struct gpmu_bank *bank, u32 n, u64 left)
 	struct perf_event *lease = this_cpu_read(arm_cpus.lease[n]);
 	u32 counter = counter_of(lease);
 
-	if (counter == NO_COUNTER)
+	if (counter == NO_COUNTER) {
+		abandon(lease);
 		return;
+	}
 	local64_set(&lease->hw.period_left, left);
 	local64_set(&lease->hw.prev_count, -left);
 	bank->slot[n].last = local64_read(&lease->count);

@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Living with perf and the NMI watchdog. */
+#include <sched.h>
+
 #include "common/test.h"
+#include "vm/model/stats.h"
 
 SUITE(perf);
 
@@ -237,6 +240,50 @@ TEST_F(perf, an_evicted_lease_is_time_not_running)
 	}
 	eventually((worker_run(WORKER, 1), set_count(&set, 0) > row.value[0].count));
 	must_count(&set, WORKER);
+}
+
+TEST_F(perf, a_threshold_that_it_moved_out_of_reach_stops_interrupting)
+{
+	const struct sched_param urgent = { 1 }, normal = { 0 };
+	const unsigned int nr = nr_general();
+	struct worker other = worker_new(WORK_CPU);
+	struct op *script = op_spin(100, other.rest);
+	struct gpmu_ioc_event events[32], cycles[2];
+	uint64_t too_many;
+	struct set full;
+
+	need(emulated);
+	set_knob(PARAMETER("alert_rate"), 100000);
+	pick(events, nr, 0);
+	full = set_run(events, nr, ON_THREAD(other.pid));
+	cycles[0] = EVERY(200003);
+	cycles[0].config = CYCLES;
+	cycles[0].flags |= GPMU_EVENT_KERNEL;
+	cycles[1] = cycles[0];
+	set_watch(cycles, 2, ON_THREAD(WORKER->pid), listener());
+
+	/*
+	 * One threshold is on a general lease, which is older than the cycle counter's. So when perf
+	 * starts afresh it gives that one the cycle counter, where no other event can follow.
+	 */
+	worker_begin_spinning(WORKER);
+	worker_await(WORKER, 1);
+	close(perf_pin(INSTRUCTIONS, false));
+
+	/* With both CPUs taken, the work that would release the lease has to wait. */
+	must(!sched_setscheduler(other.pid, SCHED_FIFO, &urgent));
+	must(!sched_setscheduler(0, SCHED_FIFO, &urgent));
+	worker_begin(&other, script);
+	too_many = vpmu_tally(ST_PMI).all + 100;
+	while (__atomic_load_n(&script->laps_done, __ATOMIC_RELAXED) < script->laps &&
+	       vpmu_tally(ST_PMI).all < too_many)
+		continue;
+	EXPECT_EQ(script->laps, script->laps_done);
+	must(!sched_setscheduler(0, SCHED_OTHER, &normal));
+	worker_finish(&other);
+	worker_halt(WORKER);
+	for (unsigned int i = 0; i < nr; i++)
+		eventually((worker_run(&other, 1), set_sum(&full).value[i].running_ns));
 }
 
 TEST_F(perf, a_set_waits_for_counters_that_it_has_pinned)

@@ -115,8 +115,13 @@ scaling_shows() {
 	assert_contains "$ERR" '"flags" : ["scaled"]'
 	assert_match "$ERR" '^gpmu-read: --strict: r[0-9a-f]+:u '
 	run_ok gpmu-read -x, --no-scale -e "$(events 12)" burn 1 24
-	first=${many%% *}
-	assert_between "$(field 1 ",r$first:u,")" 1 $((22000000 * 0x$first / 65536))
+	# Whoever had the turns, these events have four counters on x86 and six on Arm.
+	seen=0
+	for event in $many; do
+		count=$(field 1 "^[0-9]+,,r$event:u,")
+		seen=$((seen + ${count:-0} * 65536 / 0x$event))
+	done
+	assert_near $seen $(($(is_x86 && echo 4 || echo 6) * 24000000)) 5
 }
 test_scaling_shows() { on_both scaling_shows; }
 

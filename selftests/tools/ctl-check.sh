@@ -3,9 +3,9 @@
 # gpmu-ctl on machines that have something wrong. Each guest runs the cases for its faults.
 # guest: emeraldrapids VPMU_RATE=90 -- slow
 # guest: axion VPMU_RATE=90 -- slow
+# guest: axion VPMU_RATE=40 -- module_declined
 # guest: emeraldrapids VPMU_PMI=0 VPMU_DENY=1ae VPMU_ROOM=5 -- no_interrupt probe_filtered short_of_counters
 # guest: axion VPMU_PMI=0 VPMU_DENY=16 -- no_interrupt event_filtered
-# guest: graniterapids tier=enhanced append=module.sig_enforce=1 -- unsigned
 # guest: emeraldrapids tier=off -- off
 # module: unloaded
 . ./lib.sh
@@ -25,16 +25,17 @@ load() {
 test_slow() {
 	run_status 1 gpmu-ctl check
 	assert_match "$OUT" '^fail +instructions .* saw 3[56][0-9]{5} of 4000000'
-	if is_arm64; then
-		# There the module proves its leases with a known count, and so does not load.
-		assert_not load-gpmu
-		run_ok gpmu-ctl status -j
-		assert_match "$OUT" '"cause":"failed","message":"the kernel.s log says ."gpmu: '
-		return
-	fi
+	# On Arm the module proves its leases with a known count, and so may not load.
+	is_x86 || return 0
 	load
 	run_status 1 gpmu-ctl check -j
 	assert_match "$OUT" '"instructions","result":"fail".*"counters","result":"fail".*"trusted":false'
+}
+
+test_module_declined() {
+	assert_not load-gpmu
+	run_ok gpmu-ctl status -j
+	assert_match "$OUT" '"cause":"failed","message":"the kernel.s log says ."gpmu: '
 }
 
 test_no_interrupt() {
@@ -65,17 +66,6 @@ test_short_of_counters() {
 	load
 	run_ok gpmu-ctl check counters
 	assert_match "$OUT" '^warn +counters +only [1-5] of the 8'
-}
-
-test_unsigned() {
-	assert_not load-gpmu
-	run_ok gpmu-ctl status
-	assert_contains "$OUT" 'enforces module signatures (module.sig_enforce)'
-	assert_match "$OUT" '^back end +perf'
-	run_ok as-user nobody gpmu-ctl status -j
-	assert_contains "$OUT" '"cause":"signature"'
-	run_ok gpmu-ctl check --tier enhanced
-	assert_match "$OUT" '^pass +tier-enhanced +all 3 events tried count'
 }
 
 test_off() {

@@ -100,6 +100,24 @@ TEST_F(page, agrees_with_the_ioctl)
 	eventually(must_agree(&set, page));
 }
 
+TEST_F(page, is_withdrawn_by_a_stop_while_its_thread_is_away)
+{
+	const struct set set = set_run(&instructions, 1, ON_THREAD(0));
+	const volatile struct gpmu_page *page = page_map(&set);
+	pid_t pid;
+
+	set_knob(RDPMC, 2);
+	eventually(must_agree(&set, page));
+	/* The child shares this CPU. */
+	pid = spawn();
+	if (!pid) {
+		set_stop(&set);
+		_exit(0);
+	}
+	ASSERT_EQ(0, reap(pid));
+	EXPECT_EQ(0, page->nr);
+}
+
 TEST_F(page, stays_right_across_switches_with_no_ioctl)
 {
 	const volatile struct gpmu_page *page;

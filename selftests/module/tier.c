@@ -256,12 +256,18 @@ TEST_F(forced, what_only_a_higher_tier_allows_is_flagged)
 
 TEST_F(forced, the_parameter_takes_a_tier_in_any_case)
 {
+	char shown[32] = "";
+
 	module_reload("tier=Architectural");
 	EXPECT_EQ(GPMU_TIER_ARCHITECTURAL, info().tier);
+	EXPECT_LT(0, read(open(PARAMETER("tier"), O_RDONLY), shown, sizeof(shown) - 1));
+	EXPECT_STREQ("architectural\n", shown);
 	module_reload("tier=auto");
 	EXPECT_EQ(0, info().flags & GPMU_INFO_TIER_FORCED);
 	ASSERT_EQ(0, module_try_unload());
 	EXPECT_EQ(-EINVAL, module_try_load("tier=premium"));
+	if (!X86)
+		EXPECT_EQ(-EINVAL, module_try_load("tier=enhanced"));
 	EXPECT_EQ(-ENOENT, result(access(GPMU_DEVICE, F_OK)));
 }
 

@@ -3,7 +3,7 @@
 # gpmu-ctl on machines that have something wrong. Each guest runs the cases for its faults.
 # guest: emeraldrapids VPMU_RATE=90 -- slow
 # guest: axion VPMU_RATE=90 -- slow
-# guest: axion VPMU_RATE=40 -- module_declined
+# guest-debug: axion VPMU_RATE=40 -- module_declined
 # guest: emeraldrapids VPMU_PMI=0 VPMU_DENY=1ae VPMU_ROOM=5 -- no_interrupt probe_filtered short_of_counters
 # guest: axion VPMU_PMI=0 VPMU_DENY=16 -- no_interrupt event_filtered
 # guest: emeraldrapids tier=off -- off
@@ -25,8 +25,12 @@ load() {
 test_slow() {
 	run_status 1 gpmu-ctl check
 	assert_match "$OUT" '^fail +instructions .* saw 3[56][0-9]{5} of 4000000'
-	# On Arm the module proves its leases with a known count, and so may not load.
-	is_x86 || return 0
+	if is_arm64; then
+		# There the module proves its leases with a known count, and so does not load.
+		# A debug kernel's own instructions make up the missing tenth.
+		[ "$GPMU_KERNEL" = debug ] || test_module_declined
+		return
+	fi
 	load
 	run_status 1 gpmu-ctl check -j
 	assert_match "$OUT" '"instructions","result":"fail".*"counters","result":"fail".*"trusted":false'

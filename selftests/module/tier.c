@@ -256,12 +256,11 @@ TEST_F(forced, what_only_a_higher_tier_allows_is_flagged)
 
 TEST_F(forced, the_parameter_takes_a_tier_in_any_case)
 {
-	char shown[32] = "";
+	char shown[32];
 
 	module_reload("tier=Architectural");
 	EXPECT_EQ(GPMU_TIER_ARCHITECTURAL, info().tier);
-	EXPECT_LT(0, read(open(PARAMETER("tier"), O_RDONLY), shown, sizeof(shown) - 1));
-	EXPECT_STREQ("architectural\n", shown);
+	EXPECT_STREQ("architectural\n", read_text(PARAMETER("tier"), shown, sizeof(shown)));
 	module_reload("tier=auto");
 	EXPECT_EQ(0, info().flags & GPMU_INFO_TIER_FORCED);
 	ASSERT_EQ(0, module_try_unload());

@@ -80,14 +80,21 @@ void *shared_alloc(size_t size)
 	return memset(shared->arena + at, 0, size);
 }
 
-long read_number(const char *path)
+char *read_text(const char *path, char *text, size_t size)
 {
 	const int fd = open(path, O_RDONLY);
-	char text[32] = "";
 
-	must(fd >= 0 && read(fd, text, sizeof(text) - 1) > 0);
+	memset(text, 0, size);
+	must(fd >= 0 && read(fd, text, size - 1) > 0);
 	close(fd);
-	return strtol(text, NULL, 0);
+	return text;
+}
+
+long read_number(const char *path)
+{
+	char text[32];
+
+	return strtol(read_text(path, text, sizeof(text)), NULL, 0);
 }
 
 int try_write(const char *path, const char *text)

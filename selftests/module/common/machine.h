@@ -30,6 +30,7 @@ void machine_restore(void);
 /* Zeroed memory that every process of a test has at the same address. */
 void *shared_alloc(size_t size);
 
+char *read_text(const char *path, char *text, size_t size);
 long read_number(const char *path);
 int try_write(const char *path, const char *text);
 void set_knob(const char *path, long value);

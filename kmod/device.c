@@ -66,7 +66,7 @@ static struct gpmu_set *create_set(struct gpmu_ioc_create *args)
 	size_t size = args->nr_events * sizeof(struct gpmu_ioc_event);
 	struct gpmu_ioc_event *specs;
 
-	if (args->flags & ~GPMU_CREATE_ALERT_FD || !args->nr_events ||
+	if (args->flags & ~(GPMU_CREATE_ALERT_FD | GPMU_CREATE_YIELD) || !args->nr_events ||
 	    memchr_inv(args->reserved, 0, sizeof(args->reserved)))
 		return ERR_PTR(-EINVAL);
 	if (args->nr_events > GPMU_MAX_EVENTS)

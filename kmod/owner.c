@@ -46,6 +46,7 @@ static bool suspended, rebooting;
 static bool reserved;
 static bool waiting;
 static u32 nr_sets;
+static u32 nr_keepers; /* those that do not yield */
 static u64 last_id;
 static struct cpumask changed;
 
@@ -78,7 +79,7 @@ static bool grow(const struct gpmu_cpu *cpu, bool active)
 
 void gpmu_owner_update(void)
 {
-	bool wanted = nr_sets && !paused();
+	bool wanted = nr_keepers && !paused();
 	u32 cpu;
 
 	lockdep_assert_held(&gpmu_lock);
@@ -203,7 +204,8 @@ int gpmu_owner_join(struct gpmu_set *set, struct gpmu_ioc_refusal *refusal)
 		set->id = ++last_id;
 		list_add_tail_rcu(&set->node, &gpmu_sets);
 		nr_sets++;
-		if (regained)
+		nr_keepers += !set->yields;
+		if (regained || !nr_keepers)
 			gpmu_owner_update();
 	}
 	mutex_unlock(&gpmu_lock);
@@ -221,9 +223,10 @@ void gpmu_owner_leave(struct gpmu_set *set)
 	mutex_lock(&gpmu_lock);
 	list_del_rcu(&set->node);
 	nr_sets--;
+	nr_keepers -= !set->yields;
 	gpmu_owner_update();
 	/* Where other sets keep the counters, none goes on counting for this one. */
-	if (nr_sets)
+	if (nr_keepers)
 		gpmu_cpu_call(set->used, trim, NULL);
 	mutex_unlock(&gpmu_lock);
 }
@@ -263,7 +266,7 @@ pid_t gpmu_owner_describe(struct gpmu_ioc_info *info, u32 *sets)
 	gpmu_tier_describe(info);
 	if (paused())
 		info->state = GPMU_STATE_PAUSED;
-	else if (nr_sets)
+	else if (nr_keepers)
 		info->state = waiting ? GPMU_STATE_WAITING : GPMU_STATE_ACTIVE;
 	*sets = nr_sets;
 	pid = pauser();

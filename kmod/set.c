@@ -115,6 +115,7 @@ struct gpmu_set *gpmu_set_create(struct gpmu_ioc_create *args, struct gpmu_ioc_e
 		return ERR_PTR(-ENOMEM);
 	}
 	set->specs = specs;
+	set->yields = args->flags & GPMU_CREATE_YIELD;
 	err = prepare(set, args) ?: gpmu_owner_join(set, &args->refusal);
 	if (err)
 		goto release;

@@ -55,6 +55,7 @@ struct gpmu_set {
 	u32 nr_watches; /* events with a trigger */
 	struct gpmu_need pace; /* cycles, to scale by in turns; without slots if there are none */
 	bool oversized; /* it takes turns even when it is alone */
+	bool yields; /* GPMU_CREATE_YIELD */
 	size_t row_size;
 	size_t tally_size;
 

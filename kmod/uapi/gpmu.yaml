@@ -26,7 +26,7 @@ definitions:
     entries:
       -
         name: idle
-        doc: No set exists, and no counter is held.
+        doc: No counter is held. Any sets that exist have GPMU_CREATE_YIELD.
       -
         name: active
         doc: The sets have their counters.

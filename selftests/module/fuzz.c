@@ -107,9 +107,9 @@ static void random_ioctl(struct fuzzer *fuzzer, bool privileged)
 		arg.size = sizeof(struct gpmu_ioc_info);
 		break;
 	case GPMU_IOC_CREATE:
-		arg.create = (struct gpmu_ioc_create){ sizeof(arg.create), below(2), 0,
+		arg.create = (struct gpmu_ioc_create){ sizeof(arg.create), below(4), 0,
 						       make_events(fuzzer) };
-		arg.create.alert_fd = arg.create.flags ? fuzzer->socket : 0;
+		arg.create.alert_fd = arg.create.flags & GPMU_CREATE_ALERT_FD ? fuzzer->socket : 0;
 		pointer = &arg.create.events;
 		break;
 	case GPMU_IOC_ADD:

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Giving the counters up and taking them again: pause, hotplug and suspend. */
+/* Giving the counters up and taking them again: pause, yielding, hotplug and suspend. */
 #include "common/test.h"
 
 SUITE_FOR_EACH_KIND(gap);
@@ -76,6 +76,42 @@ TEST_F(gap, a_cpu_that_was_offline_at_first_counts)
 	cpu_set_online(WORK_CPU, true);
 	pin(WORKER->pid, WORK_CPU);
 	must_count(&set, WORKER);
+}
+
+static struct set run_yielding(struct target target)
+{
+	struct gpmu_ioc_create create = { sizeof(create), GPMU_CREATE_YIELD,
+					  (uintptr_t)&instructions, 1 };
+	struct set set = { .fd = device_open(), .nr_events = 1 };
+
+	must(!ioctl(set.fd, GPMU_IOC_CREATE, &create));
+	set_add(&set, target);
+	set_start(&set);
+	return set;
+}
+
+TEST_F(gap, sets_that_yield_count_only_beside_one_that_does_not)
+{
+	const struct target target = AROUND_WORKER;
+	const struct set sets[] = { run_yielding(target), run_yielding(target) };
+
+	for (int i = 0; i < 2; i++) {
+		const struct row before = set_sum(&sets[i]);
+		struct set keeper;
+		struct row after;
+
+		EXPECT_EQ(GPMU_STATE_IDLE, info().state);
+		EXPECT_EQ(0, enabled_counters(WORK_CPU));
+		perf_must_count(WORKER);
+		after = set_sum(&sets[i]);
+		EXPECT_GT(after.head.enabled_ns, before.head.enabled_ns);
+		EXPECT_EQ(before.value[0].running_ns, after.value[0].running_ns);
+		EXPECT_EQ(before.value[0].count, after.value[0].count);
+
+		eventually(!set_try_create(&keeper, &instructions, 1, NO_SOCKET));
+		must_count(&sets[i], WORKER);
+		set_close(&keeper);
+	}
 }
 
 SUITE(pause);

@@ -52,11 +52,23 @@ static bool describe_events(struct gpmu_set *set, struct gpmu_ioc_event *out)
 	return threshold;
 }
 
+static int ioctl_create(int fd, struct gpmu_ioc_create *request)
+{
+	const int result = ioctl(fd, GPMU_IOC_CREATE, request);
+
+	if (!result || errno != EINVAL || !(request->flags & GPMU_CREATE_YIELD))
+		return result;
+	/* After an upgrade, version 1.0 of the module may still be loaded. */
+	request->flags &= ~GPMU_CREATE_YIELD;
+	return ioctl(fd, GPMU_IOC_CREATE, request);
+}
+
 static int create(struct gpmu_set *set, struct gpmu_ioc_event *events)
 {
 	const bool threshold = describe_events(set, events);
 	struct gpmu_ioc_create request = {
 		.size = sizeof(request),
+		.flags = set->flags & GPMU_SET_YIELD ? GPMU_CREATE_YIELD : 0,
 		.events = (uintptr_t)events,
 		.nr_events = set->nr_module_events,
 		.refusal.event = -1,
@@ -69,10 +81,10 @@ static int create(struct gpmu_set *set, struct gpmu_ioc_event *events)
 		set->alerts = gpmu_alerts_open_owner(set);
 		if (!set->alerts)
 			return gpmu_failure();
-		request.flags = GPMU_CREATE_ALERT_FD;
+		request.flags |= GPMU_CREATE_ALERT_FD;
 		request.alert_fd = gpmu_alerts_fd(set->alerts);
 	}
-	if (ioctl(set->fd, GPMU_IOC_CREATE, &request))
+	if (ioctl_create(set->fd, &request))
 		return fail_refused(set, errno, &request.refusal, "these events");
 	set->id = request.id;
 	return 0;

@@ -121,7 +121,7 @@ static int choose_backend(struct gpmu_set *set)
 
 static int check_new(const struct gpmu_events *events, uint32_t flags)
 {
-	if (flags & ~(GPMU_SET_SUM_CPUS | GPMU_SET_NO_VERIFY))
+	if (flags & ~(GPMU_SET_SUM_CPUS | GPMU_SET_NO_VERIFY | GPMU_SET_YIELD))
 		return gpmu_fail_flags(flags);
 	if (!events->count)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "there is no event to count");

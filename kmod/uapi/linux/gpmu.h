@@ -35,7 +35,7 @@ enum gpmu_tier {
 };
 
 enum gpmu_state {
-	GPMU_STATE_IDLE, /* no set exists, and no counter is held */
+	GPMU_STATE_IDLE, /* no counter is held; any sets that exist have GPMU_CREATE_YIELD */
 	GPMU_STATE_ACTIVE, /* the sets have their counters */
 	GPMU_STATE_PAUSED, /* lent out, by GPMU_IOC_PAUSE or for a suspend */
 	GPMU_STATE_WAITING, /* sets wait for counters that perf holds */
@@ -160,6 +160,7 @@ struct gpmu_ioc_event {
 };
 
 #define GPMU_CREATE_ALERT_FD (1U << 0) /* alert_fd is set */
+#define GPMU_CREATE_YIELD (1U << 1) /* count only while a set without this flag exists; since 1.1 */
 
 /**
  * struct gpmu_ioc_create - give this file its set, stopped and with no target
@@ -174,7 +175,7 @@ struct gpmu_ioc_event {
  * @refusal: output
  *
  * EEXIST if the file has a set. After any other failure, CREATE may be tried again. On x86 the
- * module holds every counter, and perf gets none, from the first CREATE to the last close().
+ * module holds every counter, and perf gets none, while any set exists that does not yield.
  */
 struct gpmu_ioc_create {
 	__u32 size;

@@ -87,38 +87,40 @@ static void close_set(struct monitor *monitor)
 	monitor->set = NULL;
 }
 
+/* Whether the module has at least @nr_sets, and one of them keeps the counters or wants them. */
+static bool module_is_kept(uint32_t nr_sets)
+{
+	struct gpmu_status *status = gpmu_status_read();
+	const bool kept = status && status->nr_sets >= nr_sets && status->state != GPMU_STATE_IDLE;
+
+	gpmu_status_free(status);
+	return kept;
+}
+
 /* On failure the library's error says why. */
 static bool open_set(struct monitor *monitor)
 {
 	const struct monitor_plan *plan = monitor->plan;
+	/* Were it not to yield, two monitors that had to join others would keep each other there. */
+	const bool yield = is_x86(monitor) && free_to_choose(monitor) && plan->targets_repeatable &&
+			   module_is_kept(1);
 
-	monitor->set = gpmu_set_new(monitor->events, plan->set_flags);
+	monitor->set =
+		gpmu_set_new(monitor->events, plan->set_flags | (yield ? GPMU_SET_YIELD : 0));
 	if (!monitor->set || plan->add_targets(plan->data, monitor->set) < 0 ||
 	    gpmu_set_start(monitor->set)) {
 		close_set(monitor);
 		return false;
 	}
 	monitor->info.backend = gpmu_set_backend(monitor->set);
+	monitor->in_company = yield && monitor->info.backend == GPMU_BACKEND_GPMU;
 	return true;
-}
-
-/* Whether others have sets in the module. On x86 they keep perf_event from us too. */
-static bool has_company(void)
-{
-	struct gpmu_status *status = gpmu_status_read();
-	const bool company = status && status->nr_sets > 1;
-
-	gpmu_status_free(status);
-	return company;
 }
 
 static void announce(struct monitor *monitor)
 {
 	monitor->state = MONITOR_COUNTING;
 	*monitor->problem = '\0';
-	monitor->in_company = monitor->info.backend == GPMU_BACKEND_GPMU && is_x86(monitor) &&
-			      free_to_choose(monitor) && monitor->plan->targets_repeatable &&
-			      has_company();
 	say(monitor, MONITOR_INFO, "counting with %s", describe_backend(monitor));
 	if (gpmu_set_note(monitor->set))
 		say(monitor, MONITOR_INFO, "%s", gpmu_set_note(monitor->set));
@@ -134,7 +136,8 @@ static bool would_outstay_pause(const struct monitor *monitor)
 	    !nr_core_events(monitor))
 		return false;
 	status = gpmu_status_read();
-	lent = status && status->nr_sets && status->state != GPMU_STATE_ACTIVE;
+	lent = status && status->nr_sets &&
+	       (status->state == GPMU_STATE_PAUSED || status->state == GPMU_STATE_WAITING);
 	gpmu_status_free(status);
 	return lent;
 }
@@ -314,9 +317,8 @@ bool monitor_collect(struct monitor *monitor)
 	gpmu_snapshot_free(monitor->last);
 	monitor->last = now;
 
-	/* Those who drove us to the module have gone, and only we still shut perf out. */
-	if (monitor->in_company && !has_company()) {
-		monitor->in_company = false;
+	/* Those who drove us to the module have gone. */
+	if (monitor->in_company && !module_is_kept(2)) {
 		close_set(monitor);
 		start_set(monitor);
 	}

@@ -89,7 +89,7 @@ struct monitor {
 	struct gpmu_set *set;
 	struct gpmu_snapshot *last;
 	uint64_t doubted[MONITOR_NR_DOUBTS]; /* collections that had each */
-	bool in_company; /* on the module only because others were, when last we looked */
+	bool in_company; /* @set is on the module only because others were, and yields */
 	char problem[1024]; /* the last that was reported */
 };
 

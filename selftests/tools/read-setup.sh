@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What gpmu-read says when the PMU is off, the module is not loaded or permission is lacking.
 #
-# guest: emeraldrapids -- no_module no_permission perf_holds_the_counters
+# guest: emeraldrapids -- no_module no_permission perf_holds_the_counters perf_drops_a_child
 # guest: axion -- no_module no_permission
 # guest: emeraldrapids tier=off -- pmu_off
 # guest: axion tier=off -- pmu_off
@@ -57,6 +57,30 @@ test_perf_holds_the_counters() {
 	assert_match "$ERR" '^gpmu-read: .*perf'
 	assert_match "$ERR" '"2000004.000000".*"backend" : "perf"'
 	run_status 125 perf stat -o /dev/null -e cycles gpmu-read --backend gpmu -e instructions true
+}
+
+test_perf_drops_a_child() {
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	defer 'echo 3 >/proc/sys/kernel/perf_event_paranoid'
+	cp "$(command -v burn)" /run/burn
+	defer 'rm /run/burn'
+	set -- as-user user gpmu-read --backend perf -j -e instructions,task-clock,user_time -M ipc
+	script='ulimit -t 1; /run/burn 1 1000000; true'
+	run_ok "$@" --strict sh -c "$script"
+	assert_lacks "$ERR" missed
+
+	chmod u+s /run/burn
+	run_status 125 "$@" --strict sh -c "$script"
+	assert_contains "$ERR" 'a task was not followed'
+	for name in instructions task-clock ipc; do
+		assert_match "$ERR" "$name.*\"missed\""
+	done
+	assert_match "$ERR" 'user_time.*"flags" : \[\]'
+	run_ok "$@" -I 1h sh -c "$script"
+	assert_match "$ERR" 'instructions.*"missed"'
+	# Here the children were not meant to be counted.
+	run_ok "$@" -i sh -c "$script"
+	assert_lacks "$ERR" missed
 }
 
 test_lowest_tier() {

@@ -46,6 +46,7 @@ static void add_results(struct series *series, const struct run *run)
 
 	for (size_t i = 0; i < series->plan.nr_parts; i++)
 		table_add(&series->table, &series->plan.parts[i], run->totals[i], &run->threads);
+	run_flag_unseen_tasks(run, &series->table);
 	if (config->topdown)
 		add_overall(series, run->totals[0]);
 	mean_add(&series->timing.elapsed_ns, run->elapsed_ns);

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "message.h"
 #include "number.h"
 #include "run.h"
+
+/* Far above what a stalled vCPU can add to the moments in which a task is not yet counted. */
+#define UNSEEN_SLACK_NS (NSEC_PER_SEC / 4)
 
 static void add_targets(struct run *run, const struct part *part, struct gpmu_set *set)
 {
@@ -75,12 +79,53 @@ static void read_sets(struct run *run, struct table *changes)
 	}
 }
 
+/* Whether the command has ended, and all that it and its children ran should have been counted. */
+static bool counted_throughout(const struct run *run)
+{
+	const struct config *config = run->config;
+	const struct target *target = &config->options.target;
+
+	return target->kind == TARGET_COMMAND && !target->no_inherit && !run->child.running &&
+	       !run->timed_out && !config->delay_ns && !config->start_disabled && !config->control;
+}
+
+/* The CPU time of the tasks that an event followed, or UINT64_MAX if it cannot tell. */
+static uint64_t cpu_time_seen(const struct gpmu_event *event, const struct gpmu_value *value)
+{
+	if (value->flags & (GPMU_COUNT_NOT_SUPPORTED | GPMU_COUNT_DISTURBED))
+		return UINT64_MAX;
+	if (event->source != GPMU_SOURCE_CLOCK)
+		return value->enabled_ns;
+	/* Of the clocks, only task-clock and cpu-clock have that unit. */
+	return strcmp(event->unit, "msec") ? UINT64_MAX : value->count;
+}
+
+/*
+ * perf_event drops a task at an exec that changes its credentials, and says nothing. That shows
+ * only in the end, as user time that no counter was enabled for. The kernel may book a short-lived
+ * task's exit as user time too, hence the margin.
+ */
+void run_flag_unseen_tasks(const struct run *run, struct table *table)
+{
+	const struct timeval *user = &run->child.usage.ru_utime;
+	const uint64_t user_ns = user->tv_sec * NSEC_PER_SEC + user->tv_usec * 1000ULL;
+
+	for (size_t e = 0; counted_throughout(run) && e < run->plan->nr_events; e++) {
+		const uint64_t seen_ns = cpu_time_seen(gpmu_events_get(run->plan->events, e),
+						       gpmu_snapshot_value(run->totals[0], 0, e));
+
+		if (user_ns > UNSEEN_SLACK_NS && (user_ns - UNSEEN_SLACK_NS) / 3 * 2 > seen_ns)
+			table_flag_event(table, e, GPMU_COUNT_MISSED);
+	}
+}
+
 static void print_interval(struct run *run)
 {
 	struct table table = { .plan = run->plan, .config = run->config };
 	const uint64_t time_ns = now_ns() - run->start_ns;
 
 	read_sets(run, &table);
+	run_flag_unseen_tasks(run, &table);
 	if (!report_interval(run->report, &table, time_ns))
 		run->output_lost = true;
 	table_clear(&table);

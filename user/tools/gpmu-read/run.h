@@ -28,6 +28,9 @@ struct run {
  */
 bool run_count(struct run *run);
 
+/* Flags the events in @table whose @totals cannot cover all the time that the command took. */
+void run_flag_unseen_tasks(const struct run *run, struct table *table);
+
 /* Whether the command died of the signal that --timeout sent. */
 bool run_ended_as_asked(const struct run *run);
 

@@ -234,6 +234,26 @@ void table_add(struct table *table, const struct part *part, const struct gpmu_s
 	gpmu_snapshot_free(sums);
 }
 
+static bool is_input(const struct gpmu_metric *metric, size_t event)
+{
+	for (size_t i = 0; i < metric->nr_events; i++)
+		if (metric->events[i] == event)
+			return true;
+	return false;
+}
+
+void table_flag_event(struct table *table, size_t event, uint32_t flags)
+{
+	const struct plan *plan = table->plan;
+
+	for (struct row *row = table->rows; row != table->rows + table->nr_rows; row++) {
+		row->events[event].flags |= flags;
+		for (size_t m = 0; m < plan->nr_metrics; m++)
+			if (is_input(gpmu_metrics_get(plan->metrics, m), event))
+				row->metrics[m].flags |= flags;
+	}
+}
+
 void table_clear(struct table *table)
 {
 	for (size_t i = 0; i < table->nr_rows; i++)

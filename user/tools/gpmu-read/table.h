@@ -50,6 +50,9 @@ struct table {
 void table_add(struct table *table, const struct part *part, const struct gpmu_snapshot *snapshot,
 	       const struct threads *threads);
 
+/* Adds GPMU_COUNT_* @flags to an event in every row, and to the metrics that it is an input of. */
+void table_flag_event(struct table *table, size_t event, uint32_t flags);
+
 /* Leaves it empty. */
 void table_clear(struct table *table);
 

@@ -5,7 +5,7 @@
 
 #define GPMU_SET_SUM_CPUS (1U << 0) /* snapshots have one row for each target */
 #define GPMU_SET_NO_VERIFY (1U << 1) /* reads do not check the control registers, and cost less */
-#define GPMU_SET_YIELD (1U << 2) /* on the module, it counts only beside a set that does not yield */
+#define GPMU_SET_YIELD (1U << 2) /* on the module, it counts only beside a set without this */
 
 /*
  * Makes a stopped set with no target, from a copy of @events. This chooses the back end, and takes

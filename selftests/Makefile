@@ -17,7 +17,7 @@ LIBGPMU := $(USER_OUTPUT)/lib/libgpmu.a
 OVERRIDE_TARGETS := 1
 include $(KSELFTEST)/lib.mk
 
-CPPFLAGS += -MMD -MP -MF $@.d -D_GNU_SOURCE= -I. -I../kmod/uapi -I../user/lib -isystem $(KSELFTEST) \
+CPPFLAGS += -MMD -MP -MF $@.d -D_GNU_SOURCE= -I. -I../kmod/uapi -I../user/include -I../user/lib -isystem $(KSELFTEST) \
 	    $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(LIBRARIES)))
 CFLAGS += -O2 -g -Wall -Wextra -Wno-unused-parameter -pthread $(if $(WERROR),-Werror)
 CXXFLAGS += -O2 -g -Wall -Wextra -pthread $(if $(WERROR),-Werror)

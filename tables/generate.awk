@@ -347,7 +347,7 @@ function open_array(kind, table) {
 }
 
 function print_library(    i, table, unit) {
-	print "#include <linux/perf_event.h>\n\n#include \"tables.h\""
+	print "#include <linux/perf_event.h>\n\n#include \"machine/tables.h\""
 	for (i = 1; i <= nr_tables; i++) {
 		print_events(tables[i])
 		print_rules(tables[i], "gpmu_table_rule")

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The library, the tools, the examples and the collectd plugin, built into $(O).
 #
-# Every lib/*.c is part of the library. Every tools/gpmu-NAME/ is a tool, linked with
+# Every C file under lib/ is part of the library. Every tools/gpmu-NAME/ is a tool, linked with
 # tools/common/; a deps.mk there may set "PACKAGES := ..." to the pkg-config packages that it needs.
 
 O ?= ../build
@@ -31,7 +31,7 @@ pkg_libs = $(if $(strip $1),$(shell $(PKG_CONFIG) --libs $1))
 
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2 \
 	    -Wno-format-nonliteral -Wno-unused-parameter
-BASE_CPPFLAGS := -D_GNU_SOURCE -DGPMU_VERSION='"$(VERSION)"' -Ilib -I../kmod/uapi
+BASE_CPPFLAGS := -D_GNU_SOURCE -DGPMU_VERSION='"$(VERSION)"' -Iinclude -I../kmod/uapi
 COMPILE = $(CC) -std=gnu11 -pthread $(WARNINGS) $(BASE_CPPFLAGS) $(OWN_CFLAGS) $(CPPFLAGS) \
 	  $(CFLAGS) -MMD -MP -MT '$$(O)$(@:$(O)%=%)' -c -o $@ $<
 LINK = $(CC) -pthread $(CFLAGS) -Wl,--as-needed $(LDFLAGS) -o $@
@@ -48,11 +48,11 @@ $(O)/obj/%.o: %.c Makefile ../dkms.conf
 
 # The library
 
-LIB_OBJECTS := $(call objects,lib) $(O)/obj/tables.o
-LIB_CFLAGS := -fPIC -fno-semantic-interposition $(call pkg_cflags,$(LIB_PACKAGES))
+LIB_OBJECTS := $(call objects,lib) $(call objects,lib/*) $(O)/obj/tables.o
+LIB_CFLAGS := -iquote lib -fPIC -fno-semantic-interposition $(call pkg_cflags,$(LIB_PACKAGES))
 LIB_LIBS := $(call pkg_libs,$(LIB_PACKAGES)) -lm
 LIBGPMU := $(O)/lib/libgpmu.so
-HEADERS := $(wildcard lib/gpmu/*.h)
+HEADERS := $(wildcard include/gpmu/*.h)
 
 lib: $(LIBGPMU) $(O)/lib/libgpmu.a
 $(LIB_OBJECTS): OWN_CFLAGS := $(LIB_CFLAGS)
@@ -123,7 +123,7 @@ endef
 
 $(eval $(call installs,$(TOOLS:%=$(O)/bin/%),$(BINDIR),755))
 $(eval $(call installs,$(O)/lib/$(SONAME) $(O)/lib/libgpmu.a,$(LIBDIR),644))
-$(eval $(call installs,lib/gpmu.h,$(INCLUDEDIR),644))
+$(eval $(call installs,include/gpmu.h,$(INCLUDEDIR),644))
 $(eval $(call installs,$(HEADERS),$(INCLUDEDIR)/gpmu,644))
 $(eval $(call installs,../kmod/uapi/linux/gpmu.h,$(INCLUDEDIR)/linux,644))
 $(foreach n,1 2 3 4 5 6 7 8,$(eval $(call installs,$(wildcard man/*.$n),$(MANDIR)/man$n,644)))
@@ -156,5 +156,5 @@ uninstall::
 clean:
 	rm -rf $(addprefix $(O)/,obj bin lib examples)
 
--include collectd/build.mk
+-include tools/collectd/build.mk
 -include $(wildcard $(addprefix $(O)/obj/,*.d */*.d */*/*.d))

@@ -6,7 +6,7 @@
  */
 #include <assert.h>
 
-#include "../../user/collectd/cores.c"
+#include "../../user/tools/collectd/cores.c"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

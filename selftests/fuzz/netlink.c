@@ -6,7 +6,7 @@
 
 #include <linux/netlink.h>
 
-#include "netlink.h"
+#include "module/netlink.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

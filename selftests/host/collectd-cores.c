@@ -2,7 +2,7 @@
 /* The collectd plugin's Cores option. */
 #include "harness.h"
 
-#include "../../user/collectd/cores.c"
+#include "../../user/tools/collectd/cores.c"
 
 /* The groups of strings that are separated by |, as "name:cpu,cpu name:cpu"; or the error. */
 static const char *parse(const char *strings)

@@ -4,7 +4,7 @@
 #include <gpmu.h>
 #include <sys/mman.h>
 
-#include "machine.h"
+#include "machine/machine.h"
 
 #include "harness.h"
 

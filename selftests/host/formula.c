@@ -8,7 +8,7 @@
 #include <locale.h>
 #include <math.h>
 
-#include "machine.h"
+#include "machine/machine.h"
 
 #include "explain.h"
 

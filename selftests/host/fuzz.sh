@@ -37,7 +37,8 @@ build() {
 	archives="$out/obj/$tool.a $out/obj/common.a $out/lib/libgpmu.a"
 	make -s -j2 -C "$TOP/user" O="$out" CC=clang-14 CFLAGS="$flags" $archives
 	[ ! -e "$1" ] || [ -n "$(find "$target" $archives -newer "$1")" ] || return 0
-	clang-14 $flags -fsanitize=fuzzer -D_GNU_SOURCE -I"$TOP/kmod/uapi" -I"$TOP/user/lib" \
+	clang-14 $flags -fsanitize=fuzzer -D_GNU_SOURCE -I"$TOP/kmod/uapi" -I"$TOP/user/include" \
+		-I"$TOP/user/lib" \
 		-iquote "$TOP/user/tools/$tool" -iquote "$TOP/user/tools/common" -o "$1" "$target" \
 		$archives -lm $(pkg-config --cflags --libs libnl-genl-3.0 jansson \
 			$(sed -n 's/^PACKAGES :=//p' "$TOP/user/tools/$tool/deps.mk" 2>/dev/null))

@@ -67,7 +67,7 @@ test_text_stays_text() {
 	copy
 	sed -i '/^INST_SPEC/s|$|: "a\\" ??/|' "$TMP/t/pmuv3.tsv"
 	generate -v out=library >"$TMP/tables.c"
-	cc -std=c11 -Wall -Werror -I"$TOP/user/lib" -c -o "$TMP/tables.o" "$TMP/tables.c"
+	cc -std=c11 -Wall -Werror -I"$TOP/user/include" -I"$TOP/user/lib" -c -o "$TMP/tables.o" "$TMP/tables.c"
 	assert grep -qaF ': "a\" ??/' "$TMP/tables.o"
 }
 

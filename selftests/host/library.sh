@@ -22,8 +22,8 @@ test_symbols_are_pinned() {
 }
 
 test_headers_declare_what_is_exported() {
-	gcc -fsyntax-only -aux-info "$TMP/declared" -I"$TOP/user/lib" -I"$TOP/kmod/uapi" \
-		-x c "$TOP/user/lib/gpmu.h"
+	gcc -fsyntax-only -aux-info "$TMP/declared" -I"$TOP/user/include" -I"$TOP/kmod/uapi" \
+		-x c "$TOP/user/include/gpmu.h"
 	exported | cut -d@ -f1 | sort >"$TMP/exported"
 	sed -n 's/.* extern [^(]*[ *]\(gpmu_[a-z0-9_]*\) (.*/\1/p' "$TMP/declared" | sort |
 		diff - "$TMP/exported"

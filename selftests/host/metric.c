@@ -4,7 +4,7 @@
 
 #include "explain.h"
 #include <gpmu.h>
-#include "tables.h"
+#include "machine/tables.h"
 
 struct bench {
 	struct gpmu_machine *machine;

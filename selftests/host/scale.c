@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Scaling, differences and sums, on made-up samples. */
-#include "snapshot.h"
+#include "snapshot/snapshot.h"
 
 #include "harness.h"
 

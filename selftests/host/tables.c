@@ -11,7 +11,7 @@
 
 #include "explain.h"
 #include <gpmu.h>
-#include "tables.h"
+#include "machine/tables.h"
 
 static const struct gpmu_table_platform *platform_of(enum gpmu_table_arch arch, uint32_t id)
 {

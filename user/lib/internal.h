@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <locale.h>
 
-#include "gpmu.h"
+#include <gpmu.h>
 
 #pragma GCC visibility push(hidden)
 

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#ifndef GPMU_PRIVATE_EVENTS_H
+#define GPMU_PRIVATE_EVENTS_H
+
+#include "machine/machine.h"
+
+#define GPMU_MAX_LIST 4096 /* events of all kinds in one list */
+#define GPMU_MAX_TEXT 512 /* bytes in one event, with its terms */
+#define GPMU_MAX_TERMS 32
+
+#define GPMU_EVENT_MODES (GPMU_EVENT_USER | GPMU_EVENT_KERNEL)
+
+/* An event as perf_event knows it, on one PMU. */
+struct gpmu_part {
+	char pmu[64]; /* for GPMU_SOURCE_PMU */
+	uint32_t type;
+	uint64_t config[3];
+};
+
+/* An event in a list. It owns its strings and its parts. */
+struct gpmu_item {
+	struct gpmu_event event;
+	struct gpmu_part *parts;
+	size_t nr_parts;
+	enum gpmu_clock clock;
+	bool unjudged; /* no table covers it: only perf_event takes it, and a zero proves nothing */
+	char unit[32];
+};
+
+struct gpmu_events {
+	struct gpmu_machine *machine;
+	struct gpmu_item **items;
+	size_t count;
+
+	/* Each is looked up when an event first needs it. */
+	struct gpmu_facts facts;
+	bool has_facts;
+	enum gpmu_access perf_access;
+	bool has_perf_access;
+};
+
+struct gpmu_term {
+	const char *key;
+	const char *value; /* NULL for a bare key */
+};
+
+/* One event as it was written. */
+struct gpmu_syntax {
+	char text[GPMU_MAX_TEXT]; /* all of it, without its group's modifiers */
+	const char *name; /* the event, or with terms the PMU */
+	bool has_terms;
+	struct gpmu_term terms[GPMU_MAX_TERMS];
+	size_t nr_terms;
+	uint32_t flags; /* GPMU_EVENT_*, with its group's */
+	char storage[GPMU_MAX_TEXT];
+};
+
+/* parse.c: calls @visit for each event, and stops at the first that fails. */
+int gpmu_parse_events(const char *text, int (*visit)(void *, const struct gpmu_syntax *),
+		      void *context);
+/* Cuts up @text in place, and returns the number of terms. */
+int gpmu_parse_terms(char *text, struct gpmu_term *terms);
+/* A term's value, 1 if it is bare. */
+int gpmu_term_number(const struct gpmu_term *term, uint64_t *value);
+bool gpmu_parse_raw(const char *name, uint64_t *config);
+
+/* resolve.c: fills in all of @item but its name and flags, if it may be counted. */
+int gpmu_resolve(struct gpmu_events *events, const struct gpmu_syntax *syntax,
+		 struct gpmu_item *item);
+
+/* judge.c */
+const struct gpmu_facts *gpmu_events_facts(struct gpmu_events *events);
+enum gpmu_access gpmu_events_perf_access(struct gpmu_events *events);
+int gpmu_judge(struct gpmu_events *events, const struct gpmu_name *name, struct gpmu_item *item);
+
+/* pmu.c: adds a part for each PMU in sysfs that @pattern names. */
+int gpmu_pmu_resolve(const char *pattern, const struct gpmu_term *terms, size_t nr_terms,
+		     struct gpmu_item *item);
+
+/* events.c */
+struct gpmu_events *gpmu_events_copy(const struct gpmu_events *events);
+int gpmu_item_add_part(struct gpmu_item *item, const struct gpmu_part *part);
+
+#endif

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Turns one formula into a metric: what its names mean, and whether this machine can count them. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "metric/formula.h"
+#include "metric/metric.h"
+
+/* A user's formula sees the first 'scope' metrics of the list. A built-in one sees none. */
+#define BUILT_IN (-1)
+
+struct compiler {
+	const struct gpmu_metrics *metrics;
+	struct metric *metric;
+	struct gpmu_events *trial; /* where names are tried as events */
+	uint32_t flags;
+};
+
+const char *gpmu_metric_tier_title(enum gpmu_tier tier)
+{
+	static const char *const titles[] = { "none", "ARCHITECTURAL", "STANDARD", "ENHANCED" };
+
+	return titles[tier];
+}
+
+const struct gpmu_table_metric *gpmu_metric_table_find(const char *name)
+{
+	/* perf calls the top-down metrics tma_retiring and so on. */
+	if (!strncasecmp(name, "tma_", 4))
+		name += 4;
+	for (size_t i = 0; i < gpmu_table_nr_metrics; i++)
+		if (!strcasecmp(gpmu_table_metrics[i].name, name))
+			return &gpmu_table_metrics[i];
+	return NULL;
+}
+
+void gpmu_metric_free(struct metric *metric)
+{
+	if (!metric)
+		return;
+	for (size_t i = 0; i < metric->nr_inputs; i++)
+		free(metric->inputs[i].text);
+	free(metric->formula);
+	free(metric->definition);
+	free(metric->refusal);
+	free(metric);
+}
+
+/* A reason that no tier can cure outranks the others; otherwise the first stands. */
+__attribute__((format(printf, 3, 4))) static int refuse(struct metric *metric, enum gpmu_error kind,
+							const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	if (metric->refusal &&
+	    (kind != GPMU_ERROR_UNSUPPORTED || metric->refusal_kind == GPMU_ERROR_UNSUPPORTED))
+		return 0;
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	if (length < 0)
+		return gpmu_fail_memory();
+	free(metric->refusal);
+	metric->public.refusal = metric->refusal = text;
+	metric->refusal_kind = kind;
+	return 0;
+}
+
+static int refuse_platform(struct compiler *c, const char *lacking)
+{
+	return refuse(
+		c->metric, GPMU_ERROR_UNSUPPORTED,
+		"%s is not available on this processor, which has no %s; see `gpmu-read --list`",
+		c->metric->public.name, lacking);
+}
+
+static int add_input(struct compiler *c, const char *name, const struct gpmu_event *event,
+		     struct gpmu_formula_operand *operand)
+{
+	struct metric *metric = c->metric;
+	size_t i = 0;
+
+	while (i < metric->nr_inputs && strcasecmp(metric->inputs[i].text, name) != 0)
+		i++;
+	operand->input = METRIC_NR_CLOCKS + (uint32_t)i;
+	if (i < metric->nr_inputs)
+		return 0;
+	if (i == GPMU_MAX_METRIC_INPUTS)
+		return gpmu_fail(GPMU_ERROR_LIMIT, E2BIG,
+				 "metric %s has more than %d different events; split it up",
+				 metric->public.name, GPMU_MAX_METRIC_INPUTS);
+	metric->inputs[i] = (struct metric_input){
+		.text = strdup(name),
+		.scale = event->scale,
+		.config = event->config,
+		.modes = event->flags & (GPMU_EVENT_USER | GPMU_EVENT_KERNEL),
+		.counters = event->counters ?: GPMU_TABLE_ANY_COUNTER,
+		.core = event->source == GPMU_SOURCE_CORE,
+		.known = event->tier != GPMU_TIER_OFF,
+	};
+	return metric->inputs[metric->nr_inputs++].text ? 0 : gpmu_fail_memory();
+}
+
+static const char *parts_of(const char *event)
+{
+	for (size_t i = 0; i < gpmu_table_nr_sums; i++)
+		if (!strcasecmp(gpmu_table_sums[i].name, event))
+			return gpmu_table_sums[i].parts;
+	return NULL;
+}
+
+static int resolve_event(struct compiler *c, int scope, const char *name,
+			 struct gpmu_formula_operand *operand)
+{
+	const struct gpmu_event *event;
+	enum gpmu_error kind;
+	int index, err;
+
+	gpmu_events_truncate(c->trial, 0);
+	index = gpmu_events_add(c->trial, name, c->flags);
+	kind = index < 0 ? gpmu_error_kind() : GPMU_ERROR_NONE;
+	if (kind == GPMU_ERROR_UNKNOWN || kind == GPMU_ERROR_UNSUPPORTED) {
+		*operand = (struct gpmu_formula_operand){ parts_of(name), BUILT_IN, 0 };
+		if (operand->text)
+			return 0;
+		if (scope == BUILT_IN)
+			return refuse_platform(c, name);
+	}
+	/* The dash may be a minus sign, which would spoil a modifier before it too. */
+	if (kind == GPMU_ERROR_UNKNOWN || (kind == GPMU_ERROR_INVALID && strchr(name, '-')))
+		return -ENOENT;
+	if (index < 0) {
+		index = gpmu_events_add(c->trial, name, c->flags | GPMU_EVENTS_SKIP_REFUSED);
+		if (index < 0)
+			return index;
+	}
+	/* A backslash can put a comma in a name. */
+	if (gpmu_events_count(c->trial) != 1)
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+				 "metric %s: '%s' is more than one event; see gpmu-metrics(7)",
+				 c->metric->public.name, name);
+	event = gpmu_events_get(c->trial, (size_t)index);
+	if (event->tier > c->metric->public.tier)
+		c->metric->public.tier = event->tier;
+	if (event->refusal && kind != GPMU_ERROR_TIER) {
+		err = refuse(c->metric, kind, "%s cannot be measured: %s", c->metric->public.name,
+			     event->refusal);
+		if (err)
+			return err;
+	}
+	return add_input(c, name, event, operand);
+}
+
+static int resolve(void *context, int scope, const char *name, struct gpmu_formula_operand *operand)
+{
+	static const char *const clocks[] = { "duration_time", "cpu_time", "tsc" };
+	struct compiler *c = context;
+	const struct gpmu_table_metric *row = gpmu_metric_table_find(name);
+	const int own = gpmu_metrics_find(c->metrics, name);
+
+	if (own >= 0 && own < scope && c->metrics->list[own]->definition) {
+		operand->text = c->metrics->list[own]->public.formula;
+		operand->scope = own;
+		return 0;
+	}
+	if (row) {
+		operand->text = row->formula[c->metrics->arch];
+		operand->scope = BUILT_IN;
+		return operand->text ? 0 : refuse_platform(c, "events to give it");
+	}
+	for (uint32_t i = 0; i < METRIC_NR_CLOCKS; i++) {
+		if (strcasecmp(name, clocks[i]) != 0)
+			continue;
+		operand->input = i;
+		if (i != METRIC_TSC)
+			return 0;
+		if (c->metrics->arch != GPMU_TABLE_X86)
+			return refuse_platform(c, "time-stamp counter");
+		c->metric->tsc_hz = gpmu_metric_tsc_hz();
+		return 0;
+	}
+	return resolve_event(c, scope, name, operand);
+}
+
+static int fail_syntax(const struct metric *metric, int err, const struct gpmu_formula_fault *fault)
+{
+	char cause[512];
+
+	if (err == -ENOENT) {
+		/* The event parser has left a message with near matches. */
+		snprintf(cause, sizeof(cause), "%s", gpmu_error_message());
+		return gpmu_fail(GPMU_ERROR_UNKNOWN, ENOENT, "metric %s: %s", metric->public.name,
+				 cause);
+	}
+	if (*fault->where)
+		snprintf(cause, sizeof(cause), "'%.32s'", fault->where);
+	return gpmu_fail(err == -E2BIG ? GPMU_ERROR_LIMIT : GPMU_ERROR_INVALID, -err,
+			 "metric %s: %s at %s; see gpmu-metrics(7)", metric->public.name,
+			 fault->problem, *fault->where ? cause : "the end of its formula");
+}
+
+static int check_tier(const struct gpmu_metrics *metrics, struct metric *metric)
+{
+	const enum gpmu_tier needed = metric->public.tier;
+	const struct gpmu_machine_info *info;
+
+	if (needed == GPMU_TIER_OFF)
+		return 0;
+	info = gpmu_machine_get_info(metrics->machine);
+	if (needed <= info->tier || info->source == GPMU_TIER_SOURCE_UNFILTERED)
+		return 0;
+	return refuse(
+		metric, GPMU_ERROR_TIER,
+		"%s needs the %s PMU type, and this instance has %s; see `gpmu-ctl enable --tier %s`",
+		metric->public.name, gpmu_metric_tier_title(needed),
+		gpmu_metric_tier_title(info->tier), gpmu_tier_name(needed));
+}
+
+static int compile(struct compiler *c, const char *text, int scope)
+{
+	struct metric *metric = c->metric;
+	struct gpmu_formula_fault fault;
+	int err;
+
+	c->trial = gpmu_events_new(c->metrics->machine);
+	if (!c->trial)
+		return gpmu_failure();
+	err = gpmu_formula_compile(text, scope, resolve, c, &metric->formula, &fault);
+	gpmu_events_free(c->trial);
+	if (err == -ENOMEM)
+		return gpmu_fail_memory();
+	if (err)
+		return fault.problem ? fail_syntax(metric, err, &fault) : err;
+	if (!metric->nr_inputs && !metric->refusal)
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+				 "metric %s names no event; see gpmu-metrics(7)",
+				 metric->public.name);
+	return check_tier(c->metrics, metric);
+}
+
+/* Takes over the metric, and frees it on failure. */
+static struct metric *finish(const struct gpmu_metrics *metrics, struct metric *metric,
+			     const char *text, int scope, uint32_t flags)
+{
+	struct compiler c = { metrics, metric, NULL, flags & ~GPMU_EVENTS_SKIP_REFUSED };
+
+	metric->public.events = metric->events;
+	if (!compile(&c, text, scope))
+		return metric;
+	gpmu_metric_free(metric);
+	return NULL;
+}
+
+struct metric *gpmu_metric_from_table(const struct gpmu_metrics *metrics,
+				      const struct gpmu_table_metric *row, uint32_t flags)
+{
+	struct metric *metric = calloc(1, sizeof(*metric));
+
+	if (!metric) {
+		gpmu_fail_memory();
+		return NULL;
+	}
+	metric->public = (struct gpmu_metric){
+		.name = row->name,
+		.unit = row->unit,
+		.description = row->description,
+		.groups = row->groups,
+		.formula = row->formula[metrics->arch] ?: "",
+	};
+	return finish(metrics, metric, row->name, BUILT_IN, flags);
+}
+
+struct metric *gpmu_metric_from_text(const struct gpmu_metrics *metrics, const char *name,
+				     const char *formula, uint32_t flags)
+{
+	struct metric *metric = calloc(1, sizeof(*metric));
+
+	if (!metric || asprintf(&metric->definition, "%s%c%s", name, '\0', formula) < 0) {
+		free(metric);
+		gpmu_fail_memory();
+		return NULL;
+	}
+	formula = metric->definition + strlen(name) + 1;
+	metric->public = (struct gpmu_metric){
+		.name = metric->definition,
+		.unit = "",
+		.description = formula,
+		.groups = "",
+		.formula = formula,
+	};
+	return finish(metrics, metric, formula, (int)metrics->count, flags);
+}

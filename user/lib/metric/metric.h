@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The inside of a list of metrics. */
+#ifndef GPMU_METRIC_INTERNAL_H
+#define GPMU_METRIC_INTERNAL_H
+
+#include "internal.h"
+#include "machine/tables.h"
+
+/* A formula's inputs: these, then its events. */
+enum metric_clock {
+	METRIC_DURATION,
+	METRIC_CPU_TIME,
+	METRIC_TSC,
+	METRIC_NR_CLOCKS,
+};
+
+/* One event that a formula names. */
+struct metric_input {
+	char *text; /* for gpmu_events_add() */
+	double scale;
+	uint64_t config; /* tells core events apart only if they are 'known' */
+	uint32_t modes; /* GPMU_EVENT_USER and GPMU_EVENT_KERNEL */
+	uint32_t counters;
+	bool core;
+	bool known; /* to the platform's table; the kernel judges any other */
+};
+
+struct metric {
+	struct gpmu_metric public;
+	char *definition; /* a user's own: holds the name and the formula */
+	char *refusal;
+	enum gpmu_error refusal_kind;
+	struct gpmu_formula *formula;
+	bool split; /* its core events are in several groups */
+	double tsc_hz; /* 0 unless the formula needs it */
+	size_t nr_inputs;
+	struct metric_input inputs[GPMU_MAX_METRIC_INPUTS];
+	size_t events[GPMU_MAX_METRIC_INPUTS];
+};
+
+struct gpmu_metrics {
+	struct gpmu_events *events; /* NULL in the catalogue */
+	struct gpmu_machine *machine;
+	enum gpmu_table_arch arch;
+	struct metric *list[GPMU_MAX_METRICS];
+	size_t count;
+	char **notes;
+	size_t nr_notes;
+};
+
+/* metric.c */
+int gpmu_metric_add_note(struct gpmu_metrics *metrics, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* metric-compile.c. A metric that this machine refuses is no failure: it has a refusal. */
+const struct gpmu_table_metric *gpmu_metric_table_find(const char *name);
+struct metric *gpmu_metric_from_table(const struct gpmu_metrics *metrics,
+				      const struct gpmu_table_metric *row, uint32_t flags);
+struct metric *gpmu_metric_from_text(const struct gpmu_metrics *metrics, const char *name,
+				     const char *formula, uint32_t flags);
+void gpmu_metric_free(struct metric *metric);
+/* "STANDARD" */
+const char *gpmu_metric_tier_title(enum gpmu_tier tier);
+
+/* metric-group.c. Appends the inputs of the metrics from @first on to the events, all or none. */
+int gpmu_metric_add_inputs(struct gpmu_metrics *metrics, size_t first, uint32_t flags);
+
+/* metric-value.c. The rate of the time-stamp counter, or 0 if there is none. */
+double gpmu_metric_tsc_hz(void);
+
+#endif

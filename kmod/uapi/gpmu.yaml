@@ -51,6 +51,9 @@ definitions:
       -
         name: tier-forced
         doc: The tier parameter is not "auto".
+      -
+        name: perf-unconstrained
+        doc: The perf driver does not know which counters events need (x86).
   -
     name: event-flags
     type: flags
@@ -159,6 +162,16 @@ attribute-sets:
         name: version
         type: string
         doc: The module's version.
+      -
+        name: held-general
+        type: u32
+        doc: General counters that the module holds, on the CPU that has most.
+      -
+        name: held-fixed
+        type: u32
+        enum: fixed
+        enum-as-flags: true
+        doc: Fixed counters that it holds on any CPU.
   -
     name: set
     attributes:
@@ -333,6 +346,8 @@ operations:
             - alert-rate
             - paused-by
             - version
+            - held-general
+            - held-fixed
     -
       name: set-get
       doc: One counter set, or all of them. Unprivileged users see only their own.

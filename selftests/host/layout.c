@@ -95,7 +95,7 @@ TEST(structures)
 	FIELD(gpmu_ioc_row, target, 0, 4);
 	FIELD(gpmu_ioc_row, cpu, 4, 4);
 	FIELD(gpmu_ioc_row, flags, 8, 4);
-	FIELD(gpmu_ioc_row, reserved, 12, 4);
+	FIELD(gpmu_ioc_row, paused_ms, 12, 4);
 	FIELD(gpmu_ioc_row, enabled_ns, 16, 8);
 	FIELD(gpmu_ioc_row, pace, 24, 8);
 	FIELD(gpmu_ioc_row, pace_ns, 32, 8);
@@ -208,7 +208,7 @@ TEST(enumerations_and_netlink)
 	       GPMU_A_STATUS_TIER, GPMU_A_STATUS_TIER_FOUND, GPMU_A_STATUS_STATE,
 	       GPMU_A_STATUS_GENERAL, GPMU_A_STATUS_FIXED, GPMU_A_STATUS_WIDTH, GPMU_A_STATUS_SETS,
 	       GPMU_A_STATUS_SEQ, GPMU_A_STATUS_ALERT_RATE, GPMU_A_STATUS_PAUSED_BY,
-	       GPMU_A_STATUS_VERSION);
+	       GPMU_A_STATUS_VERSION, GPMU_A_STATUS_HELD_GENERAL, GPMU_A_STATUS_HELD_FIXED);
 	SERIES(1, GPMU_A_SET_PAD, GPMU_A_SET_ID, GPMU_A_SET_PID, GPMU_A_SET_UID, GPMU_A_SET_COMM,
 	       GPMU_A_SET_RUNNING, GPMU_A_SET_KIND, GPMU_A_SET_TARGETS, GPMU_A_SET_TASKS,
 	       GPMU_A_SET_CPUS, GPMU_A_SET_EVENT);

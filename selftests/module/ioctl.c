@@ -212,7 +212,7 @@ TEST_F(ioctl, output_stays_inside_its_room)
 
 	memset(room, 0xee, sizeof(room));
 	EXPECT_EQ(nr_cpus(), READ(set.fd, .rows = at, .max_rows = 1));
-	EXPECT_EQ(0, ((struct gpmu_ioc_row *)room)->reserved);
+	EXPECT_EQ(0, ((struct gpmu_ioc_row *)room)->paused_ms);
 	EXPECT_EQ(0xee, room[GPMU_ROW_SIZE(1)]);
 	EXPECT_EQ(-EFAULT, READ(set.fd, .rows = BAD_ADDRESS, .max_rows = 1));
 	EXPECT_EQ(-EINVAL, READ(set.fd, .flags = GPMU_READ_VERIFY << 1));

@@ -25,6 +25,8 @@
 #define GPMU_MIN_WINDOW_NS 10000000ULL
 #define GPMU_MAX_WINDOW_NS (86400 * 1000000000ULL)
 #define GPMU_NAME_SIZE 64
+/* General counters that perf keeps while events take turns, unless a group would then never fit. */
+#define GPMU_LEFT_FOR_PERF 2
 
 /* The instance's PMU type. Each tier allows what those before it do. */
 enum gpmu_tier {
@@ -51,6 +53,8 @@ enum gpmu_fixed {
 
 #define GPMU_INFO_REF_CYCLES (1U << 0) /* x86: reference cycles (0x0300) count */
 #define GPMU_INFO_TIER_FORCED (1U << 1) /* the tier= parameter is not "auto" */
+/* x86: the kernel's perf driver does not know which counters this processor's events need. */
+#define GPMU_INFO_PERF_UNCONSTRAINED (1U << 2)
 
 /**
  * struct gpmu_ioc_info - what this machine's PMU offers; all but @size is output
@@ -257,7 +261,8 @@ struct gpmu_ioc_value {
  * @target: as given to ADD
  * @cpu: the CPU, or -1 for tasks and for sums
  * @flags: GPMU_ROW_*
- * @reserved: zero
+ * @paused_ms: the part of @enabled_ns that fell in a pause or a suspend, rounded up and modulo 2^32.
+ *	No event runs then, and what was missed must not be estimated from the rest.
  * @enabled_ns: time for which the set ran with the target on an online CPU. For tasks and
  *	cgroups that is their CPU time. It goes on during a pause.
  * @pace: core cycles in that time, or 0. The module counts them while the set's events have to
@@ -269,7 +274,7 @@ struct gpmu_ioc_row {
 	__u32 target;
 	__s32 cpu;
 	__u32 flags;
-	__u32 reserved;
+	__u32 paused_ms;
 	__u64 enabled_ns;
 	__u64 pace;
 	__u64 pace_ns;
@@ -293,7 +298,7 @@ struct gpmu_ioc_row {
  * followed. The ioctl returns the number of rows that the set has, which may exceed @max_rows.
  *
  * read(2) does the same with no flag, and costs less. It returns the size of all the rows, or
- * fails with ENOSPC if they do not fit. Version 1.0 of the module lacks it (EINVAL).
+ * fails with ENOSPC if they do not fit.
  */
 struct gpmu_ioc_read {
 	__u32 size;
@@ -449,6 +454,8 @@ enum {
 	GPMU_A_STATUS_ALERT_RATE, /* u32: the alert_rate parameter */
 	GPMU_A_STATUS_PAUSED_BY, /* u32: a pausing process; only for the privileged */
 	GPMU_A_STATUS_VERSION, /* string: the module's */
+	GPMU_A_STATUS_HELD_GENERAL, /* u32: general counters held, on the CPU that has most */
+	GPMU_A_STATUS_HELD_FIXED, /* u32: mask, by enum gpmu_fixed, of those held on any CPU */
 
 	__GPMU_A_STATUS_MAX,
 	GPMU_A_STATUS_MAX = __GPMU_A_STATUS_MAX - 1

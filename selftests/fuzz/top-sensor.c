@@ -24,19 +24,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const struct column ipc = { "ipc", "IPC", "", "", FORMAT_RATIO, 0 };
-	static struct sheet sheet;
+	static struct table table;
 	char *answers;
 	size_t length;
 	FILE *in = fmemopen((void *)data, size, "r"), *out = open_memstream(&answers, &length);
 
-	sheet_add_column(&sheet, &ipc);
-	sheet_add(&sheet, &(struct place){ SCOPE_CPU, NULL, 0, 0 }, 0, 1);
-	sheet_add(&sheet, &(struct place){ SCOPE_DEVICE, "imc", 1, 0 }, 0, 1);
-	assert(sensor_serve(in, out, &sheet, no_refresh, NULL));
+	table_add_column(&table, &ipc);
+	table_add(&table, &(struct row_place){ SCOPE_CPU, NULL, 0, 0 }, 0, 1);
+	table_add(&table, &(struct row_place){ SCOPE_DEVICE, "imc", 1, 0 }, 0, 1);
+	assert(sensor_serve(in, out, &table, no_refresh, NULL));
 	fclose(in);
 	fclose(out);
 	assert(!strcmp(answers + length - strlen("ksysguardd> "), "ksysguardd> "));
 	free(answers);
-	sheet_free(&sheet);
+	table_free(&table);
 	return 0;
 }

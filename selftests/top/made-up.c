@@ -34,52 +34,52 @@ static double figure(const struct column *column, int cpu)
 	return column->format == FORMAT_PERCENT ? 25 * ipc : 0.25;
 }
 
-static void add_row(struct sheet *sheet, struct place place, int like_cpu)
+static void add_row(struct table *table, struct row_place place, int like_cpu)
 {
-	for (size_t i = 0; i < sheet->nr_columns; i++)
-		sheet_add(sheet, &place, (int)i, figure(&sheet->columns[i], like_cpu));
+	for (size_t i = 0; i < table->nr_columns; i++)
+		table_add(table, &place, (int)i, figure(&table->columns[i], like_cpu));
 }
 
 /* What an ENHANCED guest has: the metrics, less those that only stand in for others. */
-static void make_sheet(struct sheet *sheet, const struct layout *layout)
+static void make_table(struct table *table, const struct view_def *view_def)
 {
-	sheet_free(sheet);
-	*sheet = (struct sheet){
-		.view = layout->name, .platform = "made-up", .tier = "enhanced", .seconds = 1
+	table_free(table);
+	*table = (struct table){
+		.view = view_def->name, .platform = "made-up", .tier = "enhanced", .seconds = 1
 	};
-	for (const struct recipe *const *r = layout->recipes; *r; r++) {
+	for (const struct column_def *const *r = view_def->columns; *r; r++) {
 		const char *note = (*r)->origin == ORIGIN_METRIC ? (*r)->if_present :
 								   (*r)->if_absent;
 
-		if ((*r)->unless && sheet_find_column(sheet, (*r)->unless) >= 0)
+		if ((*r)->unless && table_find_column(table, (*r)->unless) >= 0)
 			continue;
 		if ((*r)->origin == ORIGIN_METRIC)
-			sheet_add_column(sheet, &(*r)->column);
+			table_add_column(table, &(*r)->column);
 		if (note)
-			sheet_note(sheet, "%s", note);
+			table_note(table, "%s", note);
 	}
 	for (int cpu = 0; cpu < CPUS; cpu++)
-		add_row(sheet, place_of_cpu(cpu, cpu / (CPUS / 2)), cpu);
-	add_row(sheet, place_of_socket(0), 0);
-	add_row(sheet, place_of_socket(1), 0);
-	add_row(sheet, place_of_total(), 0);
+		add_row(table, place_of_cpu(cpu, cpu / (CPUS / 2)), cpu);
+	add_row(table, place_of_socket(0), 0);
+	add_row(table, place_of_socket(1), 0);
+	add_row(table, place_of_total(), 0);
 }
 
-static int show_screen(struct sheet *sheet)
+static int show_screen(struct table *table)
 {
 	const char *names[10] = { 0 };
 	struct pollfd fds[SCREEN_NR_FDS];
 	int request = SCREEN_NOTHING;
 
-	for (int i = 0; layouts[i].name; i++)
-		names[i] = layouts[i].name;
+	for (int i = 0; view_defs[i].name; i++)
+		names[i] = view_defs[i].name;
 	if (!screen_open(names, fds))
 		return 1;
 	while (request != SCREEN_QUIT) {
-		screen_draw(sheet);
+		screen_draw(table);
 		poll(fds, SCREEN_NR_FDS, -1);
-		while ((request = screen_react(sheet, fds)) >= SCREEN_VIEW)
-			make_sheet(sheet, &layouts[request - SCREEN_VIEW]);
+		while ((request = screen_react(table, fds)) >= SCREEN_VIEW)
+			make_table(table, &view_defs[request - SCREEN_VIEW]);
 	}
 	screen_close();
 	return 0;
@@ -92,19 +92,19 @@ static bool no_refresh(void *context)
 
 int main(int argc, char **argv)
 {
-	const struct layout *layout = layouts;
-	static struct sheet sheet;
+	const struct view_def *view_def = view_defs;
+	static struct table table;
 
-	while (argc > 2 && strcmp(layout->name, argv[2]) != 0)
-		layout++;
-	make_sheet(&sheet, layout);
+	while (argc > 2 && strcmp(view_def->name, argv[2]) != 0)
+		view_def++;
+	make_table(&table, view_def);
 	if (!strcmp(argv[1], "plain"))
-		return !print_plain(stdout, &sheet, true);
+		return !print_plain(stdout, &table, true);
 	if (!strcmp(argv[1], "csv"))
-		return !print_csv(stdout, &sheet, true);
+		return !print_csv(stdout, &table, true);
 	if (!strcmp(argv[1], "json"))
-		return !print_json(stdout, &sheet, true);
+		return !print_json(stdout, &table, true);
 	if (!strcmp(argv[1], "sensor"))
-		return !sensor_serve(stdin, stdout, &sheet, no_refresh, NULL);
-	return show_screen(&sheet);
+		return !sensor_serve(stdin, stdout, &table, no_refresh, NULL);
+	return show_screen(&table);
 }

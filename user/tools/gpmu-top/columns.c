@@ -6,68 +6,68 @@
 #define NO_PMU(what, pmu) "No " what ": the kernel has no " pmu " PMU here, as in any guest."
 /* clang-format off */
 #define SOURCE(pmu, formula, ...) \
-	((const struct source[]){ { (pmu), { __VA_ARGS__ }, (formula), NULL, NULL }, { 0 } })
+	((const struct pmu_source[]){ { (pmu), { __VA_ARGS__ }, (formula), NULL, NULL }, { 0 } })
 /* clang-format on */
 
 /* Cores */
 
-static const struct recipe exec = {
+static const struct column_def exec = {
 	.column = { "exec", "EXEC", "", "Instructions for each cycle of the nominal clock",
 		    FORMAT_RATIO, 0 },
 };
 
-static const struct recipe ipc = {
+static const struct column_def ipc = {
 	.column = { "ipc", "IPC", "", "Instructions for each cycle", FORMAT_RATIO, 0 },
 };
 
-static const struct recipe freq = {
+static const struct column_def freq = {
 	.column = { "freq", "FREQ", "", "Cycles over nominal cycles, idle time included",
 		    FORMAT_RATIO, 0 },
 };
 
-static const struct recipe afreq = {
+static const struct column_def afreq = {
 	.column = { "afreq", "AFREQ", "", "Cycles over nominal cycles, while running", FORMAT_RATIO,
 		    0 },
 };
 
-static const struct recipe ghz = {
+static const struct column_def ghz = {
 	.column = { "ghz", "GHZ", "GHz", "Cycles in each nanosecond, idle time included",
 		    FORMAT_RATIO, 0 },
 	.unless = "freq",
 	.if_absent = QUIET,
 };
 
-static const struct recipe l3_misses = {
+static const struct column_def l3_misses = {
 	.column = { "l3_load_misses", "L3MISS", "", "Loads that missed L3", FORMAT_AMOUNT, 0 },
 };
 
-static const struct recipe l2_misses = {
+static const struct column_def l2_misses = {
 	.column = { "l2_load_misses", "L2MISS", "", "Loads that missed L2", FORMAT_AMOUNT, 0 },
 };
 
-static const struct recipe l3_hits = {
+static const struct column_def l3_hits = {
 	.column = { "l3_load_hit_ratio", "L3HIT", "",
 		    "Share of the loads reaching L3 that it served", FORMAT_RATIO, 0 },
 };
 
-static const struct recipe l2_hits = {
+static const struct column_def l2_hits = {
 	.column = { "l2_load_hit_ratio", "L2HIT", "",
 		    "Share of the loads reaching L2 that it served", FORMAT_RATIO, 0 },
 };
 
-static const struct recipe l3_stalls = {
+static const struct column_def l3_stalls = {
 	.column = { "l3clk", "L3CLK", "", "Share of cycles stalled on loads that missed L3",
 		    FORMAT_RATIO, 0 },
 	.formula = "l3_miss_bound / 100",
 };
 
-static const struct recipe l2_stalls = {
+static const struct column_def l2_stalls = {
 	.column = { "l2clk", "L2CLK", "",
 		    "Share of cycles stalled on loads that missed L2 and hit L3", FORMAT_RATIO, 0 },
 	.formula = "l3_bound / 100",
 };
 
-static const struct recipe l23_stalls = {
+static const struct column_def l23_stalls = {
 	.column = { "l23clk", "L23CLK", "", "Share of cycles stalled on loads that missed L2",
 		    FORMAT_RATIO, 0 },
 	.formula = "l2_miss_bound / 100",
@@ -75,31 +75,31 @@ static const struct recipe l23_stalls = {
 	.if_absent = QUIET,
 };
 
-static const struct recipe instructions = {
+static const struct column_def instructions = {
 	.column = { "instructions", "INST", "", "Instructions retired", FORMAT_AMOUNT, 0 },
 	.formula = "instructions",
 };
 
-static const struct recipe cycles = {
+static const struct column_def cycles = {
 	.column = { "cycles", "CYCLES", "", "Cycles while not halted", FORMAT_AMOUNT, 0 },
 	.formula = "cycles",
 };
 
-static const struct recipe slot_use = {
+static const struct column_def slot_use = {
 	.column = { "slot_use", "SLOT%", "%", "Instructions for every 100 issue slots",
 		    FORMAT_PERCENT, 0 },
 	.unless = "retiring",
 	.if_absent = QUIET,
 };
 
-static const struct recipe core_ipc = {
+static const struct column_def core_ipc = {
 	.column = { "core_ipc", "COREIPC", "", "Instructions for each cycle of a physical core",
 		    FORMAT_RATIO, 0 },
 	.if_absent = QUIET,
 };
 
 /* The processors that give core_ipc have six slots in a cycle. */
-static const struct recipe core_utilization = {
+static const struct column_def core_utilization = {
 	.column = { "core_utilization", "UTIL%", "%",
 		    "Instructions for every 100 slots at the nominal clock, idle time included",
 		    FORMAT_PERCENT, 0 },
@@ -111,53 +111,53 @@ static const struct recipe core_utilization = {
 
 /* Top-down, and what stands in for it at ARCHITECTURAL */
 
-static const struct recipe frontend = {
+static const struct column_def frontend = {
 	.column = { "frontend_bound", "FRONT%", "%",
 		    "Slots lost to fetching and decoding; F in the bar", FORMAT_PERCENT, 'F' },
 };
 
-static const struct recipe speculation = {
+static const struct column_def speculation = {
 	.column = { "bad_speculation", "SPEC%", "%",
 		    "Slots lost to work that was thrown away; S in the bar", FORMAT_PERCENT, 'S' },
 };
 
-static const struct recipe backend = {
+static const struct column_def backend = {
 	.column = { "backend_bound", "BACK%", "%",
 		    "Slots lost waiting for data or execution units; B in the bar", FORMAT_PERCENT,
 		    'B' },
 };
 
-static const struct recipe retiring = {
+static const struct column_def retiring = {
 	.column = { "retiring", "RETIRE%", "%", "Slots that did work which was kept; R in the bar",
 		    FORMAT_PERCENT, 'R' },
 };
 
-static const struct recipe memory_bound = {
+static const struct column_def memory_bound = {
 	.column = { "memory_bound", "MEM%", "%", "Part of BACK% spent on caches and memory",
 		    FORMAT_PERCENT, 0 },
 	.if_absent = QUIET,
 };
 
-static const struct recipe core_bound = {
+static const struct column_def core_bound = {
 	.column = { "core_bound", "CORE%", "%", "The rest of BACK%", FORMAT_PERCENT, 0 },
 	.if_absent = QUIET,
 };
 
-static const struct recipe branch_mpki = {
+static const struct column_def branch_mpki = {
 	.column = { "branch_mpki", "BRMPKI", "", "Mispredicted branches in 1,000 instructions",
 		    FORMAT_RATIO, 0 },
 	.unless = "retiring",
 	.if_absent = QUIET,
 };
 
-static const struct recipe frontend_stalls = {
+static const struct column_def frontend_stalls = {
 	.column = { "frontend_stalled_cycles", "FSTALL%", "%",
 		    "Cycles in which the front end supplied nothing", FORMAT_PERCENT, 0 },
 	.unless = "retiring",
 	.if_absent = QUIET,
 };
 
-static const struct recipe backend_stalls = {
+static const struct column_def backend_stalls = {
 	.column = { "backend_stalled_cycles", "BSTALL%", "%",
 		    "Cycles in which the back end could accept nothing", FORMAT_PERCENT, 0 },
 	.unless = "retiring",
@@ -176,19 +176,19 @@ static const struct recipe backend_stalls = {
 #define LINES_TO_RATE "* 64 / 1e6 / cpu_time"
 #define MIB_TO_RATE "* 1.048576 / cpu_time"
 
-static const struct source memory_reads[] = {
+static const struct pmu_source memory_reads[] = {
 	{ IMC, { HALF_READS }, LINES_TO_RATE, HALVES, NULL },
 	{ IMC, { "cas_count_read*" }, MIB_TO_RATE, NULL, NULL },
 	{ 0 },
 };
 
-static const struct source memory_writes[] = {
+static const struct pmu_source memory_writes[] = {
 	{ IMC, { HALF_WRITES }, LINES_TO_RATE, HALVES, NULL },
 	{ IMC, { "cas_count_write*" }, MIB_TO_RATE, NULL, NULL },
 	{ 0 },
 };
 
-static const struct source memory_traffic[] = {
+static const struct pmu_source memory_traffic[] = {
 	{ IMC, { HALF_READS, HALF_WRITES }, LINES_TO_RATE, HALVES, NULL },
 	{ IMC, { "cas_count_read*", "cas_count_write*" }, MIB_TO_RATE, NULL, NULL },
 	{ 0 },
@@ -200,7 +200,7 @@ static const struct source memory_traffic[] = {
  * Cascade Lake, Ice Lake, or Sapphire and Emerald Rapids. Halves use up all four counters.
  */
 #define ALL_READS IMC "/events/cas_count_read"
-static const struct source underfills[] = {
+static const struct pmu_source underfills[] = {
 	{ IMC, { NULL }, NULL, HALVES, NULL },
 	{ IMC, { "event=0x04,umask=0x02" }, "/ cpu_time", ALL_READS, "event=0x04,umask=0x03" },
 	{ IMC, { "event=0x04,umask=0x04" }, "/ cpu_time", ALL_READS, "event=0x04,umask=0x0f" },
@@ -208,7 +208,7 @@ static const struct source underfills[] = {
 	{ 0 },
 };
 
-static const struct recipe reads = {
+static const struct column_def reads = {
 	.column = { "read_mb_s", "READ", "MB/s", "MB/s read from memory", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.sources = memory_reads,
@@ -216,21 +216,21 @@ static const struct recipe reads = {
 	.if_absent = NO_PMU("READ or WRITE", "uncore_imc"),
 };
 
-static const struct recipe writes = {
+static const struct column_def writes = {
 	.column = { "write_mb_s", "WRITE", "MB/s", "MB/s written to memory", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.sources = memory_writes,
 	.device = "imc",
 };
 
-static const struct recipe traffic = {
+static const struct column_def traffic = {
 	.column = { "memory_mb_s", "BOTH", "MB/s", "MB/s read and written", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.sources = memory_traffic,
 	.device = "imc",
 };
 
-static const struct recipe partial_writes = {
+static const struct column_def partial_writes = {
 	.column = { "partial_writes_s", "PWRITE", "1/s", "Writes of part of a line, in each second",
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
@@ -240,7 +240,7 @@ static const struct recipe partial_writes = {
 	.if_absent = "No PWRITE: these memory controllers have no counter or no event for it.",
 };
 
-static const struct recipe read_estimate = {
+static const struct column_def read_estimate = {
 	.column = { "read_estimate_mb_s", "READ~", "MB/s",
 		    "MB/s read from memory, estimated from L3 misses", FORMAT_AMOUNT, 0 },
 	.formula = "memory_bandwidth_estimate",
@@ -248,7 +248,7 @@ static const struct recipe read_estimate = {
 	.if_present = "READ~ is an estimate in MB/s, from the cores' last-level cache misses.",
 };
 
-static const struct recipe l2_fills = {
+static const struct column_def l2_fills = {
 	.column = { "l2_fill_mb_s", "L2FILL", "MB/s",
 		    "MB/s brought into L2, from a further cache or memory", FORMAT_AMOUNT, 0 },
 	.formula = "l2_fill_bandwidth",
@@ -257,13 +257,13 @@ static const struct recipe l2_fills = {
 		"L2FILL, in MB/s, is all that came into L2: from further caches as well as memory.",
 };
 
-static const struct recipe miss_stalls = {
+static const struct column_def miss_stalls = {
 	.column = { "l2_miss_bound", "STALL%", "%", "Cycles stalled on loads that missed L2",
 		    FORMAT_PERCENT, 0 },
 	.unless = "read_mb_s",
 };
 
-static const struct recipe miss_latency = {
+static const struct column_def miss_latency = {
 	.column = { "load_miss_latency", "WAIT", "cycles",
 		    "Mean cycles that a load waited after missing L1", FORMAT_AMOUNT, 0 },
 	.unless = "read_mb_s",
@@ -282,32 +282,32 @@ static const struct recipe miss_latency = {
 #define SLOTS_TO_RATE "* 64 / 9 / 1e6 / cpu_time"
 #define LINK_SLOTS SOURCE(UPI, "* 3 * 5 / 6", "event=0x01")
 
-static const struct recipe local_loads = {
+static const struct column_def local_loads = {
 	.column = { "local_dram_loads", "LOCAL", "", "Loads that this socket's memory served",
 		    FORMAT_AMOUNT, 0 },
 };
 
-static const struct recipe remote_loads = {
+static const struct column_def remote_loads = {
 	.column = { "remote_dram_loads", "REMOTE", "", "Loads that another socket's memory served",
 		    FORMAT_AMOUNT, 0 },
 };
 
-static const struct recipe locality = {
+static const struct column_def locality = {
 	.column = { "numa_locality", "LOCAL%", "%", "LOCAL as a share of LOCAL and REMOTE",
 		    FORMAT_PERCENT, 0 },
 };
 
-static const struct recipe remote_share = {
+static const struct column_def remote_share = {
 	.column = { "remote_access_percentage", "FAR%", "%",
 		    "Share of L2 misses that another socket answered", FORMAT_PERCENT, 0 },
 };
 
-static const struct recipe numa_ipc = {
+static const struct column_def numa_ipc = {
 	.column = { "ipc", "IPC", "", "Instructions for each cycle", FORMAT_RATIO, 0 },
 	.with = "remote_access_percentage",
 };
 
-static const struct recipe link_in = {
+static const struct column_def link_in = {
 	.column = { "link_in_mb_s", "LINKIN", "MB/s", "MB/s of data that came from other sockets",
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
@@ -316,7 +316,7 @@ static const struct recipe link_in = {
 	.if_absent = NO_PMU("socket links", "uncore_upi"),
 };
 
-static const struct recipe link_out = {
+static const struct column_def link_out = {
 	.column = { "link_out_mb_s", "LINKOUT", "MB/s", "MB/s of data that went to other sockets",
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
@@ -324,7 +324,7 @@ static const struct recipe link_out = {
 	.device = "upi",
 };
 
-static const struct recipe link_all = {
+static const struct column_def link_all = {
 	.column = { "link_out_all_mb_s", "LINKALL", "MB/s",
 		    "LINKOUT with the traffic that carries no data", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
@@ -332,7 +332,7 @@ static const struct recipe link_all = {
 	.device = "upi",
 };
 
-static const struct recipe link_in_use = {
+static const struct column_def link_in_use = {
 	.column = { "link_in_use", "IN%", "%", "Share of the links' capacity that LINKIN took",
 		    FORMAT_PERCENT, 0 },
 	.origin = ORIGIN_PMU,
@@ -341,7 +341,7 @@ static const struct recipe link_in_use = {
 	.device = "upi",
 };
 
-static const struct recipe link_out_use = {
+static const struct column_def link_out_use = {
 	.column = { "link_out_use", "OUT%", "%", "Share of the links' capacity that LINKALL took",
 		    FORMAT_PERCENT, 0 },
 	.origin = ORIGIN_PMU,
@@ -350,7 +350,7 @@ static const struct recipe link_out_use = {
 	.device = "upi",
 };
 
-static const struct recipe link_to_memory = {
+static const struct column_def link_to_memory = {
 	.column = { "link_to_memory", "IN/MEM", "",
 		    "LINKIN over the memory traffic; near 0 if data stays local", FORMAT_RATIO, 0 },
 	.origin = ORIGIN_PMU,
@@ -360,7 +360,7 @@ static const struct recipe link_to_memory = {
 
 /* PCIe. A stack counts 4 bytes at a time, here on all its ports. */
 
-static const struct recipe pcie_reads = {
+static const struct column_def pcie_reads = {
 	.column = { "pcie_read_mb_s", "DEVREAD", "MB/s", "MB/s that devices read from memory",
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
@@ -370,7 +370,7 @@ static const struct recipe pcie_reads = {
 	.if_absent = NO_PMU("PCIe traffic", "uncore_iio"),
 };
 
-static const struct recipe pcie_writes = {
+static const struct column_def pcie_writes = {
 	.column = { "pcie_write_mb_s", "DEVWRITE", "MB/s", "MB/s that devices wrote to memory",
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
@@ -381,37 +381,37 @@ static const struct recipe pcie_writes = {
 
 /* Power, residency and temperature. The cstate PMUs count time-stamp ticks. */
 
-static const struct recipe package_watts = {
+static const struct column_def package_watts = {
 	.column = { "package_w", "PKG_W", "W", "Watts that the processor drew", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.sources = SOURCE("power", "/ cpu_time", "energy-pkg"),
 	.if_absent = NO_PMU("energy", "power (RAPL)"),
 };
 
-static const struct recipe memory_watts = {
+static const struct column_def memory_watts = {
 	.column = { "dram_w", "DRAM_W", "W", "Watts that the memory drew", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.sources = SOURCE("power", "/ cpu_time", "energy-ram"),
 };
 
-static const struct recipe package_joules = {
+static const struct column_def package_joules = {
 	.column = { "package_j", "PKG_J", "J", "Joules that the processor used", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.sources = SOURCE("power", "", "energy-pkg"),
 };
 
-static const struct recipe memory_joules = {
+static const struct column_def memory_joules = {
 	.column = { "dram_j", "DRAM_J", "J", "Joules that the memory used", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_PMU,
 	.sources = SOURCE("power", "", "energy-ram"),
 };
 
-static const struct recipe c0 = {
+static const struct column_def c0 = {
 	.column = { "c0_residency", "C0%", "%", "Share of the time not halted", FORMAT_PERCENT, 0 },
 	.if_absent = QUIET,
 };
 
-static const struct recipe busy = {
+static const struct column_def busy = {
 	.column = { "busy", "BUSY%", "%",
 		    "Share of the time spent working, by the kernel's account", FORMAT_PERCENT, 0 },
 	.origin = ORIGIN_BUSY,
@@ -430,25 +430,25 @@ static const struct recipe busy = {
 	  .spread = SPREAD_SOCKET_MEAN }
 /* clang-format on */
 
-static const struct recipe core_states[] = { CORE_STATE(1), CORE_STATE(3), CORE_STATE(6),
-					     CORE_STATE(7) };
-static const struct recipe package_states[] = { PACKAGE_STATE(2), PACKAGE_STATE(3),
-						PACKAGE_STATE(6), PACKAGE_STATE(7) };
+static const struct column_def core_states[] = { CORE_STATE(1), CORE_STATE(3), CORE_STATE(6),
+						 CORE_STATE(7) };
+static const struct column_def package_states[] = { PACKAGE_STATE(2), PACKAGE_STATE(3),
+						    PACKAGE_STATE(6), PACKAGE_STATE(7) };
 
-static const struct recipe idle_states = {
+static const struct column_def idle_states = {
 	.column = { "", "", "%", "Share of the time in this idle state, by the kernel's account",
 		    FORMAT_PERCENT, 0 },
 	.origin = ORIGIN_IDLE_STATES,
 	.unless = "core_c6",
 };
 
-static const struct recipe temperature = {
+static const struct column_def temperature = {
 	.column = { "temperature_c", "DEG_C", "C", "Degrees Celsius; for several, the hottest",
 		    FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_TEMPERATURE,
 };
 
-static const struct recipe headroom = {
+static const struct column_def headroom = {
 	.column = { "headroom_c", "TEMP", "C",
 		    "Degrees left before throttling; for several, the least", FORMAT_AMOUNT, 0 },
 	.origin = ORIGIN_HEADROOM,
@@ -456,7 +456,7 @@ static const struct recipe headroom = {
 };
 
 /* clang-format off */
-#define RECIPES(...) ((const struct recipe *const[]){ __VA_ARGS__, NULL })
+#define COLUMNS(...) ((const struct column_def *const[]){ __VA_ARGS__, NULL })
 #define CORE	&exec, &ipc, &freq, &afreq, &ghz, &l3_misses, &l2_misses, &l3_hits, &l2_hits,	\
 		&l3_stalls, &l2_stalls, &l23_stalls, &c0, &busy, &reads, &writes,		\
 		&read_estimate, &headroom, STATES, &instructions, &cycles, &slot_use,		\
@@ -475,18 +475,18 @@ static const struct recipe headroom = {
 		&idle_states
 /* clang-format on */
 
-const struct layout layouts[] = {
-	{ .name = "core", .recipes = RECIPES(CORE), .needs_counters = true },
-	{ .name = "topdown", .recipes = RECIPES(TOPDOWN), .needs_counters = true, .verdict = true },
-	{ .name = "memory", .recipes = RECIPES(MEMORY), .devices = true },
-	{ .name = "numa", .recipes = RECIPES(NUMA), .devices = true },
-	{ .name = "pcie", .recipes = RECIPES(PCIE), .devices = true },
-	{ .name = "power", .recipes = RECIPES(POWER) },
+const struct view_def view_defs[] = {
+	{ .name = "core", .columns = COLUMNS(CORE), .needs_counters = true },
+	{ .name = "topdown", .columns = COLUMNS(TOPDOWN), .needs_counters = true, .verdict = true },
+	{ .name = "memory", .columns = COLUMNS(MEMORY), .devices = true },
+	{ .name = "numa", .columns = COLUMNS(NUMA), .devices = true },
+	{ .name = "pcie", .columns = COLUMNS(PCIE), .devices = true },
+	{ .name = "power", .columns = COLUMNS(POWER) },
 	{ 0 },
 };
 
-const struct layout sensor_layout = {
+const struct view_def sensor_view_def = {
 	.name = "sensor",
-	.recipes = RECIPES(CORE, MEMORY, NUMA, PCIE, POWER),
+	.columns = COLUMNS(CORE, MEMORY, NUMA, PCIE, POWER),
 	.devices = true,
 };

@@ -3,7 +3,7 @@
 #ifndef GPMU_TOP_COLUMNS_H
 #define GPMU_TOP_COLUMNS_H
 
-#include "sheet.h"
+#include "table.h"
 
 enum origin {
 	ORIGIN_METRIC, /* a formula over the core's counters */
@@ -25,7 +25,7 @@ enum spread {
  * One way to count something on the kernel's other PMUs. Ways come in lists that end with a NULL
  * pmu, and the first whose sign the machine has is taken.
  */
-struct source {
+struct pmu_source {
 	const char *pmu; /* a pattern for its name */
 	const char *events[4]; /* to be summed: patterns for their names, or their terms */
 	/* It follows the sum, and cpu_time is the time for which that very counter was enabled. */
@@ -34,7 +34,7 @@ struct source {
 	const char *sign, *sign_text;
 };
 
-struct recipe {
+struct column_def {
 	struct column column;
 	enum origin origin;
 
@@ -43,8 +43,8 @@ struct recipe {
 	bool whole_cores; /* times the threads of a core, so only for whole sockets */
 
 	/* For PMUs. */
-	const struct source *sources;
-	const struct source *divisors; /* if set, a row has the one sum over the other */
+	const struct pmu_source *sources;
+	const struct pmu_source *divisors; /* if set, a row has the one sum over the other */
 	enum spread spread;
 	const char *device; /* if set, each PMU that matches is a row of this kind */
 
@@ -54,18 +54,18 @@ struct recipe {
 	const char *if_absent, *if_present;
 };
 
-struct layout {
+struct view_def {
 	const char *name;
-	const struct recipe *const *recipes; /* ends with NULL */
+	const struct column_def *const *columns; /* ends with NULL */
 	bool needs_counters; /* without them, the other columns are not worth showing */
 	bool verdict;
 	bool devices; /* have rows */
 };
 
 /* Ends with a NULL name. */
-extern const struct layout layouts[];
+extern const struct view_def view_defs[];
 
 /* Everything but top-down at once, for --sensor. */
-extern const struct layout sensor_layout;
+extern const struct view_def sensor_view_def;
 
 #endif

@@ -29,12 +29,12 @@ static int line_length(void)
 	return BLOCK * (blocks > 0 ? blocks : 1);
 }
 
-int heat_height(const struct sheet *sheet, size_t column)
+int heat_height(const struct table *table, size_t column)
 {
 	bool applies = false;
 	int nr_cpus = 0;
 
-	for (const struct row *row = sheet->rows; row < sheet->rows + sheet->nr_rows; row++) {
+	for (const struct row *row = table->rows; row < table->rows + table->nr_rows; row++) {
 		if (row->place.scope != SCOPE_CPU)
 			continue;
 		nr_cpus++;
@@ -44,12 +44,12 @@ int heat_height(const struct sheet *sheet, size_t column)
 }
 
 /* The value at the top of the scale. Starting at zero keeps noise from looking hot. */
-static double full_scale(const struct sheet *sheet, size_t column)
+static double full_scale(const struct table *table, size_t column)
 {
-	double top = sheet->columns[column].format == FORMAT_PERCENT ? 100 : 0;
+	double top = table->columns[column].format == FORMAT_PERCENT ? 100 : 0;
 
-	for (size_t i = 0; i < sheet->nr_rows; i++) {
-		const struct row *row = &sheet->rows[i];
+	for (size_t i = 0; i < table->nr_rows; i++) {
+		const struct row *row = &table->rows[i];
 
 		if (row->place.scope == SCOPE_CPU && row->cells[column].applies)
 			top = fmax(top, row->cells[column].value);
@@ -62,22 +62,22 @@ static chtype glyph(int level)
 	return (chtype)('0' + level) | COLOR_PAIR(SHADE_BLUE + level / 2);
 }
 
-void heat_draw(const struct sheet *sheet, size_t column, int top)
+void heat_draw(const struct table *table, size_t column, int top)
 {
-	const struct cell full = { .applies = true, .value = full_scale(sheet, column) };
-	char text[SHEET_NAME_SIZE];
+	const struct cell full = { .applies = true, .value = full_scale(table, column) };
+	char text[TABLE_NAME_SIZE];
 	int n = 0;
 
-	sheet_format(&sheet->columns[column], &full, text);
-	mvprintw(top, 0, "%s by CPU, 0 to %s: ", sheet->columns[column].heading, text);
+	table_format(&table->columns[column], &full, text);
+	mvprintw(top, 0, "%s by CPU, 0 to %s: ", table->columns[column].heading, text);
 	for (int level = 0; level < 10; level++)
 		addch(glyph(level));
 	if (getcury(stdscr) == top &&
-	    COLS - getcurx(stdscr) > (int)strlen(sheet->columns[column].description) + 2)
-		printw("  %s", sheet->columns[column].description);
+	    COLS - getcurx(stdscr) > (int)strlen(table->columns[column].description) + 2)
+		printw("  %s", table->columns[column].description);
 
-	for (size_t i = 0; i < sheet->nr_rows; i++) {
-		const struct row *row = &sheet->rows[i];
+	for (size_t i = 0; i < table->nr_rows; i++) {
+		const struct row *row = &table->rows[i];
 		const struct cell *cell = &row->cells[column];
 
 		if (row->place.scope != SCOPE_CPU)

@@ -3,7 +3,7 @@
 #ifndef GPMU_TOP_HEAT_H
 #define GPMU_TOP_HEAT_H
 
-#include "sheet.h"
+#include "table.h"
 
 /* Colour pairs. Without colour, digits and letters carry the same meaning. */
 enum shade {
@@ -17,7 +17,7 @@ enum shade {
 void heat_init_shades(void);
 
 /* The lines that it takes at the terminal's width; 0 if no CPU has such a figure. */
-int heat_height(const struct sheet *sheet, size_t column);
-void heat_draw(const struct sheet *sheet, size_t column, int top);
+int heat_height(const struct table *table, size_t column);
+void heat_draw(const struct table *table, size_t column, int top);
 
 #endif

@@ -54,7 +54,7 @@ enum {
 
 struct top {
 	struct options options;
-	const struct layout *layout;
+	const struct view_def *view_def;
 	int format; /* the option that chose it, or 0 */
 	const char *output;
 	uint64_t delay_ns; /* 0 if none was given */
@@ -70,9 +70,10 @@ static void take_word(struct top *top, const char *word)
 		top->delay_ns = duration_argument("DELAY", word, NSEC_PER_SEC, MIN_DELAY_NS);
 		return;
 	}
-	for (const struct layout *layout = layouts; layout->name && !top->layout; layout++)
-		if (!strcasecmp(layout->name, word)) {
-			top->layout = layout;
+	for (const struct view_def *view_def = view_defs; view_def->name && !top->view_def;
+	     view_def++)
+		if (!strcasecmp(view_def->name, word)) {
+			top->view_def = view_def;
 			return;
 		}
 	die_usage(
@@ -159,21 +160,21 @@ static void parse(struct top *top, int argc, char **argv)
 	drop_nested(&target->cgroups);
 	if (top->format == OPTION_SENSOR && (target->command || top->count || top->output))
 		die_usage("--sensor takes no command, -n or -o");
-	if (!top->layout)
-		top->layout = top->format == OPTION_SENSOR ? &sensor_layout : layouts;
+	if (!top->view_def)
+		top->view_def = top->format == OPTION_SENSOR ? &sensor_view_def : view_defs;
 	if (!top->delay_ns && (!target->command || top->count))
 		top->delay_ns = NSEC_PER_SEC;
 }
 
 static void open_or_refuse(struct top *top)
 {
-	const struct sheet *sheet = &top->view.sheet;
+	const struct table *table = &top->view.table;
 
-	view_open(&top->view, top->layout, top->machine, &top->options.target);
-	if (sheet->nr_columns)
+	view_open(&top->view, top->view_def, top->machine, &top->options.target);
+	if (table->nr_columns)
 		return;
-	for (size_t i = 0; i < sheet->nr_notes; i++)
-		message("%s", sheet->notes[i]);
+	for (size_t i = 0; i < table->nr_notes; i++)
+		message("%s", table->notes[i]);
 	exit(EXIT_REFUSED);
 }
 
@@ -189,7 +190,7 @@ static uint64_t next_deadline(const struct top *top, uint64_t deadline)
 
 static bool report(struct top *top, FILE *out, bool first)
 {
-	const struct sheet *sheet = &top->view.sheet;
+	const struct table *table = &top->view.table;
 	bool printed;
 
 	if (view_read(&top->view)) {
@@ -197,11 +198,11 @@ static bool report(struct top *top, FILE *out, bool first)
 		return false;
 	}
 	if (top->format == OPTION_CSV)
-		printed = print_csv(out, sheet, first);
+		printed = print_csv(out, table, first);
 	else if (top->format == 'j')
-		printed = print_json(out, sheet, first);
+		printed = print_json(out, table, first);
 	else
-		printed = print_plain(out, sheet, first);
+		printed = print_plain(out, table, first);
 	if (!printed)
 		message("out of memory");
 	return printed && output_flush(out);
@@ -209,7 +210,7 @@ static bool report(struct top *top, FILE *out, bool first)
 
 static int run_batch(struct top *top)
 {
-	const struct sheet *sheet = &top->view.sheet;
+	const struct table *table = &top->view.table;
 	uint64_t deadline, done = 0;
 	bool failed = false;
 	enum wake wake;
@@ -218,8 +219,8 @@ static int run_batch(struct top *top)
 
 	open_or_refuse(top);
 	out = top->output ? output_open(top->output, false) : stdout;
-	for (size_t i = 0; top->format == OPTION_CSV && i < sheet->nr_notes; i++)
-		message("%s", sheet->notes[i]);
+	for (size_t i = 0; top->format == OPTION_CSV && i < table->nr_notes; i++)
+		message("%s", table->notes[i]);
 	if (!child_start(&top->child))
 		return child_finish(&top->child, 0);
 	deadline = top->view.read_ns;
@@ -241,7 +242,7 @@ static bool refresh_sensors(void *context)
 	struct top *top = context;
 	const uint64_t age = now_ns() - top->view.read_ns, least = top->delay_ns / 2;
 
-	if (age < least && top->view.sheet.seconds > 0)
+	if (age < least && top->view.table.seconds > 0)
 		return true;
 	if (age < least)
 		nanosleep(&(struct timespec){ (time_t)((least - age) / NSEC_PER_SEC),
@@ -258,7 +259,7 @@ static int run_sensor(struct top *top)
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	open_or_refuse(top);
-	if (!sensor_serve(stdin, stdout, &top->view.sheet, refresh_sensors, top))
+	if (!sensor_serve(stdin, stdout, &top->view.table, refresh_sensors, top))
 		die_gpmu();
 	return output_flush(stdout) ? 0 : EXIT_REFUSED;
 }
@@ -272,7 +273,7 @@ static int interact(struct top *top, struct pollfd *fds)
 	int request = SCREEN_NOTHING, err = 0;
 
 	while (!err && request != SCREEN_QUIT && (!top->count || done < top->count)) {
-		screen_draw(&view->sheet);
+		screen_draw(&view->table);
 		switch (target_wait(target, &top->child, fds, SCREEN_NR_FDS, deadline)) {
 		case WAKE_END:
 			return 0;
@@ -282,9 +283,9 @@ static int interact(struct top *top, struct pollfd *fds)
 			done++;
 			break;
 		case WAKE_FD:
-			while ((request = screen_react(&view->sheet, fds)) >= SCREEN_VIEW) {
+			while ((request = screen_react(&view->table, fds)) >= SCREEN_VIEW) {
 				view_close(view);
-				view_open(view, &layouts[request - SCREEN_VIEW], top->machine,
+				view_open(view, &view_defs[request - SCREEN_VIEW], top->machine,
 					  target);
 				deadline = next_deadline(top, view->read_ns);
 			}
@@ -299,8 +300,8 @@ static int run_screen(struct top *top)
 	struct pollfd fds[SCREEN_NR_FDS];
 	int err;
 
-	for (size_t i = 0; i < MAX_VIEWS && layouts[i].name; i++)
-		names[i] = layouts[i].name;
+	for (size_t i = 0; i < MAX_VIEWS && view_defs[i].name; i++)
+		names[i] = view_defs[i].name;
 	open_or_refuse(top);
 	if (!screen_open(names, fds))
 		die("cannot draw on a terminal of type '%s'; set TERM, or use -b",
@@ -310,8 +311,8 @@ static int run_screen(struct top *top)
 	if (err)
 		die_gpmu();
 	/* The screen is gone, so leave the last interval behind. */
-	if (top->count && top->view.sheet.nr_columns)
-		print_plain(stdout, &top->view.sheet, true);
+	if (top->count && top->view.table.nr_columns)
+		print_plain(stdout, &top->view.table, true);
 	return 0;
 }
 

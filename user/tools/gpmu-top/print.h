@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A sheet as plain text, CSV or JSON, and over the ksysguardd protocol. */
+/* A table as plain text, CSV or JSON, and over the ksysguardd protocol. */
 #ifndef GPMU_TOP_PRINT_H
 #define GPMU_TOP_PRINT_H
 
 #include <stdio.h>
 
-#include "sheet.h"
+#include "table.h"
 
 /* Each prints one interval, and returns false if memory ran out. */
-bool print_plain(FILE *out, const struct sheet *sheet, bool first);
-bool print_csv(FILE *out, const struct sheet *sheet, bool first);
-bool print_json(FILE *out, const struct sheet *sheet, bool first);
+bool print_plain(FILE *out, const struct table *table, bool first);
+bool print_csv(FILE *out, const struct table *table, bool first);
+bool print_json(FILE *out, const struct table *table, bool first);
 
 /* Answers until "quit" or the end of input. refresh() comes before each value. */
-bool sensor_serve(FILE *in, FILE *out, const struct sheet *sheet, bool (*refresh)(void *context),
+bool sensor_serve(FILE *in, FILE *out, const struct table *table, bool (*refresh)(void *context),
 		  void *context);
 
 #endif

@@ -97,27 +97,27 @@ static int wrap(const char *text, int top, int bottom)
 	return lines;
 }
 
-static int draw_notes(const struct sheet *sheet, int top, int bottom)
+static int draw_notes(const struct table *table, int top, int bottom)
 {
 	int y = top;
 
 	attron(A_BOLD);
-	y += wrap(sheet->verdict, y, bottom);
+	y += wrap(table->verdict, y, bottom);
 	attroff(A_BOLD);
-	y += wrap(sheet_caveat(sheet), y, bottom);
-	for (size_t i = 0; i < sheet->nr_notes; i++)
-		y += wrap(sheet->notes[i], y, bottom);
+	y += wrap(table_caveat(table), y, bottom);
+	for (size_t i = 0; i < table->nr_notes; i++)
+		y += wrap(table->notes[i], y, bottom);
 	return y - top;
 }
 
-static void draw_views(const struct sheet *sheet)
+static void draw_views(const struct table *table)
 {
 	char status[96];
 	int length;
 
 	move(0, 0);
 	for (int i = 0; ui.views[i]; i++) {
-		const bool current = !strcmp(ui.views[i], sheet->view);
+		const bool current = !strcmp(ui.views[i], table->view);
 
 		if (!current && COLS < 60)
 			continue;
@@ -126,8 +126,8 @@ static void draw_views(const struct sheet *sheet)
 		attrset(A_NORMAL);
 		addch(' ');
 	}
-	length = snprintf(status, sizeof(status), "%s %s %.*fs", sheet->platform, sheet->tier,
-			  sheet->seconds < 0.095 ? 2 : 1, sheet->seconds);
+	length = snprintf(status, sizeof(status), "%s %s %.*fs", table->platform, table->tier,
+			  table->seconds < 0.095 ? 2 : 1, table->seconds);
 	if (length <= COLS - getcurx(stdscr))
 		mvaddstr(0, COLS - length, status);
 }
@@ -142,43 +142,43 @@ static void draw_keys(const char *keys, const char *position)
 }
 
 /* One past the last column that fits. The terminal's last cell is for a ">". */
-static size_t end_column(const struct sheet *sheet)
+static size_t end_column(const struct table *table)
 {
-	int x = SHEET_LABEL_WIDTH;
+	int x = TABLE_LABEL_WIDTH;
 	size_t i;
 
-	for (i = ui.first_column; i < sheet->nr_columns; i++) {
-		x += sheet_column_width(&sheet->columns[i]);
+	for (i = ui.first_column; i < table->nr_columns; i++) {
+		x += table_column_width(&table->columns[i]);
 		if (x >= COLS)
 			break;
 	}
 	return i;
 }
 
-static void reveal_column(const struct sheet *sheet)
+static void reveal_column(const struct table *table)
 {
-	ui.column = MIN(ui.column, sheet->nr_columns - 1);
+	ui.column = MIN(ui.column, table->nr_columns - 1);
 	ui.first_column = 0;
-	while (ui.first_column < ui.column && end_column(sheet) <= ui.column)
+	while (ui.first_column < ui.column && end_column(table) <= ui.column)
 		ui.first_column++;
 }
 
-static void draw_headings(const struct sheet *sheet, int y)
+static void draw_headings(const struct table *table, int y)
 {
-	const size_t end = end_column(sheet);
+	const size_t end = end_column(table);
 
 	attron(A_BOLD);
-	mvaddstr(y, 0, sheet_label_heading(sheet));
+	mvaddstr(y, 0, table_label_heading(table));
 	for (size_t i = ui.first_column; i < end; i++) {
-		const struct column *column = &sheet->columns[i];
+		const struct column *column = &table->columns[i];
 
 		addch(i && i == ui.first_column ? '<' : ' ');
 		if (i == ui.column)
 			attron(A_REVERSE);
-		printw("%*s", sheet_column_width(column) - 1, column->heading);
+		printw("%*s", table_column_width(column) - 1, column->heading);
 		attroff(A_REVERSE);
 	}
-	if (end < sheet->nr_columns)
+	if (end < table->nr_columns)
 		mvaddch(y, COLS - 1, '>');
 	attroff(A_BOLD);
 }
@@ -197,20 +197,20 @@ static enum shade bar_shade(char letter)
 	}
 }
 
-static void draw_row(const struct sheet *sheet, const struct row *row, int y)
+static void draw_row(const struct table *table, const struct row *row, int y)
 {
-	const size_t end = end_column(sheet);
-	char text[SHEET_NAME_SIZE], bar[MAX_BAR + 1];
+	const size_t end = end_column(table);
+	char text[TABLE_NAME_SIZE], bar[MAX_BAR + 1];
 
 	attrset(row->place.scope >= SCOPE_SOCKET ? A_BOLD : A_NORMAL);
-	sheet_label(&row->place, text);
+	table_label(&row->place, text);
 	mvaddstr(y, 0, text);
 	for (size_t i = ui.first_column; i < end; i++) {
-		sheet_format(&sheet->columns[i], &row->cells[i], text);
-		printw(" %*s", sheet_column_width(&sheet->columns[i]) - 1, text);
+		table_format(&table->columns[i], &row->cells[i], text);
+		printw(" %*s", table_column_width(&table->columns[i]) - 1, text);
 	}
 	attrset(A_NORMAL);
-	sheet_bar(sheet, row, bar, MIN(COLS - getcurx(stdscr) - 1, MAX_BAR));
+	table_bar(table, row, bar, MIN(COLS - getcurx(stdscr) - 1, MAX_BAR));
 	if (*bar)
 		addch(' ');
 	for (const char *letter = bar; *letter; letter++)
@@ -232,20 +232,20 @@ static int compare_rows(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-static void draw_details(const struct sheet *sheet, int count, int top)
+static void draw_details(const struct table *table, int count, int top)
 {
 	const struct row **order = xcalloc((size_t)count + 1, sizeof(const struct row *));
 
 	for (int i = 0; i < count; i++)
-		order[i] = &sheet->rows[i];
+		order[i] = &table->rows[i];
 	if (ui.sorted)
 		qsort(order, (size_t)count, sizeof(const struct row *), compare_rows);
 	for (int i = 0; i < ui.page; i++)
-		draw_row(sheet, order[ui.first_row + i], top + i);
+		draw_row(table, order[ui.first_row + i], top + i);
 	free(order);
 }
 
-static void draw_position(const struct sheet *sheet, int nr_details)
+static void draw_position(const struct table *table, int nr_details)
 {
 	char position[96] = "";
 	int length = 0;
@@ -253,7 +253,7 @@ static void draw_position(const struct sheet *sheet, int nr_details)
 	if (ui.sorted)
 		length = snprintf(position, sizeof(position), "%s %s ",
 				  ui.ascending ? "lowest" : "highest",
-				  sheet->columns[ui.column].heading);
+				  table->columns[ui.column].heading);
 	if (ui.page < nr_details)
 		snprintf(position + length, sizeof(position) - (size_t)length, "%d-%d/%d",
 			 ui.first_row + 1, ui.first_row + ui.page, nr_details);
@@ -266,19 +266,19 @@ static void draw_caption(const struct column *column, int y)
 	addnstr(column->description, COLS - getcurx(stdscr));
 }
 
-static void draw_table(const struct sheet *sheet)
+static void draw_table(const struct table *table)
 {
-	const int nr_details = (int)sheet_first_summary(sheet);
+	const int nr_details = (int)table_first_summary(table);
 	const int min_table = MIN(nr_details, MIN_TABLE);
-	int nr_summaries = (int)sheet->nr_rows - nr_details;
+	int nr_summaries = (int)table->nr_rows - nr_details;
 	int room = LINES - FIXED_LINES, map, caption, notes, y = 1;
 
-	reveal_column(sheet);
-	map = heat_height(sheet, ui.column);
+	reveal_column(table);
+	map = heat_height(table, ui.column);
 	if (nr_summaries > room - min_table)
 		nr_summaries = 1;
 	room -= nr_summaries;
-	notes = draw_notes(sheet, 0, 0);
+	notes = draw_notes(table, 0, 0);
 	if ((nr_details > room - MIN(notes, MAX_NOTE_LINES)) == ui.map_toggled ||
 	    map > room - min_table)
 		map = 0;
@@ -289,21 +289,21 @@ static void draw_table(const struct sheet *sheet)
 	ui.first_row = MAX(0, MIN(ui.first_row, nr_details - ui.page));
 
 	if (map)
-		heat_draw(sheet, ui.column, y);
+		heat_draw(table, ui.column, y);
 	if (caption)
-		draw_caption(&sheet->columns[ui.column], y);
+		draw_caption(&table->columns[ui.column], y);
 	y += map + caption;
-	draw_headings(sheet, y++);
-	draw_details(sheet, nr_details, y);
+	draw_headings(table, y++);
+	draw_details(table, nr_details, y);
 	y += ui.page;
-	for (size_t i = sheet->nr_rows - (size_t)nr_summaries; i < sheet->nr_rows; i++)
-		draw_row(sheet, &sheet->rows[i], y++);
-	if (draw_notes(sheet, y, y + notes) > notes && notes)
+	for (size_t i = table->nr_rows - (size_t)nr_summaries; i < table->nr_rows; i++)
+		draw_row(table, &table->rows[i], y++);
+	if (draw_notes(table, y, y + notes) > notes && notes)
 		mvaddstr(y + notes - 1, COLS - 15, " ... ? for more");
-	draw_position(sheet, nr_details);
+	draw_position(table, nr_details);
 }
 
-static int help_text(const struct sheet *sheet, int top, int bottom)
+static int help_text(const struct table *table, int top, int bottom)
 {
 	static const char *const keys[] = {
 		"Tab, 1 to 6   choose a view",
@@ -312,33 +312,33 @@ static int help_text(const struct sheet *sheet, int top, int bottom)
 		"m             show or hide the heat map",
 		"Up, Down      scroll; also PgUp, PgDn, Home and End",
 	};
-	char line[SHEET_NOTE_SIZE];
+	char line[TABLE_NOTE_SIZE];
 	int y = top;
 
-	y += draw_notes(sheet, y, bottom);
+	y += draw_notes(table, y, bottom);
 	y += y > top;
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		y += wrap(keys[i], y, bottom);
 	y++;
-	for (size_t i = 0; i < sheet->nr_columns; i++) {
-		snprintf(line, sizeof(line), "%-13s %s", sheet->columns[i].heading,
-			 sheet->columns[i].description);
+	for (size_t i = 0; i < table->nr_columns; i++) {
+		snprintf(line, sizeof(line), "%-13s %s", table->columns[i].heading,
+			 table->columns[i].description);
 		y += wrap(line, y, bottom);
 	}
 	return y - top;
 }
 
-static void draw_help(const struct sheet *sheet)
+static void draw_help(const struct table *table)
 {
 	ui.page = LINES - 2;
-	ui.first_row = MAX(0, MIN(ui.first_row, help_text(sheet, 0, 0) - ui.page));
-	help_text(sheet, 1 - ui.first_row, LINES - 1);
+	ui.first_row = MAX(0, MIN(ui.first_row, help_text(table, 0, 0) - ui.page));
+	help_text(table, 1 - ui.first_row, LINES - 1);
 	move(0, 0);
 	clrtoeol();
 	draw_keys("q quit  ? back  arrows scroll", "");
 }
 
-void screen_draw(const struct sheet *sheet)
+void screen_draw(const struct table *table)
 {
 	erase();
 	if (COLS < MIN_COLS || LINES < MIN_LINES) {
@@ -347,23 +347,23 @@ void screen_draw(const struct sheet *sheet)
 		return;
 	}
 	if (ui.help) {
-		draw_help(sheet);
-	} else if (sheet->nr_columns && sheet->nr_rows) {
-		draw_table(sheet);
+		draw_help(table);
+	} else if (table->nr_columns && table->nr_rows) {
+		draw_table(table);
 	} else {
-		draw_notes(sheet, 2, LINES - 1);
+		draw_notes(table, 2, LINES - 1);
 		draw_keys("q quit  Tab view", "");
 	}
-	draw_views(sheet);
+	draw_views(table);
 	refresh();
 }
 
-static int choose_view(const struct sheet *sheet, int key)
+static int choose_view(const struct table *table, int key)
 {
 	int current = 0, count, view;
 
 	for (count = 0; ui.views[count]; count++)
-		if (!strcmp(ui.views[count], sheet->view))
+		if (!strcmp(ui.views[count], table->view))
 			current = count;
 	if (key == '\t')
 		view = current + 1 < count ? current + 1 : 0;
@@ -380,7 +380,7 @@ static int choose_view(const struct sheet *sheet, int key)
 }
 
 /* Drawing brings the row and the column back within bounds. */
-static int take_key(const struct sheet *sheet, int key)
+static int take_key(const struct table *table, int key)
 {
 	switch (key) {
 	case 'q':
@@ -418,7 +418,7 @@ static int take_key(const struct sheet *sheet, int key)
 		ui.first_row = key == KEY_HOME ? 0 : INT16_MAX;
 		break;
 	default:
-		return choose_view(sheet, key);
+		return choose_view(table, key);
 	}
 	return SCREEN_NOTHING;
 }
@@ -433,7 +433,7 @@ static void resize(int fd)
 	clearok(curscr, TRUE);
 }
 
-int screen_react(const struct sheet *sheet, const struct pollfd fds[SCREEN_NR_FDS])
+int screen_react(const struct table *table, const struct pollfd fds[SCREEN_NR_FDS])
 {
 	int key, request = SCREEN_NOTHING;
 
@@ -441,11 +441,11 @@ int screen_react(const struct sheet *sheet, const struct pollfd fds[SCREEN_NR_FD
 		return SCREEN_QUIT;
 	if (fds[FD_RESIZE].revents) {
 		resize(fds[FD_RESIZE].fd);
-		screen_draw(sheet);
+		screen_draw(table);
 	}
 	while (request == SCREEN_NOTHING && (key = getch()) != ERR) {
-		request = take_key(sheet, key);
-		screen_draw(sheet);
+		request = take_key(table, key);
+		screen_draw(table);
 	}
 	return request;
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A sheet on a terminal, with sorting, scrolling and a heat map. */
+/* A table on a terminal, with sorting, scrolling and a heat map. */
 #ifndef GPMU_TOP_SCREEN_H
 #define GPMU_TOP_SCREEN_H
 
 #include <poll.h>
 
-#include "sheet.h"
+#include "table.h"
 
 enum screen_request {
 	SCREEN_NOTHING,
@@ -20,9 +20,9 @@ enum screen_request {
 bool screen_open(const char *const *views, struct pollfd fds[SCREEN_NR_FDS]);
 void screen_close(void);
 
-void screen_draw(const struct sheet *sheet);
+void screen_draw(const struct table *table);
 
 /* Acts on what poll() found: keys, a new size, or the terminal's end. Returns a request. */
-int screen_react(const struct sheet *sheet, const struct pollfd fds[SCREEN_NR_FDS]);
+int screen_react(const struct table *table, const struct pollfd fds[SCREEN_NR_FDS]);
 
 #endif

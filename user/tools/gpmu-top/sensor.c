@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The ksysguardd protocol. Each cell of a sheet is a sensor named ROW/COLUMN. */
+/* The ksysguardd protocol. Each cell of a table is a sensor named ROW/COLUMN. */
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -9,31 +9,31 @@
 #define BLANKS " \t\r\n"
 #define LINE_SIZE 256
 
-static void list_sensors(FILE *out, const struct sheet *sheet)
+static void list_sensors(FILE *out, const struct table *table)
 {
-	char name[SHEET_NAME_SIZE];
+	char name[TABLE_NAME_SIZE];
 
-	for (size_t r = 0; r < sheet->nr_rows; r++) {
-		sheet_name(&sheet->rows[r].place, name);
-		for (size_t c = 0; c < sheet->nr_columns; c++)
-			if (sheet->rows[r].cells[c].applies)
-				fprintf(out, "%s/%s\tfloat\n", name, sheet->columns[c].key);
+	for (size_t r = 0; r < table->nr_rows; r++) {
+		table_name(&table->rows[r].place, name);
+		for (size_t c = 0; c < table->nr_columns; c++)
+			if (table->rows[r].cells[c].applies)
+				fprintf(out, "%s/%s\tfloat\n", name, table->columns[c].key);
 	}
 }
 
-static const struct cell *find_sensor(const struct sheet *sheet, const char *row_name, int column)
+static const struct cell *find_sensor(const struct table *table, const char *row_name, int column)
 {
-	char name[SHEET_NAME_SIZE];
+	char name[TABLE_NAME_SIZE];
 
-	for (size_t r = 0; column >= 0 && r < sheet->nr_rows; r++) {
-		sheet_name(&sheet->rows[r].place, name);
-		if (!strcmp(name, row_name) && sheet->rows[r].cells[column].applies)
-			return &sheet->rows[r].cells[column];
+	for (size_t r = 0; column >= 0 && r < table->nr_rows; r++) {
+		table_name(&table->rows[r].place, name);
+		if (!strcmp(name, row_name) && table->rows[r].cells[column].applies)
+			return &table->rows[r].cells[column];
 	}
 	return NULL;
 }
 
-static void answer(FILE *out, const struct sheet *sheet, char *request)
+static void answer(FILE *out, const struct table *table, char *request)
 {
 	char *last = request + strlen(request) - 1, *slash = strrchr(request, '/');
 	const bool describe = *last == '?';
@@ -44,15 +44,15 @@ static void answer(FILE *out, const struct sheet *sheet, char *request)
 		*last = '\0';
 	if (slash) {
 		*slash = '\0';
-		c = sheet_find_column(sheet, slash + 1);
-		cell = find_sensor(sheet, request, c);
+		c = table_find_column(table, slash + 1);
+		cell = find_sensor(table, request, c);
 	}
 	if (!cell)
 		fputs("UNKNOWN COMMAND\n", out);
 	else if (describe) /* Limits of 0 and 0 leave the range to the client. */
-		fprintf(out, "%s\t0\t%d\t%s\n", sheet->columns[c].description,
-			sheet->columns[c].format == FORMAT_PERCENT ? 100 : 0,
-			sheet->columns[c].unit);
+		fprintf(out, "%s\t0\t%d\t%s\n", table->columns[c].description,
+			table->columns[c].format == FORMAT_PERCENT ? 100 : 0,
+			table->columns[c].unit);
 	else if (isnan(cell->value))
 		fputc('\n', out);
 	else
@@ -78,7 +78,7 @@ static char *read_request(FILE *in, char line[LINE_SIZE])
 	return line + strspn(line, BLANKS);
 }
 
-bool sensor_serve(FILE *in, FILE *out, const struct sheet *sheet, bool (*refresh)(void *context),
+bool sensor_serve(FILE *in, FILE *out, const struct table *table, bool (*refresh)(void *context),
 		  void *context)
 {
 	char line[LINE_SIZE], *request;
@@ -92,11 +92,11 @@ bool sensor_serve(FILE *in, FILE *out, const struct sheet *sheet, bool (*refresh
 		if (!request || !strcasecmp(request, "quit"))
 			return true;
 		if (!strcasecmp(request, "monitors")) {
-			list_sensors(out, sheet);
+			list_sensors(out, table);
 		} else if (*request) {
 			if (!strchr(request, '?') && !refresh(context))
 				return false;
-			answer(out, sheet, request);
+			answer(out, table, request);
 		}
 	}
 }

@@ -16,113 +16,113 @@ struct planner {
 	/* Why the core's counters or the other PMUs cannot be used, or NULL. */
 	char *no_core, *no_uncore;
 	/* The headings of metrics, by the tier that they want; under "off", if none would do. */
-	char missing[GPMU_TIER_ENHANCED + 1][SHEET_NOTE_SIZE / 2];
+	char missing[GPMU_TIER_ENHANCED + 1][TABLE_NOTE_SIZE / 2];
 };
 
-static void note_missing(struct planner *p, const struct recipe *recipe, enum gpmu_tier tier)
+static void note_missing(struct planner *p, const struct column_def *def, enum gpmu_tier tier)
 {
 	char *list = p->missing[tier];
 	const size_t length = strlen(list);
 
-	snprintf(list + length, sizeof(p->missing[0]) - length, " %s", recipe->column.heading);
+	snprintf(list + length, sizeof(p->missing[0]) - length, " %s", def->column.heading);
 }
 
-static bool plan_metric(struct planner *p, const struct recipe *recipe)
+static bool plan_metric(struct planner *p, const struct column_def *def)
 {
-	struct sheet *sheet = &p->view->sheet;
+	struct table *table = &p->view->table;
 	enum gpmu_tier tier;
 
 	if (p->no_core) {
-		if (!recipe->if_absent)
-			sheet_note(sheet, "%s", p->no_core);
+		if (!def->if_absent)
+			table_note(table, "%s", p->no_core);
 		return false;
 	}
-	if (!meter_can_count(p->machine, recipe, &tier)) {
-		if (!recipe->if_absent)
-			note_missing(p, recipe, tier);
+	if (!counters_can_count(p->machine, def, &tier)) {
+		if (!def->if_absent)
+			note_missing(p, def, tier);
 		return false;
 	}
-	meter_plan(&p->view->core, recipe, sheet_add_column(sheet, &recipe->column), false);
+	counters_plan(&p->view->core, def, table_add_column(table, &def->column), false);
 	return true;
 }
 
-static bool plan_pmu(struct planner *p, const struct recipe *recipe)
+static bool plan_pmu(struct planner *p, const struct column_def *def)
 {
 	struct view *view = p->view;
 
-	if (!meter_has_pmu(recipe))
+	if (!counters_has_pmu(def))
 		return false;
-	meter_plan(&view->uncore, recipe, sheet_add_column(&view->sheet, &recipe->column),
-		   view->layout->devices);
+	counters_plan(&view->uncore, def, table_add_column(&view->table, &def->column),
+		      view->def->devices);
 	return true;
 }
 
-static void plan_column(struct planner *p, const struct recipe *recipe)
+static void plan_column(struct planner *p, const struct column_def *def)
 {
-	struct sheet *sheet = &p->view->sheet;
+	struct table *table = &p->view->table;
 	const char *note;
 	bool present;
 
-	if (sheet->nr_columns == SHEET_MAX_COLUMNS ||
-	    (recipe->whole_cores && (p->target->kind != TARGET_CPUS || p->target->cpus)) ||
-	    sheet_find_column(sheet, recipe->column.key) >= 0 ||
-	    (recipe->unless && sheet_find_column(sheet, recipe->unless) >= 0) ||
-	    (recipe->with && sheet_find_column(sheet, recipe->with) < 0))
+	if (table->nr_columns == TABLE_MAX_COLUMNS ||
+	    (def->whole_cores && (p->target->kind != TARGET_CPUS || p->target->cpus)) ||
+	    table_find_column(table, def->column.key) >= 0 ||
+	    (def->unless && table_find_column(table, def->unless) >= 0) ||
+	    (def->with && table_find_column(table, def->with) < 0))
 		return;
-	if (recipe->origin != ORIGIN_METRIC && p->target->kind != TARGET_CPUS) {
-		sheet_note(sheet,
+	if (def->origin != ORIGIN_METRIC && p->target->kind != TARGET_CPUS) {
+		table_note(table,
 			   "Figures for the whole machine are left out for tasks and cgroups.");
 		return;
 	}
-	if (recipe->origin == ORIGIN_PMU && p->no_uncore) {
-		sheet_note(sheet, "%s", p->no_uncore);
+	if (def->origin == ORIGIN_PMU && p->no_uncore) {
+		table_note(table, "%s", p->no_uncore);
 		return;
 	}
-	if (recipe->origin == ORIGIN_METRIC)
-		present = plan_metric(p, recipe);
-	else if (recipe->origin == ORIGIN_PMU)
-		present = plan_pmu(p, recipe);
+	if (def->origin == ORIGIN_METRIC)
+		present = plan_metric(p, def);
+	else if (def->origin == ORIGIN_PMU)
+		present = plan_pmu(p, def);
 	else
-		present = gauges_plan(&p->view->gauges, sheet, recipe, p->cpus);
-	note = present ? recipe->if_present : recipe->if_absent;
+		present = sysfs_columns_plan(&p->view->sysfs, table, def, p->cpus);
+	note = present ? def->if_present : def->if_absent;
 	if (note && *note)
-		sheet_note(sheet, "%s", note);
+		table_note(table, "%s", note);
 }
 
-/* The sensors' layout joins views that have columns in common. */
-static bool is_repeat(const struct layout *layout, size_t index)
+/* The sensors' view joins views that have columns in common. */
+static bool is_repeat(const struct view_def *view_def, size_t index)
 {
 	for (size_t i = 0; i < index; i++)
-		if (layout->recipes[i] == layout->recipes[index])
+		if (view_def->columns[i] == view_def->columns[index])
 			return true;
 	return false;
 }
 
-static void plan(struct planner *p, const struct layout *layout)
+static void plan(struct planner *p, const struct view_def *view_def)
 {
 	const struct gpmu_machine_info *info = gpmu_machine_get_info(p->machine);
 	static const char *const tiers[] = { NULL, "ARCHITECTURAL", "STANDARD", "ENHANCED" };
-	struct sheet *sheet = &p->view->sheet;
+	struct table *table = &p->view->table;
 
 	memset(p->missing, 0, sizeof(p->missing));
 	memset(p->view, 0, sizeof(*p->view));
-	p->view->layout = layout;
-	sheet->view = layout->name;
-	sheet->platform = info->platform;
-	sheet->tier = gpmu_tier_name(info->tier);
-	if (p->no_core && layout->needs_counters) {
-		sheet_note(sheet, "%s", p->no_core);
+	p->view->def = view_def;
+	table->view = view_def->name;
+	table->platform = info->platform;
+	table->tier = gpmu_tier_name(info->tier);
+	if (p->no_core && view_def->needs_counters) {
+		table_note(table, "%s", p->no_core);
 		return;
 	}
-	for (size_t i = 0; layout->recipes[i]; i++)
-		if (!is_repeat(layout, i))
-			plan_column(p, layout->recipes[i]);
+	for (size_t i = 0; view_def->columns[i]; i++)
+		if (!is_repeat(view_def, i))
+			plan_column(p, view_def->columns[i]);
 	for (int tier = GPMU_TIER_ARCHITECTURAL; tier <= GPMU_TIER_ENHANCED; tier++)
 		if (*p->missing[tier])
-			sheet_note(sheet, "Only with the %s PMU type:%s.", tiers[tier],
+			table_note(table, "Only with the %s PMU type:%s.", tiers[tier],
 				   p->missing[tier]);
 	if (*p->missing[GPMU_TIER_OFF])
-		sheet_note(sheet, "Not counted on this machine:%s.", p->missing[GPMU_TIER_OFF]);
+		table_note(table, "Not counted on this machine:%s.", p->missing[GPMU_TIER_OFF]);
 }
 
 /* If a set is refused, the caller plans again without it: other columns may stand in. */
@@ -131,18 +131,18 @@ static bool start(struct planner *p)
 	struct view *view = p->view;
 
 	view->uncore.cpus = p->target->cpus;
-	if (meter_start(&view->uncore, p->machine, NULL)) {
+	if (counters_start(&view->uncore, p->machine, NULL)) {
 		p->no_uncore = xasprintf("No uncore or power figures: %s", gpmu_error_message());
 		return false;
 	}
-	if (meter_start(&view->core, p->machine, p->target)) {
+	if (counters_start(&view->core, p->machine, p->target)) {
 		p->no_core = xstrdup(gpmu_error_message());
 		return false;
 	}
 	if (view->core.set) {
-		view->sheet.backend = gpmu_backend_name(gpmu_set_backend(view->core.set));
+		view->table.backend = gpmu_backend_name(gpmu_set_backend(view->core.set));
 		if (gpmu_set_note(view->core.set))
-			sheet_note(&view->sheet, "%s", gpmu_set_note(view->core.set));
+			table_note(&view->table, "%s", gpmu_set_note(view->core.set));
 	}
 	return true;
 }
@@ -150,24 +150,24 @@ static bool start(struct planner *p)
 /* The first read marks the start of an interval, and shows which rows there are. */
 static void begin(struct view *view)
 {
-	struct sheet *sheet = &view->sheet;
+	struct table *table = &view->table;
 
 	view->read_ns = now_ns();
 	if (view_read(view)) {
-		sheet_note(sheet, "%s", gpmu_error_message());
-		sheet->nr_columns = 0;
+		table_note(table, "%s", gpmu_error_message());
+		table->nr_columns = 0;
 	}
-	sheet->seconds = 0;
-	free(sheet->verdict);
-	sheet->verdict = NULL;
-	for (struct row *row = sheet->rows; row < sheet->rows + sheet->nr_rows; row++) {
+	table->seconds = 0;
+	free(table->verdict);
+	table->verdict = NULL;
+	for (struct row *row = table->rows; row < table->rows + table->nr_rows; row++) {
 		row->scaled = row->flagged = false;
-		for (size_t i = 0; i < sheet->nr_columns; i++)
+		for (size_t i = 0; i < table->nr_columns; i++)
 			row->cells[i].value = NAN;
 	}
 }
 
-void view_open(struct view *view, const struct layout *layout, struct gpmu_machine *machine,
+void view_open(struct view *view, const struct view_def *view_def, struct gpmu_machine *machine,
 	       const struct target *target)
 {
 	struct gpmu_cpus *present = gpmu_cpus_present();
@@ -178,7 +178,7 @@ void view_open(struct view *view, const struct layout *layout, struct gpmu_machi
 	p.cpus = target->cpus ?: present;
 	if (gpmu_machine_check(machine))
 		p.no_core = xstrdup(gpmu_error_message());
-	for (plan(&p, layout); !start(&p); plan(&p, layout))
+	for (plan(&p, view_def); !start(&p); plan(&p, view_def))
 		view_close(view);
 	free(p.no_core);
 	free(p.no_uncore);
@@ -188,32 +188,32 @@ void view_open(struct view *view, const struct layout *layout, struct gpmu_machi
 
 int view_read(struct view *view)
 {
-	const struct meter *timed = view->uncore.set ? &view->uncore : &view->core;
-	struct sheet *sheet = &view->sheet;
+	const struct counters *timed = view->uncore.set ? &view->uncore : &view->core;
+	struct table *table = &view->table;
 	uint64_t now;
 	int err;
 
-	free(sheet->rows);
-	sheet->rows = NULL;
-	sheet->nr_rows = 0;
-	clock_gettime(CLOCK_REALTIME, &sheet->time);
-	err = meter_read(&view->core, sheet, view->layout->verdict);
+	free(table->rows);
+	table->rows = NULL;
+	table->nr_rows = 0;
+	clock_gettime(CLOCK_REALTIME, &table->time);
+	err = counters_read(&view->core, table, view->def->verdict);
 	if (!err)
-		err = meter_read(&view->uncore, sheet, false);
+		err = counters_read(&view->uncore, table, false);
 	if (err)
 		return err;
 	/* The counters' own time, so that a count divided by the seconds is its rate. */
 	now = timed->last ? gpmu_snapshot_time_ns(timed->last) : now_ns();
-	sheet->seconds = (double)(now - view->read_ns) / NSEC_PER_SEC;
+	table->seconds = (double)(now - view->read_ns) / NSEC_PER_SEC;
 	view->read_ns = now;
-	gauges_read(&view->gauges, sheet);
+	sysfs_columns_read(&view->sysfs, table);
 	return 0;
 }
 
 void view_close(struct view *view)
 {
-	meter_free(&view->core);
-	meter_free(&view->uncore);
-	gauges_free(&view->gauges);
-	sheet_free(&view->sheet);
+	counters_free(&view->core);
+	counters_free(&view->uncore);
+	sysfs_columns_free(&view->sysfs);
+	table_free(&view->table);
 }

@@ -1,27 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A layout on this machine: the columns that it can give, counting. */
+/* A running view: those of its columns that this machine can give, and their counters. */
 #ifndef GPMU_TOP_VIEW_H
 #define GPMU_TOP_VIEW_H
 
-#include "gauge.h"
-#include "meter.h"
+#include "sysfs-columns.h"
+#include "counters.h"
 
 struct view {
-	const struct layout *layout;
-	struct sheet sheet;
-	struct meter core, uncore;
-	struct gauges gauges;
+	const struct view_def *def;
+	struct table table;
+	struct counters core, uncore;
+	struct sysfs_columns sysfs;
 	uint64_t read_ns; /* when the last interval ended */
 };
 
 /*
- * Starts counting. The sheet has its rows, with no figures yet. If it has no columns, its notes
+ * Starts counting. The table has its rows, with no figures yet. If it has no columns, its notes
  * say why.
  */
-void view_open(struct view *view, const struct layout *layout, struct gpmu_machine *machine,
+void view_open(struct view *view, const struct view_def *view_def, struct gpmu_machine *machine,
 	       const struct target *target);
 
-/* Ends an interval and fills in the sheet. Returns 0, or what the library did. */
+/* Ends an interval and fills in the table. Returns 0, or what the library did. */
 int view_read(struct view *view);
 void view_close(struct view *view);
 

@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * One interval's figures, as rows and columns. Views fill a sheet in; the
+ * One interval's figures, as rows and columns. Views fill a table in; the
  * screen, the text formats and the sensor protocol only read it.
  */
-#ifndef GPMU_TOP_SHEET_H
-#define GPMU_TOP_SHEET_H
+#ifndef GPMU_TOP_TABLE_H
+#define GPMU_TOP_TABLE_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <time.h>
 
-#define SHEET_MAX_COLUMNS 64
-#define SHEET_MAX_NOTES 12
-#define SHEET_NAME_SIZE 32
-#define SHEET_NOTE_SIZE 512
-/* The width of sheet_label(). */
-#define SHEET_LABEL_WIDTH 7
+#define TABLE_MAX_COLUMNS 64
+#define TABLE_MAX_NOTES 12
+#define TABLE_NAME_SIZE 32
+#define TABLE_NOTE_SIZE 512
+/* The width of table_label(). */
+#define TABLE_LABEL_WIDTH 7
 
 enum format {
 	FORMAT_RATIO, /* 1.23 */
@@ -25,8 +25,8 @@ enum format {
 };
 
 struct column {
-	char key[SHEET_NAME_SIZE]; /* in CSV, JSON and sensor names */
-	char heading[SHEET_NAME_SIZE]; /* an estimate's ends in "~" */
+	char key[TABLE_NAME_SIZE]; /* in CSV, JSON and sensor names */
+	char heading[TABLE_NAME_SIZE]; /* an estimate's ends in "~" */
 	const char *unit;
 	const char *description;
 	enum format format;
@@ -48,7 +48,7 @@ enum scope {
 };
 
 /* Unused numbers are -1, and only a device has a kind, such as "imc". */
-struct place {
+struct row_place {
 	enum scope scope;
 	const char *kind;
 	int32_t number;
@@ -56,63 +56,63 @@ struct place {
 };
 
 struct row {
-	struct place place;
+	struct row_place place;
 	bool scaled; /* some of its counters ran for part of the interval */
 	bool flagged; /* some of its counts are in doubt */
-	struct cell cells[SHEET_MAX_COLUMNS];
+	struct cell cells[TABLE_MAX_COLUMNS];
 };
 
-struct sheet {
+struct table {
 	const char *view;
 	const char *platform, *tier, *backend;
 	struct timespec time; /* CLOCK_REALTIME at the end of the interval */
 	double seconds; /* 0 until the first interval ends */
-	struct column columns[SHEET_MAX_COLUMNS];
+	struct column columns[TABLE_MAX_COLUMNS];
 	size_t nr_columns;
 	struct row *rows; /* sorted by place */
 	size_t nr_rows;
 	/* What is missing or estimated, and why. */
-	char notes[SHEET_MAX_NOTES][SHEET_NOTE_SIZE];
+	char notes[TABLE_MAX_NOTES][TABLE_NOTE_SIZE];
 	size_t nr_notes;
 	char *verdict; /* or NULL */
 };
 
-void sheet_free(struct sheet *sheet);
+void table_free(struct table *table);
 
 /* -1 if there is none. */
-int sheet_find_column(const struct sheet *sheet, const char *key);
+int table_find_column(const struct table *table, const char *key);
 
 /* These find it or add it. Adding a row moves the others; a column is -1 if there is no room. */
-struct row *sheet_add_row(struct sheet *sheet, const struct place *place);
-int sheet_add_column(struct sheet *sheet, const struct column *column);
+struct row *table_add_row(struct table *table, const struct row_place *place);
+int table_add_column(struct table *table, const struct column *column);
 
 /* Adds to a cell, which then applies, and returns its row. */
-struct row *sheet_add(struct sheet *sheet, const struct place *place, int column, double value);
+struct row *table_add(struct table *table, const struct row_place *place, int column, double value);
 
-struct place place_of_cpu(int cpu, int socket);
-struct place place_of_socket(int socket);
-struct place place_of_total(void);
+struct row_place place_of_cpu(int cpu, int socket);
+struct row_place place_of_socket(int socket);
+struct row_place place_of_total(void);
 
-void sheet_note(struct sheet *sheet, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void table_note(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The rows before this one are devices and CPUs; the rest sum them up. */
-size_t sheet_first_summary(const struct sheet *sheet);
+size_t table_first_summary(const struct table *table);
 
-const char *sheet_scope_name(enum scope scope);
+const char *table_scope_name(enum scope scope);
 /* "cpu3", "socket0/imc2", "socket0", "total" */
-void sheet_name(const struct place *place, char name[SHEET_NAME_SIZE]);
+void table_name(const struct row_place *place, char name[TABLE_NAME_SIZE]);
 
 /* To six decimals, for programs. */
-double sheet_rounded(double value);
+double table_rounded(double value);
 
 /* Text for people, which the screen and the plain format share. */
-void sheet_label(const struct place *place, char text[SHEET_NAME_SIZE]);
-const char *sheet_label_heading(const struct sheet *sheet);
-int sheet_column_width(const struct column *column);
-void sheet_format(const struct column *column, const struct cell *cell, char text[SHEET_NAME_SIZE]);
+void table_label(const struct row_place *place, char text[TABLE_NAME_SIZE]);
+const char *table_label_heading(const struct table *table);
+int table_column_width(const struct column *column);
+void table_format(const struct column *column, const struct cell *cell, char text[TABLE_NAME_SIZE]);
 /* Writes width letters and a NUL; just the NUL if a part is undefined. */
-void sheet_bar(const struct sheet *sheet, const struct row *row, char *bar, int width);
+void table_bar(const struct table *table, const struct row *row, char *bar, int width);
 /* A line on scaled and flagged counts, or NULL if there are none. */
-const char *sheet_caveat(const struct sheet *sheet);
+const char *table_caveat(const struct table *table);
 
 #endif

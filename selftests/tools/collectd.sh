@@ -68,13 +68,13 @@ everything() {
 # shellcheck disable=SC2086
 test_configurations_with_everything() {
 	everything 'Cores "0" "1,35" "[12-17]"'
-	assert logged 'counting with perf_event'
+	assert logged 'counting with the gpmu module'
 	assert_perf_records
 	expect '0 1,35' $CACHE $KERNEL $SOFTWARE $A $B $C
 	assert logged 'this machine lacks: 12-17,35'
 
-	everything 'Cores "0-3" "4,6" "[12-15]"' 'Backend "gpmu"'
-	assert logged 'counting with the gpmu module; perf is shut out'
+	everything 'Cores "0-3" "4,6" "[12-15]"' 'Backend "perf"'
+	assert logged 'counting with perf_event'
 	expect 0-3 $CACHE $KERNEL $SOFTWARE $A $B $C
 }
 

@@ -38,7 +38,7 @@ test_levels_and_metrics() {
 
 test_defaults_leave_room_for_perf_record() {
 	serve
-	assert_match "$(head -1 "$TMP/log")" "counting with $(is_x86 && echo perf_event || echo the gpmu module).*shut out"
+	assert_match "$(head -1 "$TMP/log")" 'counting with the gpmu module$'
 	assert_perf_records
 	scrape
 	for event in cycles instructions branches branch-misses; do
@@ -213,9 +213,9 @@ test_without_privilege() {
 	assert_contains "$OUT" "gpmu_events_total{event=\"instructions:u\"} $LOOP"
 }
 
-test_too_many_events_go_to_perf() {
+test_many_events_leave_room_for_perf_record() {
 	serve -e "$(many_events)"
-	assert logged 'counting with perf_event'
+	assert logged 'counting with the gpmu module'
 	assert_perf_records
 }
 

@@ -170,7 +170,6 @@ static int on_init(void)
 		.lenient = true,
 		.group_lists = true,
 		.patient = true,
-		.targets_repeatable = true,
 		.say = say,
 		.add_targets = add_targets,
 		.tally_of = tally_of,

@@ -265,8 +265,6 @@ void settings_finish(struct settings *settings)
 		add_set(settings, kernel_events, ARRAY_SIZE(kernel_events));
 	if (settings->software_events)
 		add_set(settings, software_events, ARRAY_SIZE(software_events));
-	if (settings->backend == GPMU_BACKEND_AUTO)
-		settings->backend = GPMU_BACKEND_PERF_FIRST;
 }
 
 void settings_free(struct settings *settings)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A monitor's set: getting one, leaving counters for perf, and reading it into tallies. */
+/* A monitor's set: getting one, and reading it into tallies. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,50 +35,6 @@ static void complain(struct monitor *monitor, enum monitor_state state, const ch
 		say(monitor, MONITOR_WARNING, "waiting to count: %s", problem);
 }
 
-static bool is_x86(const struct monitor *monitor)
-{
-	return !strcmp(monitor->info.arch, "x86");
-}
-
-static size_t nr_core_events(const struct monitor *monitor)
-{
-	size_t nr = 0;
-
-	for (size_t i = 0; i < gpmu_events_count(monitor->events); i++)
-		nr += gpmu_events_get(monitor->events, i)->source == GPMU_SOURCE_CORE;
-	return nr;
-}
-
-/* Whether it is for us to choose the back end: thresholds on events need the module. */
-static bool free_to_choose(const struct monitor *monitor)
-{
-	for (size_t i = 0; i < monitor->nr_alarms; i++)
-		if (!monitor->alarms[i].rule->is_metric)
-			return false;
-	return monitor->plan->backend == GPMU_BACKEND_PERF_FIRST;
-}
-
-/* On x86 the module takes every counter; on Arm, one for each event while they last. */
-static bool module_starves_perf(const struct monitor *monitor)
-{
-	const size_t nr = nr_core_events(monitor);
-
-	return nr && (is_x86(monitor) || nr >= (size_t)__builtin_popcount(monitor->info.general));
-}
-
-static const char *describe_backend(const struct monitor *monitor)
-{
-	if (!nr_core_events(monitor))
-		return "perf_event; no core counter is used, so nobody is shut out";
-	if (monitor->info.backend == GPMU_BACKEND_PERF)
-		return is_x86(monitor) ?
-			       "perf_event; perf works meanwhile, but the gpmu module and its thresholds are shut out" :
-			       "perf_event; nobody is shut out";
-	if (module_starves_perf(monitor))
-		return "the gpmu module; perf is shut out meanwhile, except under `gpmu-ctl pause`";
-	return "the gpmu module; nobody is shut out, and perf has the counters that are left";
-}
-
 static void close_set(struct monitor *monitor)
 {
 	gpmu_snapshot_free(monitor->last);
@@ -87,33 +43,18 @@ static void close_set(struct monitor *monitor)
 	monitor->set = NULL;
 }
 
-/* Whether the module has at least @nr_sets, and one of them keeps the counters or wants them. */
-static bool module_is_kept(uint32_t nr_sets)
-{
-	struct gpmu_status *status = gpmu_status_read();
-	const bool kept = status && status->nr_sets >= nr_sets && status->state != GPMU_STATE_IDLE;
-
-	gpmu_status_free(status);
-	return kept;
-}
-
 /* On failure the library's error says why. */
 static bool open_set(struct monitor *monitor)
 {
 	const struct monitor_plan *plan = monitor->plan;
-	/* Were it not to yield, two monitors that had to join others would keep each other there. */
-	const bool yield = is_x86(monitor) && free_to_choose(monitor) && plan->targets_repeatable &&
-			   module_is_kept(1);
 
-	monitor->set =
-		gpmu_set_new(monitor->events, plan->set_flags | (yield ? GPMU_SET_YIELD : 0));
+	monitor->set = gpmu_set_new(monitor->events, plan->set_flags);
 	if (!monitor->set || plan->add_targets(plan->data, monitor->set) < 0 ||
 	    gpmu_set_start(monitor->set)) {
 		close_set(monitor);
 		return false;
 	}
 	monitor->info.backend = gpmu_set_backend(monitor->set);
-	monitor->in_company = yield && monitor->info.backend == GPMU_BACKEND_GPMU;
 	return true;
 }
 
@@ -121,33 +62,15 @@ static void announce(struct monitor *monitor)
 {
 	monitor->state = MONITOR_COUNTING;
 	*monitor->problem = '\0';
-	say(monitor, MONITOR_INFO, "counting with %s", describe_backend(monitor));
+	say(monitor, MONITOR_INFO, "counting with %s",
+	    monitor->info.backend == GPMU_BACKEND_GPMU ? "the gpmu module" : "perf_event");
 	if (gpmu_set_note(monitor->set))
 		say(monitor, MONITOR_INFO, "%s", gpmu_set_note(monitor->set));
 }
 
-/* On x86, to take perf_event during a pause would keep the module's sets waiting for ever. */
-static bool would_outstay_pause(const struct monitor *monitor)
-{
-	struct gpmu_status *status;
-	bool lent;
-
-	if (!monitor->plan->patient || !is_x86(monitor) || !free_to_choose(monitor) ||
-	    !nr_core_events(monitor))
-		return false;
-	status = gpmu_status_read();
-	lent = status && status->nr_sets &&
-	       (status->state == GPMU_STATE_PAUSED || status->state == GPMU_STATE_WAITING);
-	gpmu_status_free(status);
-	return lent;
-}
-
 static void start_set(struct monitor *monitor)
 {
-	if (would_outstay_pause(monitor))
-		complain(monitor, MONITOR_WAITING,
-			 "the module has lent out the counters, and its users want them back");
-	else if (monitor->set || open_set(monitor))
+	if (monitor->set || open_set(monitor))
 		announce(monitor);
 	else if (monitor->whole || !monitor_add_refusal(monitor))
 		complain(monitor,
@@ -156,29 +79,10 @@ static void start_set(struct monitor *monitor)
 			 gpmu_error_message());
 }
 
-/* On Arm the library prefers the module, but too many events on it would leave perf no counter. */
-static enum monitor_state prepare_politely(struct monitor *monitor, char **problem)
-{
-	const enum monitor_state state = monitor_prepare(monitor, monitor->plan->backend, problem);
-
-	if (state != MONITOR_COUNTING || is_x86(monitor) || !free_to_choose(monitor) ||
-	    monitor->info.backend != GPMU_BACKEND_GPMU || !module_starves_perf(monitor))
-		return state;
-
-	monitor_unprepare(monitor);
-	if (monitor_prepare(monitor, GPMU_BACKEND_PERF, problem) == MONITOR_COUNTING &&
-	    open_set(monitor))
-		return MONITOR_COUNTING;
-	free(*problem);
-	*problem = NULL;
-	monitor_unprepare(monitor);
-	return monitor_prepare(monitor, monitor->plan->backend, problem);
-}
-
 static void try_first_set(struct monitor *monitor)
 {
 	char *problem = NULL;
-	const enum monitor_state state = prepare_politely(monitor, &problem);
+	const enum monitor_state state = monitor_prepare(monitor, monitor->plan->backend, &problem);
 
 	if (problem) {
 		complain(monitor, state, problem);
@@ -316,12 +220,6 @@ bool monitor_collect(struct monitor *monitor)
 	gpmu_snapshot_free(step);
 	gpmu_snapshot_free(monitor->last);
 	monitor->last = now;
-
-	/* Those who drove us to the module have gone. */
-	if (monitor->in_company && !module_is_kept(2)) {
-		close_set(monitor);
-		start_set(monitor);
-	}
 	return true;
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Counting for ever, as the exporter and the collectd plugin do. A monitor waits for a module or
- * for counters that are not there yet, and keeps its totals when it has to change back ends.
+ * for counters that are not there yet.
  */
 #ifndef GPMU_TOOLS_MONITOR_H
 #define GPMU_TOOLS_MONITOR_H
@@ -32,7 +32,6 @@ struct monitor_plan {
 	bool lenient; /* leave out, with a warning, what is unknown or refused */
 	bool group_lists; /* with @lenient: the events of one rule are scheduled together */
 	bool patient; /* wait rather than fail */
-	bool targets_repeatable; /* they can be added to another set with nothing lost */
 
 	void *data;
 	void (*say)(enum monitor_level level, const char *text);
@@ -89,7 +88,6 @@ struct monitor {
 	struct gpmu_set *set;
 	struct gpmu_snapshot *last;
 	uint64_t doubted[MONITOR_NR_DOUBTS]; /* collections that had each */
-	bool in_company; /* @set is on the module only because others were, and yields */
 	char problem[1024]; /* the last that was reported */
 };
 

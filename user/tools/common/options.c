@@ -161,7 +161,7 @@ enum gpmu_backend options_backend(const struct options *options)
 	if (backend < 0)
 		die("%s: %s", options->backend ? "--backend" : "GPMU_BACKEND",
 		    gpmu_error_message());
-	return backend == GPMU_BACKEND_AUTO && options->service ? GPMU_BACKEND_PERF_FIRST : backend;
+	return backend;
 }
 
 struct gpmu_machine *options_machine(const struct options *options)

@@ -101,8 +101,6 @@ struct options {
 	struct arguments events, metrics, event_lists;
 	uint32_t event_flags; /* GPMU_EVENTS_* */
 	const char *backend;
-	/* Set by a tool that runs for ever: "auto" is then GPMU_BACKEND_PERF_FIRST. */
-	bool service;
 };
 
 /* Returns false if @option is not a shared one. */

@@ -111,7 +111,6 @@ static void start(struct exporter *exporter)
 		.set_flags = cgroups && settings->by == GPMU_BY_MACHINE ? GPMU_SET_SUM_CPUS : 0,
 		.lenient = settings->lenient,
 		.patient = !settings->once && !target->command,
-		.targets_repeatable = cgroups || target->kind == TARGET_CPUS,
 		.data = &exporter->sources,
 		.say = say,
 		.add_targets = sources_add_targets,
@@ -138,7 +137,7 @@ static void tick(struct exporter *exporter)
 	bool current;
 
 	if (!writes && !settings->samples && exporter->monitor.state != MONITOR_WAITING &&
-	    !exporter->monitor.in_company && settings->options.target.kind != TARGET_CGROUPS)
+	    settings->options.target.kind != TARGET_CGROUPS)
 		return;
 	current = collect(exporter);
 	if (current)

@@ -133,7 +133,7 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 	const char *level = NULL;
 	int option;
 
-	*settings = (struct settings){ .options.service = true };
+	*settings = (struct settings){ 0 };
 	while ((option = next_option(argc, argv, longs, help)) != -1) {
 		/* With a number it is gpmu-watch's threshold. */
 		if (option == OPTION_ONCE && !optarg && argv[optind] &&

@@ -42,7 +42,7 @@ static const char *cause(const struct health *health, const struct gpmu_value *v
 	if (state == GPMU_STATE_PAUSED)
 		return "the counters are paused";
 	if (state == GPMU_STATE_WAITING)
-		return "perf holds the counters";
+		return "pinned perf events hold the counters";
 	return "the counters were paused or all in use";
 }
 

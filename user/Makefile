@@ -2,7 +2,8 @@
 # The library, the tools, the examples and the collectd plugin, built into $(O).
 #
 # Every C file under lib/ is part of the library. Every tools/gpmu-NAME/ is a tool, linked with
-# tools/common/; a deps.mk there may set "PACKAGES := ..." to the pkg-config packages that it needs.
+# tools/common/. A deps.mk there may set "PACKAGES := ..." to the pkg-config packages that it needs,
+# and the tool is left out where one of them is not installed.
 
 O ?= ../build
 override O := $(abspath $(O))
@@ -25,6 +26,14 @@ VERSION := $(shell sed -n 's/^PACKAGE_VERSION="*\([^"]*\)"*$$/\1/p' ../dkms.conf
 SONAME := libgpmu.so.1
 LIB_PACKAGES := libnl-genl-3.0 jansson
 
+# What to install for a pkg-config package.
+DEBIAN_libnl-genl-3.0 := libnl-genl-3-dev
+DEBIAN_jansson := libjansson-dev
+DEBIAN_libmicrohttpd := libmicrohttpd-dev
+DEBIAN_ncursesw := libncurses-dev
+DEBIAN_yaml-0.1 := libyaml-dev
+pkg_missing = $(strip $(foreach p,$1,$(shell $(PKG_CONFIG) --exists $p || echo $(or $(DEBIAN_$p),$p))))
+
 # Other projects' headers are system headers, so that their warnings are not ours.
 pkg_cflags = $(if $(strip $1),$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $1)))
 pkg_libs = $(if $(strip $1),$(shell $(PKG_CONFIG) --libs $1))
@@ -41,6 +50,16 @@ objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $1/*.c))
 .SECONDARY:
 .PHONY: all lib tools examples install uninstall clean
 all: lib tools examples
+	@test -z '$(LEFT_OUT)' || echo 'make: to build more, install $(LEFT_OUT)'
+
+ifeq ($(filter clean uninstall,$(MAKECMDGOALS)),)
+MISSING := $(call pkg_missing,$(LIB_PACKAGES))
+$(if $(MISSING),$(error the library needs pkg-config and $(MISSING)))
+endif
+
+# $(call leave_out,WHAT,PACKAGES)
+comma := ,
+leave_out = $(eval LEFT_OUT := $(if $(LEFT_OUT),$(LEFT_OUT)$(comma) )$2 for $1)
 
 $(O)/obj/%.o: %.c Makefile ../dkms.conf
 	@mkdir -p $(@D)
@@ -52,7 +71,7 @@ LIB_OBJECTS := $(call objects,lib) $(call objects,lib/*) $(O)/obj/tables.o
 LIB_CFLAGS := -iquote lib -fPIC -fno-semantic-interposition $(call pkg_cflags,$(LIB_PACKAGES))
 LIB_LIBS := $(call pkg_libs,$(LIB_PACKAGES)) -lm
 LIBGPMU := $(O)/lib/libgpmu.so
-HEADERS := $(wildcard include/gpmu/*.h)
+HEADERS := $(filter-out %/cgroup-tree.h,$(wildcard include/gpmu/*.h))
 
 lib: $(LIBGPMU) $(O)/lib/libgpmu.a
 $(LIB_OBJECTS): OWN_CFLAGS := $(LIB_CFLAGS)
@@ -80,26 +99,35 @@ $(O)/lib/libgpmu.a: $(LIB_OBJECTS)
 # The tools
 
 TOOLS := $(notdir $(patsubst %/,%,$(sort $(dir $(wildcard tools/gpmu-*/*.c)))))
-tools: $(TOOLS:%=$(O)/bin/%)
+TOOL_CFLAGS := -Itools -Itools/common -Itools/monitor $(call pkg_cflags,jansson)
+# The collectd plugin links with these too.
+ARCHIVES := $(O)/obj/monitor.a $(O)/obj/common.a
+$(O)/obj/tools/common/%.o $(O)/obj/tools/monitor/%.o: OWN_CFLAGS := $(TOOL_CFLAGS) -fPIC -fvisibility=hidden
 
-define read_deps
+define tool
 PACKAGES :=
 -include tools/$1/deps.mk
 $1_PACKAGES := $$(PACKAGES)
-$(O)/obj/tools/$1/%.o: OWN_CFLAGS = -Itools -Itools/common $$(call pkg_cflags,$$($1_PACKAGES) $$(common_PACKAGES))
+$1_MISSING := $$(call pkg_missing,$$(PACKAGES))
+$(O)/obj/tools/$1/%.o: OWN_CFLAGS = $(TOOL_CFLAGS) $$(call pkg_cflags,$$($1_PACKAGES))
+$(O)/bin/$1: $(call objects,tools/$1)
+ifeq ($$($1_MISSING),)
+tools: $(O)/bin/$1
+else
+$$(call leave_out,$1,$$($1_MISSING))
+NOT_INSTALLED += $(O)/bin/$1 man/$1.1 dist/completions/$1 dist/$1.service
+endif
 endef
-$(foreach dir,common $(TOOLS),$(eval $(call read_deps,$(dir))))
-$(foreach tool,$(TOOLS),$(eval $(O)/bin/$(tool): $(call objects,tools/$(tool))))
-$(foreach dir,common $(TOOLS),$(eval $(O)/obj/$(dir).a: $(call objects,tools/$(dir))))
+$(foreach name,$(TOOLS),$(eval $(call tool,$(name))))
+$(foreach dir,common monitor $(TOOLS),$(eval $(O)/obj/$(dir).a: $(call objects,tools/$(dir))))
 
 $(O)/obj/%.a:
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(O)/bin/%: $(O)/obj/common.a $(LIBGPMU)
+$(O)/bin/%: $(ARCHIVES) $(LIBGPMU)
 	@mkdir -p $(@D)
-	$(LINK) $(filter %.o,$^) $(O)/obj/common.a $(LIBGPMU) $(RPATH) \
-		$(call pkg_libs,$($*_PACKAGES) $(common_PACKAGES)) $(LIB_LIBS)
+	$(LINK) $(filter %.o,$^) $(ARCHIVES) $(LIBGPMU) $(RPATH) $(call pkg_libs,$($*_PACKAGES)) $(LIB_LIBS)
 
 # The examples
 
@@ -114,8 +142,8 @@ $(O)/examples/%: $(O)/obj/examples/%.o $(LIBGPMU)
 
 define installs
 ifneq ($(strip $1),)
-install:: $1
-	install -D -m $3 -t '$$(DESTDIR)$2' $1
+install:: $(filter-out $(NOT_INSTALLED),$1)
+	install -D -m $3 -t '$$(DESTDIR)$2' $$^
 uninstall::
 	rm -f $(foreach file,$(notdir $1),'$$(DESTDIR)$2/$(file)')
 endif
@@ -126,9 +154,9 @@ $(eval $(call installs,$(O)/lib/$(SONAME) $(O)/lib/libgpmu.a,$(LIBDIR),644))
 $(eval $(call installs,include/gpmu.h,$(INCLUDEDIR),644))
 $(eval $(call installs,$(HEADERS),$(INCLUDEDIR)/gpmu,644))
 $(eval $(call installs,../kmod/uapi/linux/gpmu.h,$(INCLUDEDIR)/linux,644))
-$(foreach n,1 2 3 4 5 6 7 8,$(eval $(call installs,$(wildcard man/*.$n),$(MANDIR)/man$n,644)))
+$(foreach n,1 3 5 7,$(eval $(call installs,$(wildcard man/*.$n),$(MANDIR)/man$n,644)))
 $(eval $(call installs,$(wildcard dist/completions/*),$(DATADIR)/bash-completion/completions,644))
-$(eval $(call installs,$(wildcard dist/*.service dist/*.timer),$(UNITDIR),644))
+$(eval $(call installs,$(wildcard dist/*.service),$(UNITDIR),644))
 $(eval $(call installs,$(wildcard dist/*.rules),$(UDEVDIR),644))
 $(eval $(call installs,$(wildcard dist/sysusers.d/*),$(PREFIX)/lib/sysusers.d,644))
 $(eval $(call installs,$(wildcard dist/modules-load.d/*),$(PREFIX)/lib/modules-load.d,644))

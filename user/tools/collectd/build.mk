@@ -10,28 +10,24 @@ ifneq ($(wildcard $(COLLECTD_INCLUDE)/core/daemon/plugin.h),)
 
 PLUGIN_NAMES := gpmu intel_pmu
 PLUGINS := $(PLUGIN_NAMES:%=$(O)/lib/collectd/%.so)
-PLUGIN_COMMON := message monitor monitor-events number rule tally text threshold
-PLUGIN_OBJECTS := $(filter-out %/name.o,$(call objects,tools/collectd)) \
-		  $(PLUGIN_COMMON:%=$(O)/obj/tools/collectd/common-%.o)
-PLUGIN_CFLAGS := -fPIC -fvisibility=hidden -DHAVE_CONFIG_H -Itools/common \
+PLUGIN_OBJECTS := $(filter-out %/name.o,$(call objects,tools/collectd))
+PLUGIN_CFLAGS := -fPIC -fvisibility=hidden -DHAVE_CONFIG_H $(TOOL_CFLAGS) \
 		 $(addprefix -isystem $(COLLECTD_INCLUDE),/ /core /core/daemon)
 
 all: $(PLUGINS)
 $(O)/obj/tools/collectd/%.o: OWN_CFLAGS = $(PLUGIN_CFLAGS)
-
-$(O)/obj/tools/collectd/common-%.o: tools/common/%.c Makefile tools/collectd/build.mk
-	@mkdir -p $(@D)
-	$(COMPILE)
 
 $(PLUGIN_NAMES:%=$(O)/obj/tools/collectd/name-%.o): $(O)/obj/tools/collectd/name-%.o: tools/collectd/name.c \
 		Makefile tools/collectd/build.mk
 	@mkdir -p $(@D)
 	$(COMPILE) -DPLUGIN_NAME='"$*"'
 
-$(O)/lib/collectd/%.so: $(O)/obj/tools/collectd/name-%.o $(PLUGIN_OBJECTS) $(LIBGPMU)
+$(O)/lib/collectd/%.so: $(O)/obj/tools/collectd/name-%.o $(PLUGIN_OBJECTS) $(ARCHIVES) $(LIBGPMU)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ $(if $(RPATH),-Xlinker -rpath='$$ORIGIN/..:$(LIBDIR)') -lm
 
 $(eval $(call installs,$(PLUGINS),$(COLLECTD_PLUGINDIR),644))
 
+else
+$(call leave_out,the collectd plugin,collectd-dev)
 endif

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The parsers and the escaping that all the tools share. */
+#include <math.h>
+
 #include "harness.h"
 
 #include "message.h"
 #include "number.h"
 #include "output.h"
+#include "record.h"
+#include "sampler.h"
 #include "text.h"
 
 const char tool_name[] = "tools-common";
@@ -96,6 +100,8 @@ TEST(terminal)
 
 	EXPECT_PRINTS("  na\xc3\xafve", text_print, "na\xc3\xafve", 7);
 	EXPECT_PRINTS("\\x1b[H  ", text_print, "\033[H", -8);
+	EXPECT_EQ(4, text_width("\xe6\x97\xa5\xe6\x9c\xac"));
+	EXPECT_EQ(0, text_char_length("\xf4\x90\x80\x80"));
 	/* CSI as a C1 control, a change of direction, an overlong slash and a surrogate. */
 	EXPECT_PRINTS("\\xc2\\x9b", text_print, "\xc2\x9b", 0);
 	EXPECT_PRINTS("\\xe2\\x80\\xae\\xe2\\x80\\xac", text_print, "\xe2\x80\xae\xe2\x80\xac", 0);
@@ -106,13 +112,41 @@ TEST(terminal)
 
 TEST(json_csv_and_shell)
 {
-	EXPECT_PRINTS("\"\\\"\\\\\\u000a\\ufffd\\ufffd\"", text_print_json, "\"\\\n\xe2\x82");
+	EXPECT_PRINTS("\"\\\"\\\\\\n\\u007F\\uFFFD\\uFFFD\"", text_print_json, "\"\\\n\177\xe2\x82");
 	EXPECT_PRINTS("a,b", text_print_csv, "a,b", ";");
 	EXPECT_PRINTS("\"a,b\"", text_print_csv, "a,b", ",");
 	EXPECT_PRINTS("\"'=\"\"x\"\"\"", text_print_csv, "=\"x\"", ",");
 	EXPECT_PRINTS("./a.out", text_print_shell, "./a.out");
 	EXPECT_PRINTS("''", text_print_shell, "");
 	EXPECT_PRINTS("'it'\\''s $x'", text_print_shell, "it's $x");
+}
+
+TEST(records)
+{
+	json_t *record = json_object();
+
+	record_set(record, "name", record_text("=a,b"));
+	record_set(record, "whole", record_number(-3));
+	record_set(record, "real", record_number(0.1));
+	record_set(record, "none", record_number(NAN));
+	record_set(record, "flags", record_flags(GPMU_COUNT_SCALED | GPMU_COUNT_MISSED));
+	EXPECT_PRINTS(
+		"{\"name\":\"=a,b\",\"whole\":-3,\"real\":0.1,\"none\":null,\"flags\":[\"scaled\",\"missed\"]}\n",
+		record_print_json, record);
+	EXPECT_PRINTS("name=\"=a,b\" whole=-3 real=0.1 none=null flags=scaled,missed\n",
+		      record_print_text, record);
+	EXPECT_PRINTS("name;whole;real;none;flags\n", record_print_csv_keys, record, ";");
+	EXPECT_PRINTS("\"'=a,b\",-3,0.1,,\"scaled,missed\"\n", record_print_csv, record, ",");
+	json_decref(record);
+}
+
+TEST(samples_keep_to_a_grid_and_cover_half_an_interval)
+{
+	EXPECT_EQ(1107, sampler_deadline(1007, 100, 1007));
+	EXPECT_EQ(1207, sampler_deadline(1007, 100, 1156));
+	EXPECT_EQ(1307, sampler_deadline(1007, 100, 1158));
+	EXPECT_EQ(2007, sampler_deadline(1007, 100, 1910));
+	EXPECT_EQ(NO_DEADLINE, sampler_deadline(1007, 0, 1910));
 }
 
 static ssize_t take_all(void *cookie, const char *data, size_t size)

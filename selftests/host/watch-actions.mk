@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 $(OUTPUT)/host/watch-actions: private CPPFLAGS += -iquote ../user/tools/common \
 						   -iquote ../user/tools/gpmu-watch
-$(OUTPUT)/host/watch-actions: $(patsubst %,$(USER_OUTPUT)/obj/tools/%.o, gpmu-watch/action \
-	gpmu-watch/record common/message common/number common/output common/text)
+$(OUTPUT)/host/watch-actions: private LDLIBS := $(LIBGPMU) $(LDLIBS)
+$(OUTPUT)/host/watch-actions: $(patsubst %,$(USER_OUTPUT)/obj/%,tools/gpmu-watch/action.o \
+			       tools/gpmu-watch/fields.o common.a)

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -10,7 +11,7 @@
 
 #include "child.h"
 #include "message.h"
-#include "number.h"
+#include "stall.h"
 
 /* Docker allows 10 seconds between SIGTERM and SIGKILL, Slurm and Kubernetes 30. */
 #define GRACE_NS (5 * NSEC_PER_SEC)
@@ -29,6 +30,13 @@ static struct {
 
 static sigset_t taken;
 static int signal_fd = -1;
+
+/* For is_ending(). */
+static struct child *running_child;
+static bool stop_requested;
+static uint64_t end_ns = NO_DEADLINE;
+
+static bool is_ending(void);
 
 static void watch_taken(sigset_t *old_mask)
 {
@@ -52,6 +60,7 @@ static void take_over(void)
 	if (on_hangup.sa_handler != SIG_IGN)
 		sigaddset(&taken, SIGHUP);
 	watch_taken(&caller.mask);
+	stall_guard(is_ending);
 
 	/* The perf back end takes a descriptor for each event on each CPU. */
 	getrlimit(RLIMIT_NOFILE, &caller.files);
@@ -120,6 +129,7 @@ void child_prepare(struct child *child, char *const *argv)
 	close(gate[1]);
 	child->gate = gate[0];
 	child->running = true;
+	running_child = child;
 }
 
 static void close_gate(struct child *child)
@@ -136,6 +146,7 @@ static void reap(struct child *child, int options)
 	if (!child->running || wait4(child->pid, &status, options, &child->usage) != child->pid)
 		return;
 	child->running = false;
+	running_child = NULL;
 	child->killed_by = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	child->status = child->killed_by ? EXIT_SIGNALED + child->killed_by : WEXITSTATUS(status);
 }
@@ -165,8 +176,10 @@ static void relay(struct child *child, const struct signalfd_siginfo *info)
 	const int number = (int)info->ssi_signo;
 	const bool keyboard = number == SIGINT || number == SIGQUIT;
 
-	if (keyboard || number == SIGTERM || number == SIGHUP)
+	if (keyboard || number == SIGTERM || number == SIGHUP) {
 		child->stop_signal = number;
+		stop_requested = true;
+	}
 	if (!child->running || number == SIGPIPE)
 		return;
 	if (number == SIGTERM && child->give_up_ns == NO_DEADLINE)
@@ -191,6 +204,28 @@ static void handle_signals(struct child *child)
 		else
 			relay(child, &info);
 	}
+}
+
+/* While output is stalled: passes signals on, and returns whether the tool should be ending. */
+static bool is_ending(void)
+{
+	sigset_t pending;
+
+	if (running_child)
+		handle_signals(running_child);
+	if (now_ns() >= end_ns)
+		return true;
+	if (running_child)
+		return now_ns() >= running_child->give_up_ns;
+	/* These stay pending, for child_wait() to find. */
+	sigpending(&pending);
+	return stop_requested || sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+	       sigismember(&pending, SIGQUIT) || sigismember(&pending, SIGHUP);
+}
+
+void child_set_deadline(uint64_t deadline_ns)
+{
+	end_ns = deadline_ns;
 }
 
 /* Returns whether any of @fds is ready. */
@@ -220,20 +255,21 @@ static bool sleep_until(struct child *child, struct pollfd *fds, size_t nr_fds, 
 
 static bool has_ended(const struct child *child)
 {
-	if (!child->pid)
-		return child->stop_signal;
-	return !child->running || now_ns() >= child->give_up_ns;
+	return child->pid ? !child->running : child->stop_signal;
 }
 
 enum wake child_wait(struct child *child, struct pollfd *fds, size_t nr_fds, uint64_t deadline_ns)
 {
 	while (!has_ended(child)) {
-		const uint64_t until = deadline_ns < child->give_up_ns ? deadline_ns :
-									 child->give_up_ns;
-		const bool ready = sleep_until(child, fds, nr_fds, until);
+		const uint64_t grace_ns = child->grace_over ? NO_DEADLINE : child->give_up_ns;
+		const bool ready = sleep_until(child, fds, nr_fds, MIN(deadline_ns, grace_ns));
 
 		if (has_ended(child))
 			break;
+		if (now_ns() >= grace_ns) {
+			child->grace_over = true;
+			return WAKE_GRACE;
+		}
 		/* The deadline comes first, or a busy descriptor would put it off for ever. */
 		if (now_ns() >= deadline_ns)
 			return WAKE_DEADLINE;
@@ -249,6 +285,7 @@ void child_terminate(struct child *child)
 		return;
 	kill(child->pid, SIGTERM);
 	child->give_up_ns = now_ns() + GRACE_NS;
+	child->grace_over = false;
 	child_wait(child, NULL, 0, NO_DEADLINE);
 }
 

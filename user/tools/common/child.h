@@ -20,7 +20,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#define NO_DEADLINE UINT64_MAX
+#include "number.h"
 
 struct child {
 	const char *name;
@@ -31,11 +31,13 @@ struct child {
 	int killed_by; /* that signal, or 0 */
 	struct rusage usage;
 	int stop_signal; /* the last SIGINT, SIGTERM, SIGHUP or SIGQUIT that the tool got, or 0 */
-	uint64_t give_up_ns; /* when to stop waiting for it after a SIGTERM */
+	uint64_t give_up_ns; /* when its grace after a SIGTERM ends, or NO_DEADLINE */
+	bool grace_over;
 };
 
 enum wake {
 	WAKE_END, /* time to print the results: see child_wait() */
+	WAKE_GRACE, /* the command runs on after a SIGTERM, and SIGKILL may be next */
 	WAKE_DEADLINE,
 	WAKE_FD, /* see the revents */
 };
@@ -52,10 +54,13 @@ bool child_start(struct child *child);
 
 /*
  * Waits for @fds, or until now_ns() reaches @deadline_ns, and passes signals on to the command.
- * WAKE_END means that the command has ended, or that there is none and a signal says stop. It
- * also comes if the command outlives a SIGTERM by five seconds, as SIGKILL may be next.
+ * WAKE_END means that the command has ended, or that there is none and a signal says stop.
+ * WAKE_GRACE comes once, five seconds after a SIGTERM: save what there is, flagged, and wait on.
  */
 enum wake child_wait(struct child *child, struct pollfd *fds, size_t nr_fds, uint64_t deadline_ns);
+
+/* From @deadline_ns on, output whose reader has stalled is given up, as after a SIGTERM. */
+void child_set_deadline(uint64_t deadline_ns);
 
 /* Sends SIGTERM, and waits for the command for five seconds at most. */
 void child_terminate(struct child *child);

@@ -5,24 +5,30 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <gpmu.h>
 
 #include "message.h"
+#include "stall.h"
 #include "text.h"
 
 PRINTF_LIKE(2, 0) static void say(bool usage, const char *format, va_list args)
 {
+	static bool stalled;
 	const int saved = errno;
-	char text[2048], safe[TEXT_ESCAPED_SIZE(sizeof(text))];
+	char text[2048], safe[TEXT_ESCAPED_SIZE(sizeof(text))], line[sizeof(safe) + 128];
 
 	if (vsnprintf(text, sizeof(text), format, args) >= (int)sizeof(text))
 		memcpy(text + sizeof(text) - sizeof("..."), "...", sizeof("..."));
 	text_escape(safe, sizeof(safe), text);
 	if (usage)
-		fprintf(stderr, "%s: %s; see `%s --help`\n", tool_name, safe, tool_name);
+		snprintf(line, sizeof(line), "%s: %s; see `%s --help`\n", tool_name, safe, tool_name);
 	else
-		fprintf(stderr, "%s: %s\n", tool_name, safe);
+		snprintf(line, sizeof(line), "%s: %s\n", tool_name, safe);
+	fflush(stderr);
+	if (!stalled && !stall_write(STDERR_FILENO, line, strlen(line)))
+		stalled = errno == ETIMEDOUT;
 	errno = saved;
 }
 
@@ -96,4 +102,19 @@ char *xasprintf(const char *format, ...)
 		text = NULL;
 	va_end(args);
 	return allocated(text);
+}
+
+void list_append(char **list, const char *separator, const char *format, ...)
+{
+	char *item, *longer;
+	va_list args;
+
+	va_start(args, format);
+	if (vasprintf(&item, format, args) < 0)
+		die("out of memory");
+	va_end(args);
+	longer = xasprintf("%s%s%s", *list ?: "", *list ? separator : "", item);
+	free(item);
+	free(*list);
+	*list = longer;
 }

@@ -40,4 +40,7 @@ void *xgrow(void *array, size_t nr, size_t size);
 char *xstrdup(const char *string);
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Appends an item to a string from malloc(), after @separator unless the string is still NULL. */
+void list_append(char **list, const char *separator, const char *format, ...) PRINTF_LIKE(3, 4);
+
 #endif

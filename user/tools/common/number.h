@@ -9,6 +9,8 @@
 
 #include <stdint.h>
 
+#define NO_DEADLINE UINT64_MAX
+
 #define NSEC_PER_USEC UINT64_C(1000)
 #define NSEC_PER_MSEC UINT64_C(1000000)
 #define NSEC_PER_SEC UINT64_C(1000000000)

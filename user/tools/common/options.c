@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "message.h"
 #include "options.h"
@@ -43,12 +45,24 @@ static _Noreturn void exit_after_printing(void)
 	exit(output_flush(stdout) ? EXIT_SUCCESS : EXIT_REFUSED);
 }
 
+/*
+ * The next file to be opened would take the number of a closed standard descriptor, and get its
+ * output. A placeholder fails as the closed one would, and is closed again for the command.
+ */
+static void hold_closed_descriptors(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+}
+
 int next_option(int argc, char *const *argv, const struct option *longs, const char *help)
 {
 	const char *word = argv[optind ? optind : 1];
 	char letters[2 * SCHAR_MAX + sizeof("+:")];
 	int option;
 
+	hold_closed_descriptors();
 	list_letters(letters, longs);
 	option = getopt_long(argc, argv, letters, longs, NULL);
 	switch (option) {
@@ -75,20 +89,12 @@ void arguments_add(struct arguments *arguments, const char *text)
 	arguments->items[arguments->nr++] = text;
 }
 
-static void join(char **list, const char *more)
-{
-	char *longer = *list ? xasprintf("%s,%s", *list, more) : xstrdup(more);
-
-	free(*list);
-	*list = longer;
-}
-
 char *arguments_join(const struct arguments *arguments)
 {
 	char *list = NULL;
 
 	for (size_t i = 0; i < arguments->nr; i++)
-		join(&list, arguments->items[i]);
+		list_append(&list, ",", "%s", arguments->items[i]);
 	return list;
 }
 
@@ -110,19 +116,19 @@ bool options_take(struct options *options, int option, const char *argument)
 		target->all_cpus = true;
 		break;
 	case 'C':
-		join(&target->cpu_list, argument);
+		list_append(&target->cpu_list, ",", "%s", argument);
 		break;
 	case 'p':
-		join(&target->pid_list, argument);
+		list_append(&target->pid_list, ",", "%s", argument);
 		break;
 	case 't':
-		join(&target->tid_list, argument);
+		list_append(&target->tid_list, ",", "%s", argument);
 		break;
 	case 'G':
-		join(&target->cgroup_list, argument);
+		list_append(&target->cgroup_list, ",", "%s", argument);
 		break;
 	case OPTION_FOR_EACH_CGROUP:
-		join(&target->cgroup_patterns, argument);
+		list_append(&target->cgroup_patterns, ",", "%s", argument);
 		break;
 	case 'i':
 		target->no_inherit = true;

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "message.h"
 #include "output.h"
+#include "stall.h"
 
 const char *host_name(void)
 {
@@ -71,30 +74,73 @@ char *output_expand(const char *pattern)
 	return NULL;
 }
 
+/* Why a stream failed. By the time that it is flushed, errno may tell of something else. */
+static int write_error;
+
+struct stream {
+	int fd;
+	int error; /* of the first write that failed; no later one is tried */
+};
+
+static ssize_t write_stream(void *cookie, const char *data, size_t size)
+{
+	struct stream *stream = cookie;
+
+	if (!stream->error && !stall_write(stream->fd, data, size))
+		write_error = stream->error = errno;
+	return stream->error ? 0 : (ssize_t)size;
+}
+
+static int close_stream(void *cookie)
+{
+	const int fd = ((struct stream *)cookie)->fd;
+
+	free(cookie);
+	return fd > STDERR_FILENO ? close(fd) : 0;
+}
+
+FILE *output_open_fd(int fd)
+{
+	const cookie_io_functions_t functions = { .write = write_stream, .close = close_stream };
+	struct stream *stream;
+	struct stat status;
+	FILE *file;
+
+	/* A regular file has no reader to wait for. */
+	if (fd > STDERR_FILENO && !fstat(fd, &status) && S_ISREG(status.st_mode) &&
+	    (file = fdopen(fd, "w")))
+		return file;
+	stream = xcalloc(1, sizeof(*stream));
+	stream->fd = fd;
+	return allocated(fopencookie(stream, "w", functions));
+}
+
 FILE *output_open(const char *pattern, bool append)
 {
 	char *path;
-	FILE *file;
+	int fd;
 
 	if (!strcmp(pattern, "-"))
-		return stdout;
+		return output_open_fd(STDOUT_FILENO);
 	path = output_expand(pattern);
 	if (!path)
 		exit(EXIT_REFUSED);
-	file = fopen(path, append ? "ae" : "we");
-	if (!file)
+	fd = stall_open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC));
+	if (fd < 0)
 		die("cannot write to '%s': %m", path);
 	free(path);
-	return file;
+	return output_open_fd(fd);
 }
 
 static bool report_loss(void)
 {
 	static bool reported;
+	const int error = write_error ?: errno;
 
 	/* Whoever closes a pipe has had enough, and needs no telling. */
-	if (!reported && errno != EPIPE)
-		message("cannot write the output: %m");
+	if (!reported && error != EPIPE)
+		message("cannot write the output: %s",
+			error == ETIMEDOUT ? "its reader has stalled" : strerror(error));
 	reported = true;
 	return false;
 }

@@ -15,10 +15,16 @@ char *output_expand(const char *pattern);
 /* Opens the expanded name, hidden from the command, or dies. "-" is standard output. */
 FILE *output_open(const char *pattern, bool append);
 
+/*
+ * A stream on a descriptor. Like output_open()'s it is buffered until output_flush(), and cannot
+ * keep the tool from ending if its reader stalls (stall.h). It may have no fileno().
+ */
+FILE *output_open_fd(int fd);
+
 /* Returns false, after one message, if anything written to @file so far was lost. */
 bool output_flush(FILE *file);
 
-/* The same at the end, for what output_open() returned. NFS may tell of a full disk only now. */
+/* The same at the end, for what either call opened. NFS may tell of a full disk only now. */
 bool output_close(FILE *file);
 
 const char *host_name(void);

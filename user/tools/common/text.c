@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <iconv.h>
+#include <locale.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "text.h"
 
@@ -9,40 +12,33 @@ enum {
 	MAX_CHAR_BYTES = 4
 };
 
-/* mbrtowc() would make the output depend on the locale. */
-static size_t decode(const char *text, uint32_t *code)
+/* Returns the character's bytes, or 0. mbrtowc() would make the output depend on the locale. */
+static size_t decode(const char *text, wchar_t *code)
 {
-	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
-	const uint8_t *bytes = (const uint8_t *)text;
-	size_t length;
+	size_t in_left = strnlen(text, MAX_CHAR_BYTES), out_left = sizeof(*code);
+	char *in = (char *)text, *out = (char *)code;
+	iconv_t utf8;
 
-	*code = bytes[0];
-	if (bytes[0] < 0x80)
+	*code = (uint8_t)*text;
+	if (*code < 0x80)
 		return 1;
-	if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
+	utf8 = iconv_open("WCHAR_T", "UTF-8");
+	if ((intptr_t)utf8 == -1)
 		return 0;
-
-	length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-	*code &= 0x7fU >> length;
-	for (size_t i = 1; i < length; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return 0;
-		*code = *code << 6 | (bytes[i] & 0x3f);
-	}
-	if (*code < least[length] || *code > 0x10ffff || (*code >= 0xd800 && *code <= 0xdfff))
-		return 0;
-	return length;
+	iconv(utf8, &in, &in_left, &out, &out_left);
+	iconv_close(utf8);
+	return *code <= 0x10ffff ? (size_t)(in - text) : 0;
 }
 
 size_t text_char_length(const char *text)
 {
-	uint32_t code;
+	wchar_t code;
 
 	return decode(text, &code);
 }
 
 /* C0, DEL and C1; the line separators; the embeddings, overrides and isolates. */
-static bool is_control(uint32_t code)
+static bool is_control(wchar_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
 	       (code >= 0x2066 && code <= 0x2069);
@@ -51,7 +47,7 @@ static bool is_control(uint32_t code)
 /* Puts the safe form of the next character in @piece, and returns the bytes that it stands for. */
 static size_t escape_one(char piece[MAX_CHAR_BYTES + 1], const char *text)
 {
-	uint32_t code;
+	wchar_t code;
 	const size_t length = decode(text, &code);
 
 	if (!length || is_control(code)) {
@@ -78,21 +74,41 @@ char *text_escape(char *buffer, size_t size, const char *text)
 	return buffer;
 }
 
-static int columns(const char *text)
+/* wcwidth() knows characters beyond ASCII only in a UTF-8 locale. */
+static int char_width(wchar_t code)
 {
-	char piece[MAX_CHAR_BYTES + 1];
+	static locale_t utf8;
+	locale_t before;
+	int width;
+
+	if (code < 0x80)
+		return 1;
+	if (!utf8)
+		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+	before = uselocale(utf8);
+	width = wcwidth(code);
+	uselocale(before);
+	return width < 0 ? 1 : width;
+}
+
+int text_width(const char *text)
+{
 	int total = 0;
 
 	while (*text) {
-		text += escape_one(piece, text);
-		total += piece[0] == '\\' ? (int)strlen(piece) : 1;
+		wchar_t code;
+		const size_t length = decode(text, &code);
+		const bool escaped = !length || is_control(code);
+
+		total += escaped ? (int)strlen("\\xff") : char_width(code);
+		text += escaped ? 1 : length;
 	}
 	return total;
 }
 
 void text_print(FILE *file, const char *text, int width)
 {
-	const int used = width ? columns(text) : 0;
+	const int used = width ? text_width(text) : 0;
 	char piece[MAX_CHAR_BYTES + 1];
 
 	if (width > used)
@@ -143,26 +159,6 @@ void text_print_shell(FILE *file, const char *text)
 			fputc(*text, file);
 	}
 	fputc('\'', file);
-}
-
-void text_print_json(FILE *file, const char *text)
-{
-	fputc('"', file);
-	while (*text) {
-		uint32_t code;
-		const size_t length = decode(text, &code);
-
-		if (!length)
-			fputs("\\ufffd", file);
-		else if (is_control(code))
-			fprintf(file, "\\u%04x", code);
-		else if (code == '"' || code == '\\')
-			fprintf(file, "\\%c", *text);
-		else
-			fwrite(text, 1, length, file);
-		text += length ? length : 1;
-	}
-	fputc('"', file);
 }
 
 void text_print_csv(FILE *file, const char *text, const char *separator)

@@ -6,6 +6,9 @@
 #include <stddef.h>
 #include <stdio.h>
 
+/* U+FFFD, which stands for a byte of broken UTF-8. */
+#define TEXT_REPLACEMENT "\xef\xbf\xbd"
+
 /* Room for what text_escape() makes of @length bytes. */
 #define TEXT_ESCAPED_SIZE(length) (4 * (length) + 1)
 
@@ -15,7 +18,10 @@
  */
 char *text_escape(char *buffer, size_t size, const char *text);
 
-/* The same onto a stream, padded like "%*s": to the right if @width is negative. */
+/* How many columns of a terminal the escaped text takes. */
+int text_width(const char *text);
+
+/* The escaped text onto a stream, padded like "%*s": to the right if @width is negative. */
 void text_print(FILE *file, const char *text, int width);
 
 /* The same as whole lines, each indented, and broken at spaces to fit in @width. */
@@ -24,7 +30,7 @@ void text_print_wrapped(FILE *file, const char *text, int indent, int width);
 /* One word for a POSIX shell, in quotes if it needs them. */
 void text_print_shell(FILE *file, const char *text);
 
-/* A JSON string with its quotes. Each byte of broken UTF-8 becomes U+FFFD. */
+/* A JSON string with its quotes: record_print_value() of record_text(). */
 void text_print_json(FILE *file, const char *text);
 
 /*

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "record.h"
+#include "fields.h"
 
 enum {
 	DEFAULT_ACTIONS = 4,

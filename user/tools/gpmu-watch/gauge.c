@@ -52,7 +52,7 @@ void gauges_judge(struct gauges *gauges, const struct gpmu_snapshot *sample, uin
 		record.values[FIELD_TRIGGER] = rule->bound.below ? "below" : "above";
 		record_real(&record, FIELD_THRESHOLD, rule->bound.level);
 		record_real(&record, FIELD_VALUE, value);
-		record_flags(&record, flags);
+		fields_flags(&record, flags);
 		report_change(report, &record, gauge->state.raised);
 	}
 }

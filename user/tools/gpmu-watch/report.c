@@ -14,9 +14,9 @@
 void report_record(const struct report *report, const struct record *record)
 {
 	if (report->json)
-		record_print_json(record, report->file);
+		fields_print_json(record, report->file);
 	else
-		record_print_text(record, report->file);
+		fields_print_text(record, report->file);
 }
 
 void report_change(const struct report *report, const struct record *record, bool raised)

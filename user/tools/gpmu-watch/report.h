@@ -3,7 +3,7 @@
 #ifndef GPMU_WATCH_REPORT_H
 #define GPMU_WATCH_REPORT_H
 
-#include "record.h"
+#include "fields.h"
 #include "target.h"
 
 struct report {

@@ -98,7 +98,7 @@ static void summarize_event(const struct report *report, const struct gpmu_event
 	if (value->running_ns < value->enabled_ns)
 		record_count(&record, FIELD_UNCOUNTED_NS, value->enabled_ns - value->running_ns);
 	/* The count is what the threshold saw, so a gap leaves it short, not estimated. */
-	record_flags(&record,
+	fields_flags(&record,
 		     (value->flags & ~gaps) | (value->flags & gaps ? GPMU_COUNT_PARTIAL : 0));
 	report_record(report, &record);
 }

@@ -54,9 +54,9 @@ void record_address(struct record *record, uint64_t ip);
 void record_stamp(struct record *record, uint64_t time_ns);
 
 /* GPMU_COUNT_* by name; absent if there is none. */
-void record_flags(struct record *record, uint32_t flags);
+void fields_flags(struct record *record, uint32_t flags);
 
-void record_print_json(const struct record *record, FILE *file);
-void record_print_text(const struct record *record, FILE *file);
+void fields_print_json(const struct record *record, FILE *file);
+void fields_print_text(const struct record *record, FILE *file);
 
 #endif

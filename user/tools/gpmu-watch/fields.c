@@ -7,7 +7,7 @@
 
 #include "number.h"
 #include "output.h"
-#include "record.h"
+#include "fields.h"
 #include "text.h"
 
 enum form {
@@ -100,7 +100,7 @@ void record_stamp(struct record *record, uint64_t time_ns)
 	record->values[FIELD_HOST] = host_name();
 }
 
-void record_flags(struct record *record, uint32_t flags)
+void fields_flags(struct record *record, uint32_t flags)
 {
 	size_t length = 0;
 
@@ -126,7 +126,7 @@ static void print_json_list(const char *words, FILE *file)
 	fputs("\"]", file);
 }
 
-void record_print_json(const struct record *record, FILE *file)
+void fields_print_json(const struct record *record, FILE *file)
 {
 	for (enum field field = 0; field < NR_FIELDS; field++) {
 		const char *value = record->values[field];
@@ -153,7 +153,7 @@ static bool is_word(const char *text)
 	return *text;
 }
 
-void record_print_text(const struct record *record, FILE *file)
+void fields_print_text(const struct record *record, FILE *file)
 {
 	if (record->values[FIELD_TIME])
 		fprintf(file, "%s ", record->values[FIELD_TIME]);

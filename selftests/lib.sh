@@ -88,10 +88,14 @@ is_arm64() { [ "$(uname -m)" = aarch64 ]; }
 time_is_steady() { is_arm64 && [ -n "$GPMU_EMULATED" ] && [ "$GPMU_KERNEL" != debug ]; }
 
 # run_tests [CASE...]: every test_CASE function of this script, in order, or those named.
+# A CASE that starts with x86_ or arm64_ runs only there. Each gets the emulated PMU as it booted.
 run_tests() {
-	local name status scratch
+	local name status scratch other=x86
+	! is_x86 || other=arm64
 	# shellcheck disable=SC2046
 	[ $# -gt 0 ] || set -- $(sed -n 's/^test_\([A-Za-z0-9_]*\) *().*/\1/p' "$0")
+	# shellcheck disable=SC2046
+	set -- $(printf '%s\n' "$@" | grep -v "^${other}_")
 	scratch=$(mktemp -d)
 	chmod 755 "$scratch"
 	ktap_print_header
@@ -105,6 +109,7 @@ run_tests() {
 			"test_$name"
 		) >"$TMP.log" 2>&1
 		status=$?
+		[ -z "$GPMU_EMULATED" ] || vpmu restore
 		sed 's/^/# /' "$TMP.log"
 		if [ $status != 0 ]; then
 			ktap_print_msg "$name ended with status $status"

@@ -12,7 +12,12 @@ else
 fi
 
 count() { perf stat -x, -e "$1:u" loop 2>&1 | cut -d, -f1; }
-tally() { pmu-tally | cut -d' ' -f"$1"; }
+
+# samples PERIOD MODE: how many samples perf takes of the loop's instructions.
+samples() {
+	perf record -o "$TMP/data" -B -N --no-bpf-event -c "$1" -e "$instructions:$2" loop 2>/dev/null
+	perf report -i "$TMP/data" --stats | awk '$1 == "SAMPLE" && !n++ { print $3 } END { if (!n) print 0 }'
+}
 
 test_instructions_are_exact() {
 	assert_eq "$(count $instructions)" 2000004
@@ -26,12 +31,46 @@ test_an_event_above_the_tier_stays_at_zero() {
 	assert_eq "$(count $filtered)" 0
 }
 
-test_accesses_and_interrupts_are_tallied() {
-	writes=$(tally 2) interrupts=$(tally 3)
-	assert_eq "$(tally 2)" "$writes"
-	run_ok perf record -o "$TMP/data" -B -N --no-bpf-event -c 190000 -e $instructions:u loop
-	assert [ "$(tally 2)" -gt "$writes" ]
-	assert_eq $(($(tally 3) - interrupts)) 10
+test_perf_is_exact_and_interrupts_are_tallied_in_every_mode() {
+	for mode in 'mediated off' 'mediated on' 'mediated off skid 3000'; do
+		# shellcheck disable=SC2086
+		vpmu $mode
+		writes=$(vpmu tally writes) interrupts=$(vpmu tally interrupts)
+		assert_eq "$(vpmu tally writes)" "$writes"
+		assert_eq "$(samples 190000 u)" 10
+		assert [ "$(vpmu tally writes)" -gt "$writes" ]
+		assert_eq $(($(vpmu tally interrupts) - interrupts)) 10
+		assert_eq "$(count $instructions)" 2000004
+	done
+}
+
+test_settings_change_while_the_guest_runs() {
+	vpmu rate 50
+	assert_near "$(count $instructions)" 1000002 0.001
+	vpmu rate 100 tier architectural
+	assert_eq "$(count $standard)" 0
+	vpmu allow ${filtered#r}
+	assert [ "$(count $filtered)" -gt 0 ]
+	vpmu interrupts off
+	assert_eq "$(samples 190000 u)" 0
+	vpmu room 0 0
+	assert_eq "$(count $instructions)" 0
+	run_status 2 vpmu rate 101
+	run_status 1 vpmu zero 99
+}
+
+test_the_next_case_has_the_defaults() {
+	assert_eq "$(count $instructions)" 2000004
+	assert_eq "$(count $filtered)" 0
+}
+
+test_x86_perf_sees_a_c4() {
+	assert_match "$(dmesg)" 'fixed-purpose (events|counters): +4'
+	assert_contains "$(dmesg)" "'cache misses' unavailable"
+}
+
+test_arm64_perf_sees_a_c4a() {
+	assert_match "$(dmesg)" 'PMU driver, 6 (\(.*\) )?counters available'
 }
 
 test_users() {

@@ -9,16 +9,15 @@
 #include "vm/model/control.h"
 #include "vm/model/stats.h"
 
-static const char usage[] =
-	"usage: vpmu REQUEST...\n"
-	"  rate PERCENT          room GENERAL FIXED     (numbers, or all)\n"
-	"  allow HEX             deny HEX               allow-fixed BITMAP\n"
-	"  tier architectural|standard|enhanced|unfiltered\n"
-	"  interrupts on|off     mediated on|off        wiring on|off\n"
-	"  skid INSTRUCTIONS     nmi ACCESS INSTRUCTIONS\n"
-	"  zero CPU|all          reset CPU|all          restore\n"
-	"  tally reads|writes|interrupts|exits|reprogrammings|host-events\n"
-	"For example: vpmu interrupts off deny 1ae room 5 all\n";
+static const char usage[] = "usage: vpmu REQUEST...\n"
+			    "  rate PERCENT          room GENERAL FIXED     (numbers, or all)\n"
+			    "  allow HEX             deny HEX               allow-fixed BITMAP\n"
+			    "  tier architectural|standard|enhanced|unfiltered\n"
+			    "  interrupts on|off     mediated on|off        wiring on|off\n"
+			    "  skid INSTRUCTIONS     nmi ACCESS DELAY       user-access on|off\n"
+			    "  zero CPU|all          reset CPU|all          restore\n"
+			    "  tally reads|writes|interrupts|exits|reprogrammings|host-events\n"
+			    "For example: vpmu interrupts off deny 1ae room 5 all\n";
 
 static char **words;
 
@@ -105,6 +104,8 @@ static bool request(const char *name)
 		return vpmu_set_mediated(on_or_off());
 	if (!strcmp(name, "wiring"))
 		return vpmu_set_wiring(on_or_off());
+	if (!strcmp(name, "user-access"))
+		return vpmu_set_user_access(on_or_off());
 	if (!strcmp(name, "skid"))
 		return vpmu_set_skid(number(0, UINT32_MAX));
 	if (!strcmp(name, "zero"))

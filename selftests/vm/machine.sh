@@ -7,38 +7,37 @@ COMPLAINT='\] (WARNING:|BUG:|Oops|Internal error|UBSAN:|ODEBUG:|Kernel panic|ker
 COMPLAINT+='|rcu: INFO:|INFO: task .* blocked|INFO: trying to register|watchdog: BUG'
 COMPLAINT+='|unchecked MSR access|Uhhuh\. NMI|kmemleak: .* suspected|irq [0-9]+: nobody cared)'
 
-# choose_platform PLATFORM: sets $arch, $core and $cpu.
+# choose_platform PLATFORM: sets $arch, $core, $cpu and, on Arm, $counters.
 choose_platform() {
 	local intel=max,vendor=GenuineIntel,family=6,stepping=2,la57=off,svm=off
 	local arm=max,pauth=off,sve=off,sme=off,lpa2=off
+	counters=''
 	case $1 in
 	emeraldrapids) arch=x86 core=$1 cpu=$intel,model=$((0xcf)) ;;
 	graniterapids) arch=x86 core=$1 cpu=$intel,model=$((0xad)) ;;
-	axion) arch=arm64 core=neoverse-v2 cpu=$arm,midr=0x410fd4f1 ;;
-	grace) arch=arm64 core=neoverse-v2 cpu=$arm,midr=0x410fd4f0 ;;
+	axion) arch=arm64 core=neoverse-v2 cpu=$arm,midr=0x410fd4f1 counters=5 ;;
+	grace) arch=arm64 core=neoverse-v2 cpu=$arm,midr=0x410fd4f0 counters=6 ;;
 	*) die "unknown platform '$1'; try emeraldrapids, graniterapids, axion or grace" ;;
 	esac
 }
 
-# choose_tier TIER: sets the model's filter. VPMU_ALLOW replaces it, and VPMU_DENY takes from it.
+# choose_tier TIER: hands the model its filter, and each tier's events for a test that changes it.
 choose_tier() {
-	local tiers code deny=${VPMU_DENY:-}
+	local tier
+	local -A number=([architectural]=0 [standard]=1 [enhanced]=2 [unfiltered]=3 [off]=1)
+	[ -n "${number[${1:-?}]:-}" ] ||
+		die "unknown tier '$1'; try off, architectural, standard or enhanced"
 	case $arch-$1 in
-	x86-off) export VPMU_VERSION=0; return ;;
-	arm64-off) cpu+=,pmu=off; return ;;
-	*-unfiltered) return ;;
-	*-architectural) tiers=$1 ;;
-	*-standard) tiers="architectural|$1" ;;
-	x86-enhanced) tiers="architectural|standard|$1" ;;
+	x86-off) export VPMU_VERSION=0 ;;
+	arm64-off) cpu+=,pmu=off ;;
 	arm64-enhanced) die "Arm has no enhanced tier; try standard" ;;
-	*) die "unknown tier '$1'; try off, architectural, standard or enhanced" ;;
 	esac
-	VPMU_ALLOW=${VPMU_ALLOW-$(sed -En "s/^$core ($tiers) //p" "$VM/model/tiers.txt")}
-	for code in ${deny//,/ }; do
-		[[ $code =~ ^(0x)?[[:xdigit:]]{1,4}$ ]] || die "VPMU_DENY: '$code' is not an event code"
-		VPMU_ALLOW=${VPMU_ALLOW//$(printf %04x "0x${code#0x}")/}
+	VPMU_TIER=${number[$1]} VPMU_TIER_EVENTS=''
+	for tier in architectural standard enhanced; do
+		VPMU_TIER_EVENTS+="$(sed -n "s/^$core $tier //p" "$VM/model/tiers.txt");"
 	done
-	export VPMU_ALLOW
+	export VPMU_TIER VPMU_TIER_EVENTS
+	[ -z "$counters" ] || export VPMU_GP=${VPMU_GP:-$counters}
 }
 
 # describe_machine CONSOLE_FILE: sets $machine, $kernel_args and $ports. The caller defines two

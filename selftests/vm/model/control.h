@@ -27,6 +27,7 @@ enum vpmu_request {
 	VPMU_DO_ZERO,
 	VPMU_DO_RESET,
 	VPMU_DO_NMI,
+	VPMU_DO_USER_ACCESS,
 };
 
 enum vpmu_tier {
@@ -126,6 +127,12 @@ static inline bool vpmu_set_mediated(bool on)
 static inline bool vpmu_set_wiring(bool on)
 {
 	return vpmu_request(VPMU_DO_WIRING, 0, on);
+}
+
+/* Arm: user mode may use the PMU's registers, whatever PMUSERENR says. x86 has msr.ko for that. */
+static inline bool vpmu_set_user_access(bool on)
+{
+	return vpmu_request(VPMU_DO_USER_ACCESS, 0, on);
 }
 
 /* The counters of vCPU @cpu become 0, and its controls stay. */

@@ -45,7 +45,7 @@ static inline struct vpmu_tally vpmu_tally(enum vpmu_stat which)
 }
 #else
 /* Tally n is in register n % 8 of group c0 or c2, and its sum in the next group. */
-#define VPMU_READ(mine, sum, n, t)                                                           \
+#define VPMU_READ(mine, sum, n, t)                                                            \
 	__asm__ volatile("mrs %0, s3_3_c11_c" #mine "_" #n "; mrs %1, s3_3_c11_c" #sum "_" #n \
 			 : "=r"((t)->own), "=r"((t)->all))
 

@@ -4,6 +4,7 @@
  *
  * seeds: selftests/data/instance.yaml selftests/data/instance.json
  * seed: advancedMachineFeatures: {performanceMonitoringUnit: ENHANCED, a: [1]}
+ * seed: {"kind": "compute#instance", "machineType": "c4-standard-8"}
  */
 #include <assert.h>
 #include <stdint.h>

@@ -1,5 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash
 # host-packages: jq
 # gpmu-ctl enable --edit: one field changes, or nothing does.
 . ./lib.sh
@@ -8,6 +9,7 @@ YAML=$TOP/selftests/data/instance.yaml
 JSON=$TOP/selftests/data/instance.json
 F=advancedMachineFeatures
 P=performanceMonitoringUnit
+M='machineType: c4-standard-8'
 
 edit() { run gpmu-ctl enable --tier standard --edit "$TMP/file"; }
 
@@ -42,21 +44,23 @@ test_yaml_keeps_every_other_byte() {
 }
 
 test_yaml_forms() {
-	becomes "é: 日本\n$F:\n    a: 1\nb: 2" "é: 日本\n$F:\n    $P: STANDARD\n    a: 1\nb: 2"
-	becomes "$F:\n  '$P': \"ENHANCED\" # why\n" "$F:\n  $P: STANDARD # why\n"
-	becomes "$F:\n  $P:\n  a: 1\n" "$F:\n  $P: STANDARD\n  a: 1\n"
-	becomes "$F: {}\n" "$F: {$P: STANDARD}\n"
-	becomes "$F: {a: 1}\n" "$F: {$P: STANDARD, a: 1}\n"
-	becomes "$F:\nb: 2\n" "$F:\n  $P: STANDARD\nb: 2\n"
-	becomes "---\n $F: null\n b: 2\n...\n" "---\n $F:\n   $P: STANDARD\n b: 2\n...\n"
-	becomes "a: &x [1]\nb: *x\n" "$F:\n  $P: STANDARD\na: &x [1]\nb: *x\n"
+	becomes "é: 日本\n$F:\n    a: 1\n$M" "é: 日本\n$F:\n    $P: STANDARD\n    a: 1\n$M"
+	becomes "$M\n$F:\n  '$P': \"ENHANCED\" # why\n" "$M\n$F:\n  $P: STANDARD # why\n"
+	becomes "$M\n$F:\n  $P:\n  a: 1\n" "$M\n$F:\n  $P: STANDARD\n  a: 1\n"
+	becomes "$M\n$F: {}\n" "$M\n$F: {$P: STANDARD}\n"
+	becomes "$M\n$F: {a: 1}\n" "$M\n$F: {$P: STANDARD, a: 1}\n"
+	becomes "$F:\n$M\n" "$F:\n  $P: STANDARD\n$M\n"
+	becomes "---\n $F: null\n $M\n...\n" "---\n $F:\n   $P: STANDARD\n $M\n...\n"
+	becomes "a: &x [1]\nb: *x\n$M\n" "$F:\n  $P: STANDARD\na: &x [1]\nb: *x\n$M\n"
+	becomes "kind: compute#instance\n$M\n" "$F:\n  $P: STANDARD\nkind: compute#instance\n$M\n"
 }
 
 test_crlf_and_bom() {
-	becomes "\0357\0273\0277a: é\r\nb: 1\r\n$F:\r\n  c: 2\r\n" \
-		"a: é\r\nb: 1\r\n$F:\r\n  $P: STANDARD\r\n  c: 2\r\n"
-	becomes '\0357\0273\0277{\r\n"a": 1}' \
-		"{\r\n  \"a\": 1,\r\n  \"$F\": {\r\n    \"$P\": \"STANDARD\"\r\n  }\r\n}\r\n"
+	local type='"machineType": "c4-standard-8"'
+	becomes "\0357\0273\0277a: é\r\n$M\r\n$F:\r\n  c: 2\r\n" \
+		"a: é\r\n$M\r\n$F:\r\n  $P: STANDARD\r\n  c: 2\r\n"
+	becomes "\0357\0273\0277{\r\n$type}" \
+		"{\r\n  $type,\r\n  \"$F\": {\r\n    \"$P\": \"STANDARD\"\r\n  }\r\n}\r\n"
 }
 
 test_json_keeps_every_other_field() {
@@ -87,6 +91,17 @@ test_bad_files_are_left_alone() {
 	refused '\0377\0376a\0:\0' 'UTF-8'
 	refused 'a: caf\0351 x\n' 'UTF-8'
 	refused "a: $(printf '%0100000d' 0 | tr 0 '[')" 'nested'
+}
+
+test_other_resources_are_left_alone() {
+	refused '{"kind": "compute#instanceList", "items": [{"machineType": "c4-standard-8"}]}' \
+		"its kind is 'compute#instanceList'"
+	refused 'apiVersion: v1\nkind: Pod\n' "its kind is 'Pod'"
+	refused "kind: NodePool\n$M\n" "its kind is 'NodePool'"
+	refused '{"kind": "compute#instanceTemplate", "properties": {}}' template
+	refused '{"items": []}' 'no machineType'
+	refused 'name: node-1\n' 'no machineType'
+	refused 'machineType: [c4-standard-8]\n' 'no machineType'
 }
 
 test_limits_and_odd_files() {

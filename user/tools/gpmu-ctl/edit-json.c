@@ -26,9 +26,11 @@ static char *dump(const json_t *root, const char *newline)
 static void set_type(struct edit *edit, json_t *root, const char *newline)
 {
 	const char *machine_type = json_string_value(json_object_get(root, MACHINE_KEY));
+	const char *kind = json_string_value(json_object_get(root, KIND_KEY));
 	json_t *features = json_object_get(root, FEATURES_KEY);
 
 	edit->machine_type = machine_type ? xstrdup(machine_type) : NULL;
+	edit->kind = kind ? xstrdup(kind) : NULL;
 	edit->has_properties = json_object_get(root, TEMPLATE_KEY);
 	if (!machine_type && json_object_get(root, "error")) {
 		edit->error = xstrdup("it is an error from the API, not an instance");

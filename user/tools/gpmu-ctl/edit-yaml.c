@@ -30,7 +30,7 @@ struct scan {
 	struct field first; /* the instance's first */
 	struct field features, first_feature, pmu;
 	bool features_mapping, features_flow, has_properties;
-	char *machine_type, *type;
+	char *kind, *machine_type, *type;
 };
 
 static bool fail(struct scan *scan, const char *what)
@@ -178,7 +178,7 @@ static bool scan_features(struct scan *scan)
 
 static bool scan_property(struct scan *scan)
 {
-	const bool machine = is(scan, MACHINE_KEY);
+	const bool kind = is(scan, KIND_KEY), machine = is(scan, MACHINE_KEY);
 
 	note_first(scan, &scan->first);
 	if (is(scan, FEATURES_KEY))
@@ -190,6 +190,8 @@ static bool scan_property(struct scan *scan)
 	scan->has_properties |= is(scan, TEMPLATE_KEY);
 	if (!list_field(scan))
 		return false;
+	if (kind && scalar(scan) && !scan->kind)
+		scan->kind = xstrdup(scalar(scan));
 	if (machine && scalar(scan) && !scan->machine_type)
 		scan->machine_type = xstrdup(scalar(scan));
 	return true;
@@ -232,6 +234,7 @@ static void scan_free(struct scan *scan)
 {
 	free(scan->error);
 	free(scan->others);
+	free(scan->kind);
 	free(scan->machine_type);
 	free(scan->type);
 }
@@ -300,6 +303,7 @@ void edit_yaml(struct edit *edit, const char *text, const char *newline)
 		edit->error = xstrdup(scan.error);
 	} else if (only_type_differs(&scan, result, edit->type)) {
 		edit->result = result;
+		edit->kind = scan.kind ? xstrdup(scan.kind) : NULL;
 		edit->machine_type = scan.machine_type ? xstrdup(scan.machine_type) : NULL;
 		edit->has_properties = scan.has_properties;
 	} else {

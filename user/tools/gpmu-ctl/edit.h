@@ -8,6 +8,7 @@
 
 #define FEATURES_KEY "advancedMachineFeatures"
 #define PMU_KEY "performanceMonitoringUnit"
+#define KIND_KEY "kind"
 #define MACHINE_KEY "machineType"
 #define TEMPLATE_KEY "properties"
 
@@ -20,7 +21,8 @@ struct edit {
 	/* Output, for edit_free(). Either @result or @error is set. */
 	char *result;
 	char *error;
-	char *machine_type; /* NULL if the text names none */
+	char *machine_type; /* set whenever @result is */
+	char *kind; /* the API's name for this sort of resource; NULL if the text has none */
 	bool has_properties; /* as a template has */
 };
 

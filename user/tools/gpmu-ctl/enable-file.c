@@ -94,7 +94,7 @@ void edit_file(const char *path, enum gpmu_tier tier)
 	edit_text(&edit);
 	if (edit.error)
 		die("%s: %s", name, edit.error);
-	if (edit.machine_type && gpmu_series_check(edit.machine_type, tier))
+	if (gpmu_series_check(edit.machine_type, tier))
 		die("%s: %s", name, gpmu_error_message());
 
 	if (filter) {

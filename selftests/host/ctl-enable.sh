@@ -84,6 +84,10 @@ test_terraform() {
 	assert_eq "$(grep -v '^#' "$TMP/out")" 'advanced_machine_features {
   performance_monitoring_unit = "ARCHITECTURAL"
 }'
+	assert_lacks "$OUT" 'two steps'
+	run_ok gpmu-ctl enable --tier standard --terraform
+	assert_match "$OUT" '^# +1\. Apply .*"ARCHITECTURAL"'
+	assert_match "$OUT" '^  performance_monitoring_unit = "STANDARD"$'
 }
 
 test_machine_types_that_offer_the_tier() {

@@ -208,8 +208,14 @@ static void print_preface(const struct plan *plan)
 static void print_terraform(const struct plan *plan)
 {
 	printf("# In google_compute_instance or google_compute_instance_template. An instance that\n"
-	       "# exists has to restart, which takes allow_stopping_for_update = true.\n"
-	       "advanced_machine_features {\n"
+	       "# exists has to restart, which takes allow_stopping_for_update = true.\n");
+	if (plan->tier == GPMU_TIER_STANDARD)
+		printf("#\n"
+		       "# A resource that exists and has no PMU takes two steps, because Google's provider\n"
+		       "# (from 7.39) sees no change in going from none to STANDARD, and leaves the PMU off:\n"
+		       "#   1. Apply this block with \"ARCHITECTURAL\" as the value.\n"
+		       "#   2. Apply it as it stands.\n");
+	printf("advanced_machine_features {\n"
 	       "  performance_monitoring_unit = \"%s\"\n"
 	       "}\n",
 	       tier_title(plan->tier));

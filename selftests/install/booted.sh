@@ -78,6 +78,32 @@ test_collectd() {
 	wait_for collected
 }
 
+exporter_pid() { systemctl show -P MainPID gpmu-export; }
+
+# The watch keeps the old module in use.
+test_upgrade() {
+	mkdir -p /etc/gpmu/watch
+	echo 'ARGS="-e instructions --every 10G"' >/etc/gpmu/watch/quiet.conf
+	echo 'ARGS="--backend gpmu"' >/etc/default/gpmu-export
+	run_ok systemctl start gpmu-export gpmu-watch@quiet
+	wait_for scrape
+	old_pid=$(exporter_pid) old_module=$(cat /sys/module/gpmu/srcversion)
+	run_ok dpkg -i /debs/gpmu-dkms_*.deb /debs/gpmu-tools_*.deb /debs/libgpmu1_*.deb
+	assert_eq "$(cat /sys/module/gpmu/srcversion)" "$(modinfo -F srcversion gpmu)"
+	assert [ "$(cat /sys/module/gpmu/srcversion)" != "$old_module" ]
+	assert [ "$(exporter_pid)" != "$old_pid" ]
+	assert systemctl -q is-active gpmu-watch@quiet
+	wait_for scrape
+	assert_match "$(cat "$TMP/metrics")" '^gpmu_up 1'
+}
+
+test_removal() {
+	assert systemctl -q is-active gpmu-export
+	run_ok dpkg --remove gpmu-dkms gpmu-tools
+	assert_not grep -qsxE 'gpmu-(export|watch)' /proc/[0-9]*/comm
+	assert_not [ -d /sys/module/gpmu ]
+}
+
 test_status_blames_the_signature() {
 	assert_not modprobe gpmu
 	run gpmu-ctl status

@@ -14,6 +14,7 @@ unset LD_LIBRARY_PATH
 ROOT=$PWD/root
 VERSION=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$TOP/dkms.conf")
 PACKAGES='gpmu-dkms gpmu-tools gpmu-collectd libgpmu1 libgpmu-dev'
+RELEASE_1_1_0=cf0e358
 pristine=$("$TOP/selftests/vm/get-root") && cp -a "$pristine" "$ROOT" || exit
 OLD=$(ls "$ROOT/lib/modules")
 printf '#!/bin/sh\nexit 101\n' >"$ROOT/usr/sbin/policy-rc.d"
@@ -78,6 +79,18 @@ test_packages_are_lintian_clean() {
 	run_ok make -C "$TOP" deb
 	cp "$TOP"/build/deb/*.deb "$ROOT/debs"
 	run_ok lintian --fail-on error,warning "$TOP"/build/deb/*.changes
+}
+
+# The packages of 1.1.0 are built from the history. DKMS builds the new module in the booted system.
+test_upgrade_from_1_1_0_and_removal() {
+	git -C "$TOP" cat-file -e "$RELEASE_1_1_0" || skip 'this checkout has no history'
+	git -C "$TOP" archive "$RELEASE_1_1_0" | tar -x -C "$TMP"
+	run_ok make -C "$TMP" deb
+	mkdir "$ROOT/debs/1.1.0"
+	cp "$TMP"/build/deb/*.deb "$ROOT/debs/1.1.0"
+	defer "inside 'dpkg --purge $PACKAGES'"
+	run_ok inside 'cd /debs/1.1.0; dpkg -i gpmu-dkms_*.deb gpmu-tools_*.deb libgpmu1_*.deb'
+	boot "$OLD" '' upgrade removal
 }
 
 test_packages_install() {

@@ -133,6 +133,11 @@ test_unsupported_kernel_is_skipped() {
 		/etc/kernel/header_postinst.d/dkms 99.0.0"
 	assert_contains "$OUT$ERR" 'gpmu: skipping Linux 99.0.0'
 	assert has_module "$OLD"
+
+	defer "rm '$ROOT/etc/dkms/gpmu.conf'"
+	run_ok inside "echo BUILD_EXCLUSIVE_KERNEL=. >/etc/dkms/gpmu.conf; dkms autoinstall -k 99.0.0"
+	assert_lacks "$OUT$ERR" skipping
+	assert has_module 99.0.0
 }
 
 test_purge_leaves_nothing() {

@@ -22,6 +22,8 @@ struct gpmu_status {
 	uint32_t alert_rate; /* interrupts a second for each counter, before crossings coalesce */
 	int32_t paused_by; /* a pausing process; 0 if there is none or the caller may not know */
 	uint64_t seq; /* how many alerts and clears the listeners' series has had */
+	uint32_t held_general; /* general counters that the module holds, on the CPU that has most */
+	uint32_t held_fixed; /* mask, by enum gpmu_fixed, of those that it holds on any CPU */
 };
 
 struct gpmu_status *gpmu_status_read(void);

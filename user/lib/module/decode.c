@@ -14,6 +14,8 @@ static const struct nla_policy status_policy[GPMU_A_STATUS_MAX + 1] = {
 	[GPMU_A_STATUS_WIDTH].type = NLA_U32,	   [GPMU_A_STATUS_SETS].type = NLA_U32,
 	[GPMU_A_STATUS_SEQ].type = NLA_U64,	   [GPMU_A_STATUS_ALERT_RATE].type = NLA_U32,
 	[GPMU_A_STATUS_PAUSED_BY].type = NLA_U32,
+	[GPMU_A_STATUS_HELD_GENERAL].type = NLA_U32,
+	[GPMU_A_STATUS_HELD_FIXED].type = NLA_U32,
 };
 
 static const struct nla_policy set_policy[GPMU_A_SET_MAX + 1] = {
@@ -127,6 +129,8 @@ int gpmu_decode_status(struct nlmsghdr *message, struct gpmu_status *status, boo
 		.alert_rate = get_u32(attrs[GPMU_A_STATUS_ALERT_RATE]),
 		.paused_by = (int32_t)get_u32(attrs[GPMU_A_STATUS_PAUSED_BY]),
 		.seq = get_u64(attrs[GPMU_A_STATUS_SEQ]),
+		.held_general = get_u32(attrs[GPMU_A_STATUS_HELD_GENERAL]),
+		.held_fixed = get_u32(attrs[GPMU_A_STATUS_HELD_FIXED]),
 	};
 	get_name(status->version, attrs[GPMU_A_STATUS_VERSION]);
 	get_name(status->platform, attrs[GPMU_A_STATUS_PLATFORM]);

@@ -15,6 +15,9 @@
  */
 #define PROMPT (THRESHOLD / 4)
 #define MIN_ALERT_RATE 100
+#define NAPS 16 /* in the workload that sleeps; it crosses about at every fourth */
+#define NAP_LENGTH (THRESHOLD * 7 / 25)
+#define RARE_NAPS 64
 
 static useconds_t gap_us;
 static uint64_t lead_in; /* from the count so far to half-way between two crossings */
@@ -48,23 +51,77 @@ static void cross_often(void)
 	}
 }
 
-void check_wrap(struct checker *checker)
+/* Runs @work under a threshold on @event. Stores that counter's count, and then its twin's. */
+static bool count_twins(struct checker *checker, const char *event, uint64_t threshold,
+			void (*work)(void), uint64_t counts[2])
 {
 	struct gpmu_set *set;
-	uint64_t counts[2];
+	bool counted;
 
 	if (!prepare(checker))
-		return;
-	set = open_set(checker, "instructions", 2, 1, THRESHOLD, 0);
-	if (!set)
-		report_error(checker);
-	else if (count(checker, set, cross_often, counts))
-		report(checker,
-		       counts[1] > THRESHOLD && is_near(counts[0], counts[1]) ? RESULT_PASS :
-										RESULT_FAIL,
-		       "a counter that wrapped counts %" PRIu64 ", and its twin %" PRIu64,
-		       counts[0], counts[1]);
+		return false;
+	set = open_set(checker, event, 2, 1, threshold, 0);
+	counted = set ? count(checker, set, work, counts) : report_error(checker);
 	gpmu_set_free(set);
+	return counted;
+}
+
+/* The twin alone is no witness: on Arm, arming one counter can stop them all. */
+static void expect_instructions(struct checker *checker, void (*work)(void), uint64_t length)
+{
+	uint64_t counts[2];
+
+	if (count_twins(checker, "instructions", THRESHOLD, work, counts))
+		report(checker,
+		       is_near(counts[0], length) && is_near(counts[1], length) ? RESULT_PASS :
+										  RESULT_FAIL,
+		       "of %" PRIu64 " instructions, a counter with a threshold saw %" PRIu64
+		       ", and its twin %" PRIu64,
+		       length, counts[0], counts[1]);
+}
+
+void check_wrap(struct checker *checker)
+{
+	expect_instructions(checker, cross_often, WRAPS * THRESHOLD);
+}
+
+static void work_and_nap(void)
+{
+	for (int i = 0; i < NAPS; i++) {
+		spin(NAP_LENGTH);
+		usleep(gap_us);
+	}
+}
+
+/* Each wake-up arms the counter again part of the way to a crossing, which can delay KVM's overflow. */
+void check_sleep(struct checker *checker)
+{
+	expect_instructions(checker, work_and_nap, NAPS * NAP_LENGTH);
+}
+
+/* Most of these time slices have one mispredicted branch or none. The last is sure to have some. */
+static void mispredict_rarely(void)
+{
+	for (int i = 0; i < RARE_NAPS; i++) {
+		spin(2 + 2 * (i % 8));
+		usleep(gap_us);
+	}
+	exercise();
+}
+
+/* KVM raises no overflow for a single event, so a threshold of 1 wraps the counter in silence. */
+void check_rare(struct checker *checker)
+{
+	uint64_t counts[2];
+
+	/* No processor promises that two counters of a speculative event agree exactly. */
+	if (count_twins(checker, "branch-misses", 1, mispredict_rarely, counts))
+		report(checker,
+		       counts[1] && percent_off(counts[0], counts[1]) <= 10 ? RESULT_PASS :
+									      RESULT_FAIL,
+		       "a counter with a threshold of 1 saw %" PRIu64
+		       " branch misses, and its twin %" PRIu64,
+		       counts[0], counts[1]);
 }
 
 struct interrupts {

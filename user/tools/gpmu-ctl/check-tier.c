@@ -41,7 +41,7 @@ static const char *const witnesses[] = {
 	"L2D_CACHE",
 };
 
-struct tally {
+struct seen {
 	char *moved, *still; /* lists of names */
 	int nr_moved, nr_still;
 };
@@ -59,7 +59,7 @@ static bool observe(struct checker *checker, const struct gpmu_catalog_entry *ev
 				perf_trouble(error));
 }
 
-static void tally_witnesses(struct checker *checker, enum gpmu_tier tier, struct tally *tally)
+static void try_witnesses(struct checker *checker, enum gpmu_tier tier, struct seen *seen)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++) {
 		const struct gpmu_catalog_entry *event =
@@ -70,8 +70,8 @@ static void tally_witnesses(struct checker *checker, enum gpmu_tier tier, struct
 			continue;
 		if (!observe(checker, event, &value))
 			return;
-		list_add(value ? &tally->moved : &tally->still, "%s", event->name);
-		++*(value ? &tally->nr_moved : &tally->nr_still);
+		list_append(value ? &seen->moved : &seen->still, ", ", "%s", event->name);
+		++*(value ? &seen->nr_moved : &seen->nr_still);
 	}
 }
 
@@ -79,29 +79,29 @@ static void check_tier(struct checker *checker, enum gpmu_tier tier)
 {
 	const enum gpmu_tier found = checker->info->tier_found;
 	const bool allowed = tier <= checker->info->tier || tier <= found;
-	struct tally tally = { 0 };
+	struct seen seen = { 0 };
 
-	tally_witnesses(checker, tier, &tally);
-	if (!tally.moved && !tally.still)
+	try_witnesses(checker, tier, &seen);
+	if (!seen.moved && !seen.still)
 		report(checker, RESULT_SKIP, "this platform has no such events to try");
-	else if (allowed && tally.still)
-		report(checker, RESULT_FAIL, "%s should count, but stayed at zero", tally.still);
+	else if (allowed && seen.still)
+		report(checker, RESULT_FAIL, "%s should count, but stayed at zero", seen.still);
 	else if (allowed)
-		report(checker, RESULT_PASS, "all %d events tried count", tally.nr_moved);
-	else if (tally.nr_moved > tally.nr_still)
+		report(checker, RESULT_PASS, "all %d events tried count", seen.nr_moved);
+	else if (seen.nr_moved > seen.nr_still)
 		report(checker, RESULT_FAIL,
 		       "the tier reads as %s, yet %d of %d %s events count%s%s", tier_title(found),
-		       tally.nr_moved, tally.nr_moved + tally.nr_still, tier_title(tier),
-		       tally.still ? "; filtered: " : "", tally.still ? tally.still : "");
-	else if (tally.moved)
+		       seen.nr_moved, seen.nr_moved + seen.nr_still, tier_title(tier),
+		       seen.still ? "; filtered: " : "", seen.still ? seen.still : "");
+	else if (seen.moved)
 		report(checker, RESULT_WARN, "above this instance's tier, yet these count: %s",
-		       tally.moved);
+		       seen.moved);
 	else
 		report(checker, RESULT_PASS,
 		       "above this instance's tier, and all %d events tried stay at zero",
-		       tally.nr_still);
-	free(tally.moved);
-	free(tally.still);
+		       seen.nr_still);
+	free(seen.moved);
+	free(seen.still);
 }
 
 void check_architectural(struct checker *checker)

@@ -1,14 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The workloads, and the two ways to count them: through the library, and through perf_event. */
-#include <errno.h>
-#include <linux/perf_event.h>
+/* The workloads, and counting them through the library. */
 #include <math.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/ioctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "check.h"
 
@@ -128,7 +122,7 @@ static bool take_counts(struct checker *checker, const struct gpmu_snapshot *spa
 		/* With perf_event, that is how a pinned event that found no counter shows. */
 		if (value->flags & GPMU_COUNT_DISTURBED && checker->module)
 			return report(checker, RESULT_FAIL,
-				      "something else wrote or took a counter on CPU %d",
+				      "a counter on CPU %d leapt, stood still or was taken, so its count was dropped",
 				      sched_getcpu());
 		if (value->flags & ~GPMU_COUNT_UNVERIFIED)
 			return report(checker, RESULT_SKIP,
@@ -164,44 +158,4 @@ bool count_one(struct checker *checker, const char *event, void (*work)(void), u
 
 	gpmu_set_free(set);
 	return exact;
-}
-
-int perf_open(uint32_t type, uint64_t config)
-{
-	const struct perf_event_attr attr = {
-		.type = type,
-		.size = sizeof(attr),
-		.config = config,
-		.disabled = 1,
-		.pinned = 1,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-	};
-	const long fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-
-	return fd < 0 ? -errno : (int)fd;
-}
-
-int perf_count(uint32_t type, uint64_t config, void (*work)(void), uint64_t *result)
-{
-	const int fd = perf_open(type, config);
-	ssize_t length;
-
-	if (fd < 0)
-		return fd;
-	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
-	work();
-	/* A pinned event that found no counter reads as the end of a file. */
-	length = read(fd, result, sizeof(*result));
-	close(fd);
-	return length == sizeof(*result) ? 0 : -EBUSY;
-}
-
-const char *perf_trouble(int error)
-{
-	if (error == -EACCES || error == -EPERM)
-		return "kernel.perf_event_paranoid keeps this user from perf_event; run as root";
-	if (error == -EBUSY)
-		return "perf_event gets no counter while others hold them; see `gpmu-ctl status`";
-	return strerror(-error);
 }

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* gpmu-ctl check: the list of checks, and the report. */
+/* gpmu-ctl check: the list of checks, and running them. */
 #include <sched.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 #include "check.h"
 
@@ -17,15 +16,13 @@ static const char help[] =
 	"      --tier TIER             fail unless the instance has at least this tier\n" BACKEND_HELP
 		LAST_HELP;
 
-static const char *const results[] = { "pass", "skip", "warn", "fail" };
-
 static check check_pmu;
 
-static const struct line {
+static const struct entry {
 	const char *name;
 	check *run;
 	const char *arch; /* the only one that it applies to, or NULL */
-} lines[] = {
+} checks[] = {
 	{ "pmu", check_pmu, NULL },
 	{ "instructions", check_instructions, NULL },
 	{ "counters", check_counters, NULL },
@@ -36,10 +33,14 @@ static const struct line {
 	{ "wrap", check_wrap, NULL },
 	{ "interrupt", check_interrupt, NULL },
 	{ "rearm", check_rearm, NULL },
+	{ "sleep", check_sleep, NULL },
+	{ "rare", check_rare, NULL },
 	{ "perf", check_perf, NULL },
-	{ "lease", check_lease, "arm64" },
+	{ "lease", check_lease, NULL },
 	{ "lease-wrap", check_lease_wrap, "arm64" },
 	{ "access", check_access, NULL },
+	{ "read-time", check_read_time, NULL },
+	{ "switch-time", check_switch_time, NULL },
 };
 
 bool report(struct checker *checker, enum result result, const char *format, ...)
@@ -108,117 +109,47 @@ static void find_cpus(struct checker *checker)
 	free(allowed);
 }
 
-/* Nothing here names the host or its users, so the report can be pasted in public. */
-static json_t *describe(const struct checker *checker, bool json)
-{
-	char *product = read_line("/sys/class/dmi/id/product_name");
-	const struct gpmu_machine_info *info = checker->info;
-	struct gpmu_status *status = gpmu_status_read();
-	struct utsname system;
-	json_t *all;
-
-	uname(&system);
-	all = json_pack("{s:s,s:o,s:o,s:s,s:o,s:s,s:s,s:i,s:[]}", "version", gpmu_version(),
-			"module", json_text(status ? status->version : NULL), "kernel",
-			json_text(system.release), "arch", info->arch, "machine",
-			json_text(product), "platform", info->platform, "tier",
-			gpmu_tier_name(info->tier), "cpus", (int)checker->nr_cpus, "checks");
-	if (!json) {
-		printf("gpmu %s, module %s, Linux %s\n%s, tier %s, %zu CPU%s, ", gpmu_version(),
-		       status ? status->version : "not loaded", system.release, info->title,
-		       tier_title(info->tier), checker->nr_cpus, checker->nr_cpus == 1 ? "" : "s");
-		text_print(stdout, product ? product : "unknown machine", 0);
-		printf("\n\n");
-	}
-	gpmu_status_free(status);
-	free(product);
-	return all;
-}
-
-static uint32_t select_line(const char *name)
+/* Returns the check's bit, by its place in the list. */
+static uint32_t select_check(const char *name)
 {
 	char *names = NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
-		if (!strcasecmp(name, lines[i].name))
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
+		if (!strcasecmp(name, checks[i].name))
 			return 1U << i;
-	for (size_t i = 0; i < ARRAY_SIZE(lines); i++)
-		list_add(&names, "%s", lines[i].name);
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++)
+		list_append(&names, ", ", "%s", checks[i].name);
 	die("no check is called '%s'; there are %s", name, names);
 }
 
-static void print_line(json_t *all, const char *name, const struct checker *checker, bool json)
+/* A skip spoils the verdict if the user named the check, or if all the others rest on it. */
+static bool spoils_verdict(const struct checker *checker, const struct entry *entry)
 {
-	json_array_append_new(json_object_get(all, "checks"),
-			      json_pack("{s:s,s:s,s:o}", "name", name, "result",
-					results[checker->result], "detail",
-					json_text(checker->detail)));
-	if (json)
-		return;
-	printf("%s  %-18s  ", results[checker->result], name);
-	text_print(stdout, checker->detail, 0);
-	putchar('\n');
-	fflush(stdout);
+	return checker->result == RESULT_FAIL ||
+	       (checker->result == RESULT_SKIP &&
+		(checker->asked || entry->run == check_instructions));
 }
 
-static void print_verdict(const struct checker *checker, char *const *names, bool selected,
-			  bool trusted)
+static void run_checks(struct checker *checker, uint32_t named, struct summary *summary)
 {
-	struct gpmu_cpus *online = gpmu_cpus_online();
-	const size_t nr_online = online ? gpmu_cpus_count(online) : 0;
-	const bool confined = checker->nr_cpus < nr_online;
-
-	gpmu_cpus_free(online);
-	if (names[RESULT_FAIL])
-		printf("\nNot to be trusted. Failed: %s.\n", names[RESULT_FAIL]);
-	else if (!trusted)
-		printf("\nNot proved.\n");
-	else if (names[RESULT_SKIP] || selected || confined)
-		printf("\nWhat was checked can be trusted.\n");
-	else
-		printf("\nEvery check was made, and the PMU can be trusted.\n");
-	if (names[RESULT_WARN])
-		printf("Read the warning of: %s.\n", names[RESULT_WARN]);
-	if (names[RESULT_SKIP])
-		printf("Not checked: %s.\n", names[RESULT_SKIP]);
-	if (confined)
-		printf("Only %zu of the %zu CPUs were open to this process; taskset can give it more.\n",
-		       checker->nr_cpus, nr_online);
-}
-
-/* A skip spoils the verdict if the user named the check, or if it is the one that all rest on. */
-static bool run_lines(struct checker *checker, uint32_t named, json_t *all, bool json)
-{
-	char *names[ARRAY_SIZE(results)] = { NULL };
-	bool trusted = true;
-
-	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
-		const struct line *line = &lines[i];
-		const bool foreign = line->arch && strcmp(line->arch, checker->info->arch) != 0;
+	for (size_t i = 0; i < ARRAY_SIZE(checks); i++) {
+		const struct entry *entry = &checks[i];
+		const bool applies = !entry->arch || !strcmp(entry->arch, checker->info->arch);
 
 		checker->asked = named & 1U << i;
-		if (i && !checker->asked && (named || foreign))
+		if (entry->run != check_pmu && !checker->asked && (named || !applies))
 			continue;
-		if (foreign)
-			report(checker, RESULT_SKIP, "it applies only to %s", line->arch);
+		if (applies)
+			entry->run(checker);
 		else
-			line->run(checker);
-		print_line(all, line->name, checker, json);
-		list_add(&names[checker->result], "%s", line->name);
+			report(checker, RESULT_SKIP, "it applies only to %s", entry->arch);
+		summary_add(summary, entry->name, checker);
 		free(checker->detail);
 		checker->detail = NULL;
-		if (checker->result == RESULT_FAIL ||
-		    (checker->result == RESULT_SKIP &&
-		     (checker->asked || line->run == check_instructions)))
-			trusted = false;
-		if (!trusted && line->run == check_pmu)
+		summary->trusted &= !spoils_verdict(checker, entry);
+		if (!summary->trusted && entry->run == check_pmu)
 			break;
 	}
-	if (!json)
-		print_verdict(checker, names, named, trusted);
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		free(names[i]);
-	return trusted;
 }
 
 int run_check(int argc, char **argv)
@@ -229,35 +160,31 @@ int run_check(int argc, char **argv)
 		BACKEND_OPTION,
 		LAST_OPTIONS,
 	};
+	struct summary summary = { .trusted = true };
 	struct checker checker = { 0 };
 	struct options options = { 0 };
-	bool json = false, trusted;
 	uint32_t named = 0;
-	json_t *all;
 	int option;
 
 	while ((option = next_option(argc, argv, longs, help)) != -1) {
 		if (option == OPTION_OWN)
 			checker.expected = tier_argument(optarg);
 		else
-			json |= !options_take(&options, option, optarg);
+			summary.json |= !options_take(&options, option, optarg);
 	}
 	for (int i = optind; i < argc; i++)
-		named |= select_line(argv[i]);
+		named |= select_check(argv[i]);
+	summary.selected = named;
 	checker.machine = options_machine(&options);
 	checker.info = gpmu_machine_get_info(checker.machine);
 	if (!checker.info)
 		die_gpmu();
 	find_cpus(&checker);
 
-	all = describe(&checker, json);
-	trusted = run_lines(&checker, named, all, json);
-	json_object_set_new(all, "trusted", json_boolean(trusted));
-	if (json)
-		json_print(all);
-	else
-		json_decref(all);
+	summary_begin(&summary, &checker);
+	run_checks(&checker, named, &summary);
+	summary_end(&summary, &checker);
 	gpmu_machine_close(checker.machine);
 	free(checker.cpus);
-	return trusted ? EXIT_SUCCESS : EXIT_FAILURE;
+	return summary.trusted ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -4,11 +4,13 @@
 #define GPMU_CTL_CHECK_H
 
 #include "ctl.h"
+#include "record.h"
 
 #define LOOP_LENGTH UINT64_C(4000000) /* instructions */
 /* The library's own instructions count too, and hardware adds one for each interrupt. */
 #define TOLERANCE 0.001
 #define NEVER (GPMU_MAX_THRESHOLD / 2) /* a threshold that only gets an event its own counter */
+#define MAX_PERF_GROUP 3
 
 /* In rising order of concern. */
 enum result {
@@ -16,6 +18,7 @@ enum result {
 	RESULT_SKIP, /* could not be tried, and so proves nothing */
 	RESULT_WARN, /* counts can be trusted, but something is amiss */
 	RESULT_FAIL,
+	NR_RESULTS,
 };
 
 struct checker {
@@ -25,14 +28,14 @@ struct checker {
 	int *cpus; /* those that this process may run on */
 	size_t nr_cpus;
 	enum gpmu_tier expected; /* --tier, or off */
-	bool asked; /* the check in hand was named, so it may take its time */
+	bool asked; /* the current check was named, so it may take its time */
 
-	/* What the check in hand found. */
+	/* What the current check found. */
 	enum result result;
 	char *detail;
 };
 
-/* Each sets the result. The first of several calls stands. These return false, for convenience. */
+/* Sets the current check's result, unless it has one. Both calls return false, for convenience. */
 bool report(struct checker *checker, enum result result, const char *format, ...) PRINTF_LIKE(3, 4);
 /* With the library's last message: a skip if others have the counters, and else a failure. */
 bool report_error(struct checker *checker);
@@ -57,20 +60,51 @@ bool count(struct checker *checker, struct gpmu_set *set, void (*work)(void), ui
 bool count_one(struct checker *checker, const char *event, void (*work)(void), uint64_t *result);
 void known_loop(void);
 
-/* perf_event itself, past the library and its tier. These return a negative errno. */
-int perf_open(uint32_t type, uint64_t config);
-int perf_count(uint32_t type, uint64_t config, void (*work)(void), uint64_t *result);
-/* Why perf_event could not count. */
-const char *perf_trouble(int error);
-
 typedef void check(struct checker *checker);
 
 /* check-count.c */
-check check_instructions, check_counters, check_fixed, check_perf, check_access;
-check check_lease, check_lease_wrap;
+struct known_event {
+	const char *event;
+	uint64_t in_loop; /* its count in known_loop() */
+};
+
+/* An event with a known count that only the general counters can count. */
+const struct known_event *filler(const struct checker *checker);
+/* A set of as many copies of it as can have a counter each, at once. Reports if none can. */
+struct gpmu_set *fill_counters(struct checker *checker, size_t *nr, uint32_t flags);
+check check_instructions, check_counters, check_fixed;
+
 /* check-tier.c */
 check check_architectural, check_standard, check_enhanced;
+
 /* check-overflow.c */
-check check_wrap, check_interrupt, check_rearm;
+check check_wrap, check_interrupt, check_rearm, check_sleep, check_rare;
+
+/*
+ * check-perf.c. The calls count this thread in user mode, and fail with a negative errno. With a
+ * @leader of -1 an event starts a pinned, disabled group. perf_read() gives the leader's count.
+ */
+int perf_open(uint32_t type, uint64_t config, int leader);
+int perf_read(int leader, uint64_t *count);
+int perf_count(uint32_t type, uint64_t config, void (*work)(void), uint64_t *count);
+/* That errno in words. */
+const char *perf_trouble(int error);
+check check_perf, check_lease, check_lease_wrap;
+
+/* check-cost.c */
+check check_access, check_read_time, check_switch_time;
+
+/* check-summary.c. Text is printed as each check ends, and JSON at the end. */
+struct summary {
+	bool json;
+	bool selected; /* the user named the checks */
+	bool trusted;
+	char *names[NR_RESULTS]; /* for each result, a list of the checks that had it, or NULL */
+	json_t *record;
+};
+
+void summary_begin(struct summary *summary, const struct checker *checker);
+void summary_add(struct summary *summary, const char *name, const struct checker *checker);
+void summary_end(struct summary *summary, const struct checker *checker);
 
 #endif

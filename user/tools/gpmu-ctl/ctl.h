@@ -4,11 +4,16 @@
 #define GPMU_CTL_H
 
 #include <gpmu.h>
-#include <jansson.h>
 
 #include "message.h"
 #include "options.h"
 #include "text.h"
+
+/* What GPMU_INFO_PERF_UNCONSTRAINED means to the user. */
+#define UNCONSTRAINED_TEXT                                                                       \
+	"this kernel's perf does not know which counters this processor's events need. gpmu's "  \
+	"counts are right, but while it counts, a raw event of perf's that needs counters 0 to " \
+	"3 can read zero; run such a perf under `gpmu-ctl pause`, or use a newer kernel"
 
 /* Each takes its own name as argv[0], and returns the exit status. */
 int run_status(int argc, char **argv);
@@ -22,27 +27,8 @@ enum gpmu_tier tier_argument(const char *text);
 
 /* As Google spells it: "STANDARD". */
 const char *tier_title(enum gpmu_tier tier);
+
+/* The event that a fixed counter counts; NULL past the last. */
 const char *fixed_name(enum gpmu_fixed fixed);
-
-/* The first line of a small file, for free(); NULL if there is none. */
-char *read_line(const char *path);
-/* The number that such a file holds, or -1. */
-long read_number(const char *path);
-
-/* Adds an item to a list for people. *@list starts as NULL, and is for free(). */
-void list_add(char **list, const char *format, ...) PRINTF_LIKE(2, 3);
-
-/* A JSON string for any bytes; null for NULL. */
-json_t *json_text(const char *text);
-/* Prints @value on one line, and releases it. */
-void json_print(json_t *value);
-
-/* status-module.c: an array of { "cause", "message" }, the likeliest first. */
-json_t *why_not_loaded(const struct gpmu_machine_info *info);
-
-/* status-holders.c: arrays of objects. */
-json_t *module_holders(struct gpmu_machine *machine);
-json_t *perf_holders(void);
-void print_module_holder(const json_t *holder);
 
 #endif

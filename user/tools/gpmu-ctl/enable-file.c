@@ -2,7 +2,6 @@
 /* enable --edit: the file is replaced whole, by a rename, or not at all. */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +9,7 @@
 
 #include "edit.h"
 #include "enable.h"
+#include "replace.h"
 
 /* An instance's metadata, by far its largest part, may hold half a MiB. */
 #define MAX_MIB 16
@@ -39,44 +39,14 @@ static FILE *open_regular(const char *path, struct stat *about)
 	return file;
 }
 
-/* Returns 0 or an errno. */
-static int write_copy(int fd, const char *text, const struct stat *like)
+/* A symbolic link stays, and its target changes. */
+static void write_back(const char *path, const char *text, const struct stat *like)
 {
-	mode_t mode = like->st_mode & ACCESSPERMS;
+	char *real = realpath(path, NULL);
+	const int error = real ? replace_file(real, text, strlen(text), like) : errno;
 
-	/* Metadata can hold secrets, so a different group does not get the old one's access. */
-	if (fchown(fd, like->st_uid, like->st_gid) && fchown(fd, -1, like->st_gid))
-		mode &= ~0070;
-	return dprintf(fd, "%s", text) < 0 || fchmod(fd, mode) || fsync(fd) ? errno : 0;
-}
-
-static void replace_file(const char *path, const char *text, const struct stat *like)
-{
-	char *real = realpath(path, NULL), *temporary;
-	sigset_t all, before;
-	int fd, error;
-
-	if (!real)
-		die("cannot edit %s: %m", path);
-	temporary = xasprintf("%.*s/.gpmu-ctl.XXXXXX", (int)(strrchr(real, '/') - real), real);
-	/* No signal that can wait leaves the copy behind. */
-	signal(SIGXFSZ, SIG_IGN);
-	sigfillset(&all);
-	sigprocmask(SIG_BLOCK, &all, &before);
-	fd = mkostemp(temporary, O_CLOEXEC);
-	if (fd < 0)
-		die("cannot make a file beside %s: %m; it is unchanged", path);
-	error = write_copy(fd, text, like);
-	if (close(fd) && !error)
-		error = errno;
-	if (!error && rename(temporary, real))
-		error = errno;
-	if (error) {
-		unlink(temporary);
+	if (error)
 		die("cannot write %s: %s; it is unchanged", path, strerror(error));
-	}
-	sigprocmask(SIG_SETMASK, &before, NULL);
-	free(temporary);
 	free(real);
 }
 
@@ -102,7 +72,7 @@ void edit_file(const char *path, enum gpmu_tier tier)
 	} else if (!strcmp(edit.result, text)) {
 		message("%s already asks for %s", path, edit.type);
 	} else {
-		replace_file(path, edit.result, &about);
+		write_back(path, edit.result, &about);
 		message("%s now asks for %s; the instance gets it when you apply the file, with a restart",
 			path, edit.type);
 	}

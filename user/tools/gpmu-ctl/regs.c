@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "ctl.h"
+#include "record.h"
 
 static const char help[] =
 	"usage: gpmu-ctl regs [-C LIST] [-j]\n\n"
@@ -23,7 +24,7 @@ static bool bit(uint64_t value, unsigned int n)
 static void add_if(char **words, bool set, const char *word)
 {
 	if (set)
-		list_add(words, "%s", word);
+		list_append(words, ", ", "%s", word);
 }
 
 static void add_event(char **words, uint64_t config)
@@ -31,14 +32,14 @@ static void add_event(char **words, uint64_t config)
 	const char *name = gpmu_catalog_name(NULL, config);
 
 	if (name)
-		list_add(words, "%s", name);
+		list_append(words, ", ", "%s", name);
 	else
-		list_add(words, "r%" PRIx64, config);
+		list_append(words, ", ", "r%" PRIx64, config);
 }
 
 static void decode_count(char **words, uint64_t value)
 {
-	list_add(words, "%" PRIu64, value);
+	list_append(words, ", ", "%" PRIu64, value);
 }
 
 static void decode_selector(char **words, uint64_t value)
@@ -50,7 +51,7 @@ static void decode_selector(char **words, uint64_t value)
 		return;
 	add_event(words, config);
 	if (cmask)
-		list_add(words, "cmask=%" PRIu64, cmask);
+		list_append(words, ", ", "cmask=%" PRIu64, cmask);
 	add_if(words, bit(value, 23), "inv");
 	add_if(words, bit(value, 18), "edge");
 	add_if(words, bit(value, 16), "user");
@@ -64,7 +65,7 @@ static void decode_fixed_control(char **words, uint64_t value)
 
 	for (enum gpmu_fixed i = 0; fixed_name(i); i++, value >>= 4)
 		if (modes[value & 3])
-			list_add(words, "%s (%s%s)", fixed_name(i), modes[value & 3],
+			list_append(words, ", ", "%s (%s%s)", fixed_name(i), modes[value & 3],
 				 bit(value, 3) ? " interrupt" : "");
 	add_if(words, !*words, "off");
 }
@@ -81,7 +82,7 @@ static void add_numbers(char **words, const char *kind, uint32_t mask)
 	if (!text)
 		die_gpmu();
 	if (mask)
-		list_add(words, "%s %s", kind, text);
+		list_append(words, ", ", "%s %s", kind, text);
 	free(text);
 	gpmu_cpus_free(numbers);
 }
@@ -93,15 +94,9 @@ static void decode_x86_counters(char **words, uint64_t value)
 	add_if(words, !*words, "none");
 }
 
-static void decode_capabilities(char **words, uint64_t value)
-{
-	add_if(words, bit(value, 13), "full-width writes");
-	add_if(words, bit(value, 15), "top-down metrics");
-}
-
 static void decode_arm_control(char **words, uint64_t value)
 {
-	list_add(words, "%s, %" PRIu64 " event counters", bit(value, 0) ? "on" : "off",
+	list_append(words, ", ", "%s, %" PRIu64 " event counters", bit(value, 0) ? "on" : "off",
 		 value >> 11 & 31);
 	add_if(words, bit(value, 6), "cycles overflow at 64 bits");
 	add_if(words, bit(value, 7), "events overflow at 64 bits");
@@ -128,14 +123,9 @@ static void decode_arm_type(char **words, uint64_t value)
 	decode_arm_filter(words, value);
 }
 
-static void decode_arm_user(char **words, uint64_t value)
-{
-	list_add(words, "user access %s", value & 0xf ? "on" : "off");
-}
-
 static void decode_arm_events(char **words, uint64_t value)
 {
-	list_add(words, "%d common events", __builtin_popcountll(value));
+	list_append(words, ", ", "%d common events", __builtin_popcountll(value));
 }
 
 static const struct {
@@ -147,16 +137,23 @@ static const struct {
 	{ "IA32_FIXED_CTR[0-9]*", decode_count },
 	{ "IA32_FIXED_CTR_CTRL", decode_fixed_control },
 	{ "IA32_PERF_GLOBAL_*", decode_x86_counters },
-	{ "IA32_PERF_CAPABILITIES", decode_capabilities },
 	{ "PMCR_*", decode_arm_control },
 	{ "PM?NTEN*", decode_arm_counters },
 	{ "PMOVS*", decode_arm_counters },
 	{ "PMCCFILTR_*", decode_arm_filter },
 	{ "PMEVTYPER*", decode_arm_type },
 	{ "PM*CNTR*", decode_count },
-	{ "PMUSERENR_*", decode_arm_user },
 	{ "PMCEID*", decode_arm_events },
 };
+
+static void print_record(int cpu, const char *name, const char *value, const char *meaning)
+{
+	json_t *record = allocated(json_pack("{s:i,s:s,s:s,s:s}", "cpu", cpu, "name", name, "value",
+					     value, "meaning", meaning));
+
+	record_print_json(stdout, record);
+	json_decref(record);
+}
 
 static void print_register(int cpu, const struct gpmu_ioc_reg *reg, bool json)
 {
@@ -170,8 +167,7 @@ static void print_register(int cpu, const struct gpmu_ioc_reg *reg, bool json)
 	}
 	snprintf(hex, sizeof(hex), "0x%016llx", reg->value);
 	if (json)
-		json_print(json_pack("{s:i,s:s,s:s,s:s}", "cpu", cpu, "name", reg->name, "value",
-				     hex, "meaning", words ? words : ""));
+		print_record(cpu, reg->name, hex, words ? words : "");
 	else
 		printf("CPU%-4d %-24s %s%s%s\n", cpu, reg->name, hex, words ? "  " : "",
 		       words ? words : "");

@@ -8,24 +8,24 @@
 #include <syslog.h>
 #include <unistd.h>
 
-#include "ctl.h"
+#include "status.h"
+#include "sysfs.h"
 
 #define LOG_PREFIX "gpmu: "
 #define LOG_RECORD_SIZE 8192
 
-/* Takes over @text. */
-static void add(json_t *causes, const char *cause, char *text)
+/* Takes over @message. */
+static void add(struct status *status, const char *name, char *message)
 {
-	json_array_append_new(causes,
-			      json_pack("{s:s,s:o}", "cause", cause, "message", json_text(text)));
-	free(text);
+	status->causes = xgrow(status->causes, status->nr_causes, sizeof(*status->causes));
+	status->causes[status->nr_causes++] = (struct cause){ name, message };
 }
 
 /* What makes the kernel insist on signatures, or NULL. */
 static const char *signature_rule(void)
 {
-	char *enforce = read_line("/sys/module/module/parameters/sig_enforce");
-	char *lockdown = read_line("/sys/kernel/security/lockdown");
+	char *enforce = sysfs_line("/sys/module/module/parameters/sig_enforce");
+	char *lockdown = sysfs_line("/sys/kernel/security/lockdown");
 	const char *rule = NULL;
 
 	if (lockdown && strchr(lockdown, '[') && !strstr(lockdown, "[none]"))
@@ -78,43 +78,42 @@ static bool is_installed(const char *release)
 	return found;
 }
 
-json_t *why_not_loaded(const struct gpmu_machine_info *info)
+void find_causes(struct status *status)
 {
+	const struct gpmu_machine_info *info = &status->info;
 	const char *rule = signature_rule();
-	json_t *causes = json_array();
 	struct utsname system;
 	char *error;
 
 	if (info->source == GPMU_TIER_SOURCE_NO_PMU) {
-		add(causes, "no-pmu",
+		add(status, "no-pmu",
 		    xstrdup("it does not load without a PMU; see `gpmu-ctl enable --tier standard`"));
-		return causes;
+		return;
 	}
 	if (!strcmp(info->platform, "other")) {
-		add(causes, "processor",
+		add(status, "processor",
 		    xstrdup("it drives only Intel's PMU and Arm's PMUv3; the tools use perf_event here"));
-		return causes;
+		return;
 	}
-	if (read_number("/proc/sys/kernel/modules_disabled") > 0)
-		add(causes, "modules-disabled",
+	if (sysfs_number(0, "/proc/sys/kernel/modules_disabled") > 0)
+		add(status, "modules-disabled",
 		    xstrdup("this kernel loads no more modules (kernel.modules_disabled)"));
 	if (rule)
-		add(causes, "signature",
+		add(status, "signature",
 		    xasprintf(
 			    "this kernel enforces module signatures (%s), and refuses gpmu.ko unless a key that it trusts has signed it; see SIGNING in gpmu-ctl(1)",
 			    rule));
 	error = logged_error();
 	if (error)
-		add(causes, "failed", xasprintf("the kernel's log says \"%s\"", error));
+		add(status, "failed", xasprintf("the kernel's log says \"%s\"", error));
 	free(error);
 
 	uname(&system);
 	if (!is_installed(system.release))
-		add(causes, "not-installed",
+		add(status, "not-installed",
 		    xasprintf(
 			    "it is not installed for kernel %s; install that kernel's headers and run `dkms autoinstall`, or `insmod` a gpmu.ko built for it",
 			    system.release));
-	else if (!json_array_size(causes))
-		add(causes, "not-loaded", xstrdup("it is installed; run `modprobe gpmu` as root"));
-	return causes;
+	else if (!status->nr_causes)
+		add(status, "not-loaded", xstrdup("it is installed; run `modprobe gpmu` as root"));
 }

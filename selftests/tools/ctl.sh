@@ -1,6 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
 # gpmu-ctl status, pause, regs and check, on a sound PMU.
+# files: dkms.conf
 . ./lib.sh
 
 status_has() { gpmu-ctl status | grep -qE -- "$1"; }
@@ -52,6 +53,21 @@ test_status_without_the_module() {
 
 	load-gpmu tier=architectural
 	assert status_has '^tier +ARCHITECTURAL: set by .*counting finds STANDARD'
+}
+
+test_status_says_that_dkms_skipped_the_kernel() {
+	source=/usr/src/gpmu-$(gpmu-ctl --version | awk '{ print $NF; exit }')
+	rmmod gpmu
+	defer "rm -rf $source /etc/dkms; load-gpmu"
+	install -D dkms.conf "$source/dkms.conf"
+	assert status_has 'not installed for kernel'
+	# As if this kernel's series had not been tested.
+	sed -i '/^BUILD_EXCLUSIVE_KERNEL=/s/|6\\\.\[0-9\]+//' "$source/dkms.conf"
+	run_ok gpmu-ctl status -j
+	assert_contains "$OUT" "\"cause\":\"skipped\",\"message\":\"DKMS skips kernel $(uname -r)"
+	mkdir /etc/dkms
+	echo BUILD_EXCLUSIVE_KERNEL=. >/etc/dkms/gpmu.conf
+	assert status_has 'not installed for kernel'
 }
 
 test_status_names_every_holder() {

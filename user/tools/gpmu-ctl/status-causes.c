@@ -2,6 +2,7 @@
 /* Why the module is not loaded, from what any process may read, and the kernel's log if it can. */
 #include <errno.h>
 #include <fcntl.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -13,6 +14,10 @@
 
 #define LOG_PREFIX "gpmu: "
 #define LOG_RECORD_SIZE 8192
+#define OLDEST_KERNEL "5.10"
+#define DKMS_CONF "/usr/src/gpmu-" GPMU_VERSION "/dkms.conf"
+#define DKMS_OVERRIDES "/etc/dkms/gpmu.conf"
+#define DKMS_KERNELS "BUILD_EXCLUSIVE_KERNEL="
 
 /* Takes over @message. */
 static void add(struct status *status, const char *name, char *message)
@@ -62,20 +67,73 @@ static char *logged_error(void)
 	return error;
 }
 
-static bool is_installed(const char *release)
+/* The first line of a file that holds @word and is no comment, for free(); or NULL. */
+static char *find_line(const char *path, const char *word)
 {
-	char *path = xasprintf("/lib/modules/%s/modules.dep", release), *line = NULL;
 	FILE *file = fopen(path, "re");
+	char *line = NULL;
 	bool found = false;
 	size_t size;
 
 	while (file && !found && getline(&line, &size, file) > 0)
-		found = strstr(line, "/gpmu.ko");
+		found = *line != '#' && strstr(line, word);
 	if (file)
 		fclose(file);
+	if (found)
+		return line;
+	free(line);
+	return NULL;
+}
+
+static bool is_installed(const char *release)
+{
+	char *path = xasprintf("/lib/modules/%s/modules.dep", release);
+	char *line = find_line(path, "/gpmu.ko");
+	const bool found = line;
+
 	free(line);
 	free(path);
 	return found;
+}
+
+/* Whether DKMS has the module's source, and a pattern of kernels that leaves this one out. */
+static bool dkms_skips(const char *release)
+{
+	char *line = find_line(DKMS_OVERRIDES, DKMS_KERNELS) ?: find_line(DKMS_CONF, DKMS_KERNELS);
+	char *pattern = line ? strstr(line, DKMS_KERNELS) + strlen(DKMS_KERNELS) : NULL;
+	bool skips = false;
+	regex_t kernels;
+
+	if (!line)
+		return false;
+	pattern += strspn(pattern, "\"'");
+	pattern[strcspn(pattern, "\"' \t\r\n")] = '\0';
+	if (!regcomp(&kernels, pattern, REG_EXTENDED | REG_NOSUB)) {
+		skips = regexec(&kernels, release, 0, NULL, 0) == REG_NOMATCH;
+		regfree(&kernels);
+	}
+	free(line);
+	return skips;
+}
+
+static void explain_not_installed(struct status *status, const struct utsname *system)
+{
+	if (strverscmp(system->release, OLDEST_KERNEL) < 0 || strstr(system->version, "PREEMPT_RT"))
+		add(status, "kernel",
+		    xasprintf("it needs Linux " OLDEST_KERNEL
+			      " or later without PREEMPT_RT, so it is not built for kernel %s",
+			      system->release));
+	else if (dkms_skips(system->release))
+		add(status, "skipped",
+		    xasprintf(
+			    "DKMS skips kernel %s, on which this gpmu was not tested; upgrade gpmu, or put `" DKMS_KERNELS
+			    ".` in " DKMS_OVERRIDES " and run `dkms autoinstall`",
+			    system->release));
+	else
+		add(status, "not-installed",
+		    xasprintf(
+			    "it is not installed for kernel %s; install that kernel's headers and run `dkms autoinstall`, or `insmod` a gpmu.ko built for it",
+			    system->release));
 }
 
 void find_causes(struct status *status)
@@ -110,10 +168,7 @@ void find_causes(struct status *status)
 
 	uname(&system);
 	if (!is_installed(system.release))
-		add(status, "not-installed",
-		    xasprintf(
-			    "it is not installed for kernel %s; install that kernel's headers and run `dkms autoinstall`, or `insmod` a gpmu.ko built for it",
-			    system.release));
+		explain_not_installed(status, &system);
 	else if (!status->nr_causes)
 		add(status, "not-loaded", xstrdup("it is installed; run `modprobe gpmu` as root"));
 }

@@ -59,8 +59,9 @@ void check_access(struct checker *checker)
 		report(checker, RESULT_SKIP, "it takes two free counters; see `gpmu-ctl status`");
 	if (!many || nr < 2)
 		return;
-	few = time_read(checker, open_set(checker, checker->module ? filler(checker)->event : "page-faults",
-					  nr, 0, 0, GPMU_SET_NO_VERIFY));
+	few = time_read(checker,
+			open_set(checker, checker->module ? filler(checker)->event : "page-faults",
+				 nr, 0, 0, GPMU_SET_NO_VERIFY));
 	each = many > few ? (many - few) / (nr - nr_shared) : 0;
 	report(checker, RESULT_PASS,
 	       "each counter adds %" PRIu64 " ns to a read of %" PRIu64 " ns, so it is %s", each,
@@ -151,8 +152,8 @@ static void compare(struct checker *checker, const char *what, operation *with_g
 		       perf_trouble(error));
 	else if (ours)
 		report(checker, RESULT_PASS,
-		       "%s %" PRIu64 " ns with gpmu, and %" PRIu64 " ns with perf_event", what, ours,
-		       theirs);
+		       "%s %" PRIu64 " ns with gpmu, and %" PRIu64 " ns with perf_event", what,
+		       ours, theirs);
 }
 
 static void read_gpmu(struct sides *sides)

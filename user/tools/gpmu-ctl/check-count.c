@@ -45,7 +45,8 @@ static bool loop_everywhere(struct checker *checker, struct gpmu_set *set,
 				return report(checker, RESULT_FAIL,
 					      "on CPU %d, counter %zu of %zu saw %" PRIu64
 					      " of %" PRIu64 " %s",
-					      cpu, n + 1, nr, counts[n], known->in_loop, known->event);
+					      cpu, n + 1, nr, counts[n], known->in_loop,
+					      known->event);
 			*worst = fmax(*worst, percent_off(counts[n], known->in_loop));
 		}
 	}

@@ -121,9 +121,10 @@ static bool take_counts(struct checker *checker, const struct gpmu_snapshot *spa
 
 		/* With perf_event, that is how a pinned event that found no counter shows. */
 		if (value->flags & GPMU_COUNT_DISTURBED && checker->module)
-			return report(checker, RESULT_FAIL,
-				      "a counter on CPU %d leapt, stood still or was taken, so its count was dropped",
-				      sched_getcpu());
+			return report(
+				checker, RESULT_FAIL,
+				"a counter on CPU %d leapt, stood still or was taken, so its count was dropped",
+				sched_getcpu());
 		if (value->flags & ~GPMU_COUNT_UNVERIFIED)
 			return report(checker, RESULT_SKIP,
 				      "others hold counters on CPU %d; see `gpmu-ctl status`",

@@ -10,7 +10,7 @@ static const char help[] =
 	"usage: gpmu-ctl COMMAND [OPTION...]\n\n"
 	"  status   the platform, the tier, the counters and who holds them\n"
 	"  check    prove with known workloads that the counters can be trusted\n"
-	"  pause    lend the counters to perf\n"
+	"  pause    lend every counter to perf for a while\n"
 	"  enable   print how to turn an instance's PMU on\n"
 	"  regs     show the PMU's registers, decoded\n\n" LAST_HELP
 	"\nEach command has its own --help; see also gpmu-ctl(1).\n";

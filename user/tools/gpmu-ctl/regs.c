@@ -66,7 +66,7 @@ static void decode_fixed_control(char **words, uint64_t value)
 	for (enum gpmu_fixed i = 0; fixed_name(i); i++, value >>= 4)
 		if (modes[value & 3])
 			list_append(words, ", ", "%s (%s%s)", fixed_name(i), modes[value & 3],
-				 bit(value, 3) ? " interrupt" : "");
+				    bit(value, 3) ? " interrupt" : "");
 	add_if(words, !*words, "off");
 }
 
@@ -97,7 +97,7 @@ static void decode_x86_counters(char **words, uint64_t value)
 static void decode_arm_control(char **words, uint64_t value)
 {
 	list_append(words, ", ", "%s, %" PRIu64 " event counters", bit(value, 0) ? "on" : "off",
-		 value >> 11 & 31);
+		    value >> 11 & 31);
 	add_if(words, bit(value, 6), "cycles overflow at 64 bits");
 	add_if(words, bit(value, 7), "events overflow at 64 bits");
 }

@@ -65,7 +65,8 @@ void find_perf_users(struct status *status)
 			continue;
 		status->perf_users = xgrow(status->perf_users, status->nr_perf_users,
 					   sizeof(*status->perf_users));
-		status->perf_users[status->nr_perf_users++] = (struct perf_user){ pid, comm, count };
+		status->perf_users[status->nr_perf_users++] =
+			(struct perf_user){ pid, comm, count };
 	}
 	closedir(dir);
 }

@@ -121,9 +121,9 @@ static json_t *perf_users_list(const struct status *status)
 	for (size_t i = 0; i < status->nr_perf_users; i++) {
 		const struct perf_user *user = &status->perf_users[i];
 
-		json_array_append_new(list,
-				      json_pack("{s:i,s:o,s:i}", "pid", user->pid, "comm",
-						record_text(user->comm), "events", user->nr_events));
+		json_array_append_new(list, json_pack("{s:i,s:o,s:i}", "pid", user->pid, "comm",
+						      record_text(user->comm), "events",
+						      user->nr_events));
 	}
 	return list;
 }

@@ -6,6 +6,7 @@
 # system under $TMP, where systemctl and the module commands are scripts that keep state in files.
 . ./lib.sh
 
+GENERATED=$PWD/generated
 EXPORTER=gpmu-export.service
 WATCH='gpmu-watch@a\x2db.service'
 
@@ -50,16 +51,24 @@ relocate() {
 	chmod +x "$2"
 }
 
-# A system with version 1 of the module loaded and installed, and the scripts as debhelper makes them.
-make_system() {
-	local script
-	cd "$TMP"
-	mkdir -p bin units run/systemd/system sys/module usr/libexec/gpmu
+# The scripts as debhelper completes them. It is slow, so the cases share its work.
+generate_scripts() (
+	mkdir "$GENERATED"
+	cd "$GENERATED"
 	cp -R "$TOP/debian" .
 	install -D -m 644 -t debian/gpmu-tools/lib/systemd/system "$TOP"/user/dist/*.service
 	sed -i /dh-sequence-dkms/d debian/control
 	assert make -s -f debian/rules override_dh_installsystemd
 	assert dh_installdeb -p gpmu-tools -p gpmu-dkms
+)
+
+# A system with version 1 of the module loaded and installed.
+make_system() {
+	local script
+	[ -d "$GENERATED" ] || generate_scripts
+	cd "$TMP"
+	mkdir -p bin units run/systemd/system sys/module usr/libexec/gpmu
+	cp -R "$GENERATED/debian" .
 	for script in debian/gpmu-*/DEBIAN/p*; do relocate "$script" "$script.here"; done
 	relocate debian/load-module usr/libexec/gpmu/load-module
 	mock_commands

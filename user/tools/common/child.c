@@ -279,6 +279,11 @@ enum wake child_wait(struct child *child, struct pollfd *fds, size_t nr_fds, uin
 	return WAKE_END;
 }
 
+bool child_was_cut_short(const struct child *child)
+{
+	return child->killed_by || (child->stop_signal && (child->running || child->status));
+}
+
 void child_terminate(struct child *child)
 {
 	if (!child->running)

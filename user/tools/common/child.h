@@ -59,6 +59,12 @@ bool child_start(struct child *child);
  */
 enum wake child_wait(struct child *child, struct pollfd *fds, size_t nr_fds, uint64_t deadline_ns);
 
+/*
+ * Whether a signal ended the command before its work was done, or is about to. One that takes a
+ * SIGTERM in its own time and exits with 0 has done its work.
+ */
+bool child_was_cut_short(const struct child *child);
+
 /* From @deadline_ns on, output whose reader has stalled is given up, as after a SIGTERM. */
 void child_set_deadline(uint64_t deadline_ns);
 

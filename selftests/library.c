@@ -367,27 +367,4 @@ TEST(auto_falls_back_while_the_module_is_paused)
 	EXPECT_EQ(GPMU_BACKEND_GPMU, gpmu_set_backend(set));
 }
 
-#ifdef __x86_64__
-TEST(whoever_comes_second_joins_the_first)
-{
-	struct gpmu_machine *service = gpmu_machine_open(GPMU_BACKEND_PERF_FIRST);
-	struct gpmu_set *first = set_of(service, "cycles", 0), *second;
-
-	MUST(first && !gpmu_set_add_cpus(first, NULL));
-	EXPECT_EQ(GPMU_BACKEND_PERF, gpmu_set_backend(first));
-	second = set_of(NULL, "cycles", 0);
-	MUST(second);
-	EXPECT_STREQ("perf holds the counters; counting through perf_event", gpmu_set_note(second));
-	gpmu_set_free(first);
-	gpmu_set_free(second);
-
-	MUST(set_of(NULL, "cycles", 0));
-	EXPECT_EQ(NULL, set_of(gpmu_machine_open(GPMU_BACKEND_PERF), "cycles", 0));
-	EXPECT_EQ(GPMU_ERROR_BUSY, gpmu_error_kind());
-	second = set_of(service, "cycles", 0);
-	MUST(second);
-	EXPECT_EQ(GPMU_BACKEND_GPMU, gpmu_set_backend(second));
-}
-#endif
-
 TEST_HARNESS_MAIN

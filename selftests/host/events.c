@@ -136,7 +136,7 @@ TEST(near_matches)
 	gpmu_events_add(events, "l2d_cache_refill", 0);
 	EXPECT_ERROR(GPMU_ERROR_UNKNOWN, "has it, but this processor does not");
 	gpmu_events_add(events, "\033[2Jzzzzzz", 0);
-	EXPECT_STREQ("unknown event '?[2Jzzzzzz'; see `gpmu-read --list`", gpmu_error_message());
+	EXPECT_STREQ("unknown event '?[2Jzzzzzz'", gpmu_error_get_cause());
 }
 
 TEST(refusals)
@@ -145,7 +145,7 @@ TEST(refusals)
 
 	EXPECT_EQ(-EOPNOTSUPP, gpmu_events_add(events, "cycles,LONGEST_LAT_CACHE.MISS", 0));
 	EXPECT_STREQ(
-		"LONGEST_LAT_CACHE.MISS needs the ENHANCED PMU type, and this instance has STANDARD; try L2_RQSTS.MISS, or see `gpmu-ctl enable --tier enhanced`",
+		"LONGEST_LAT_CACHE.MISS needs the ENHANCED PMU type, and this instance has STANDARD; try L2_RQSTS.MISS, or give the instance the ENHANCED PMU type; see gpmu-ctl(1)",
 		gpmu_error_message());
 	gpmu_events_add(events, "cpu/event=0x2e,umask=0x41,cmask=1/", 0);
 	EXPECT_ERROR(GPMU_ERROR_TIER, "needs the ENHANCED");
@@ -154,7 +154,7 @@ TEST(refusals)
 	gpmu_events_add(events, "nosuchpmu/event=1/", 0);
 	EXPECT_ERROR(GPMU_ERROR_UNSUPPORTED, "no PMU 'nosuchpmu'");
 	gpmu_events_add(list_for("axion", GPMU_TIER_OFF), "cycles", 0);
-	EXPECT_ERROR(GPMU_ERROR_NO_PMU, "gpmu-ctl enable");
+	EXPECT_ERROR(GPMU_ERROR_NO_PMU, "give the instance the STANDARD PMU type");
 
 	ASSERT_EQ(0, gpmu_events_add(events, "cache-misses,cycles", GPMU_EVENTS_SKIP_REFUSED));
 	EXPECT_NE(NULL, strstr(gpmu_events_get(events, 0)->refusal, "ENHANCED"));
@@ -239,6 +239,84 @@ TEST(thresholds_and_limits)
 		ret = gpmu_events_add(events, "cycles", 0);
 	} while (ret >= 0);
 	EXPECT_ERROR(GPMU_ERROR_LIMIT, "at most 4096");
+}
+
+TEST(cause_and_advice_stay_apart)
+{
+	struct gpmu_events *events = x86();
+
+	gpmu_remedy_set_text(GPMU_REMEDY_LIST, "ask; or look");
+	gpmu_events_add(events, "zz; zzzz", 0);
+	EXPECT_STREQ("unknown event 'zz; zzzz'", gpmu_error_get_cause());
+	EXPECT_STREQ("ask; or look", gpmu_error_get_advice());
+	gpmu_metrics_add(gpmu_metrics_new(events), "m=zzzzzzzz", 0);
+	EXPECT_STREQ("metric m: unknown event 'zzzzzzzz'", gpmu_error_get_cause());
+	EXPECT_STREQ("ask; or look", gpmu_error_get_advice());
+	gpmu_events_remove(events, 3);
+	EXPECT_STREQ(gpmu_error_message(), gpmu_error_get_cause());
+	EXPECT_STREQ("", gpmu_error_get_advice());
+}
+
+/* Each event's name, after "+" if it is a group's member and "!" if it is refused. */
+static const char *outline(const struct gpmu_events *events)
+{
+	static char text[256];
+	const struct gpmu_event *event;
+	int used = 0;
+
+	for (size_t i = 0; (event = gpmu_events_get(events, i)); i++)
+		used += sprintf(text + used, " %s%s%s", event->flags & MEMBER ? "+" : "",
+				event->refusal ? "!" : "", event->name);
+	return used ? text + 1 : "";
+}
+
+TEST(one_parser_skips_what_is_unknown)
+{
+	static const char text[] =
+		"cpu/event=0xc0,name='a/b,c'/,,{cylces,cycles:Z,branches},r412e,";
+	struct gpmu_events *events = x86();
+	struct gpmu_metrics *metrics = gpmu_metrics_new(events);
+
+	EXPECT_EQ(-EINVAL, gpmu_events_add(events, text, GPMU_EVENTS_SKIP_REFUSED));
+	EXPECT_EQ(-EOPNOTSUPP, gpmu_events_add(events, text, GPMU_EVENTS_SKIP_UNKNOWN));
+	EXPECT_EQ(-EINVAL, gpmu_events_add(events, "{cycles", GPMU_EVENTS_SKIP_UNKNOWN));
+	ASSERT_EQ(0, gpmu_events_add(events, text,
+				     GPMU_EVENTS_SKIP_UNKNOWN | GPMU_EVENTS_SKIP_REFUSED));
+	EXPECT_STREQ("a/b,c !cylces +!cycles:Z +branches !r412e", outline(events));
+	EXPECT_EQ(GPMU_ERROR_UNKNOWN, gpmu_events_get(events, 1)->refusal_kind);
+	EXPECT_EQ(GPMU_ERROR_TIER, gpmu_events_get(events, 4)->refusal_kind);
+
+	ASSERT_EQ(0, gpmu_metrics_add(metrics, "icp,,m=1+,ipc", GPMU_EVENTS_SKIP_UNKNOWN));
+	ASSERT_EQ(3U, gpmu_metrics_count(metrics));
+	EXPECT_EQ(GPMU_ERROR_UNKNOWN, gpmu_metrics_get(metrics, 0)->refusal_kind);
+	EXPECT_EQ(GPMU_ERROR_INVALID, gpmu_metrics_get(metrics, 1)->refusal_kind);
+	EXPECT_EQ(2U, gpmu_metrics_get(metrics, 2)->nr_events);
+}
+
+TEST(lists_are_edited_as_objects)
+{
+	struct gpmu_events *from = x86(), *events = gpmu_events_new(gpmu_events_machine(from));
+
+	ASSERT_EQ(0, gpmu_events_add(from, "{r3c,CPU-Cycles,rc4},user_time", 0));
+	EXPECT_STREQ("cycles", gpmu_events_get(from, 1)->generic);
+	EXPECT_EQ(GPMU_EVENT_KIND_USER_TIME, gpmu_events_get(from, 3)->kind);
+	EXPECT_EQ(-EINVAL, gpmu_events_append(events, from, 2, 3));
+	EXPECT_EQ(-EINVAL, gpmu_events_append(x86(), from, 0, 1));
+	EXPECT_EQ(0, gpmu_events_append(events, from, 0, 1));
+	EXPECT_EQ(1, gpmu_events_append(events, from, 1, 3));
+	EXPECT_STREQ("r3c CPU-Cycles +rc4 user_time", outline(events));
+	EXPECT_EQ(0, gpmu_events_group(events, 0, 2, GPMU_EVENT_WEAK));
+	EXPECT_STREQ("r3c +CPU-Cycles rc4 user_time", outline(events));
+	EXPECT_EQ(U | K | MEMBER | GPMU_EVENT_WEAK, gpmu_events_get(events, 1)->flags);
+	EXPECT_EQ(0, gpmu_events_remove(from, 0));
+	EXPECT_EQ(-EINVAL, gpmu_events_remove(from, 3));
+	EXPECT_EQ(0, gpmu_events_refuse(from, 1));
+	EXPECT_EQ(3, gpmu_events_restore(from, gpmu_events_get(events, 0)));
+	EXPECT_STREQ("CPU-Cycles +!rc4 user_time r3c", outline(from));
+
+	gpmu_events_truncate(from, 0);
+	ASSERT_EQ(0, gpmu_events_add_default(from, 1, GPMU_EVENTS_DETAIL_ONLY));
+	EXPECT_STREQ("L1-dcache-loads L1-dcache-load-misses", outline(from));
 }
 
 static int load_text(struct gpmu_machine *machine, const char *text)

@@ -271,6 +271,10 @@ TEST(library_structures)
 	FIELD(gpmu_event, source, 92, 4);
 	FIELD(gpmu_event, tier, 96, 4);
 	FIELD(gpmu_event, trigger, 100, 4);
+	FIELD(gpmu_event, kind, 104, 4);
+	FIELD(gpmu_event, refusal_kind, 108, 4);
+	FIELD(gpmu_event, cpus_only, 112, 1);
+	FIELD(gpmu_event, generic, 120, 8);
 
 	FIELD(gpmu_machine_info, platform, 0, 8);
 	FIELD(gpmu_machine_info, title, 8, 8);
@@ -284,6 +288,7 @@ TEST(library_structures)
 	FIELD(gpmu_machine_info, fixed, 48, 4);
 	FIELD(gpmu_machine_info, width, 52, 4);
 	FIELD(gpmu_machine_info, ref_cycles, 56, 1);
+	FIELD(gpmu_machine_info, threads_per_core, 60, 4);
 
 	FIELD(gpmu_catalog_entry, name, 0, 8);
 	FIELD(gpmu_catalog_entry, description, 8, 8);
@@ -304,7 +309,9 @@ TEST(library_structures)
 	FIELD(gpmu_metric, events, 48, 8);
 	FIELD(gpmu_metric, nr_events, 56, 8);
 	FIELD(gpmu_metric, tier, 64, 4);
+	FIELD(gpmu_metric, refusal_kind, 68, 4);
 
+	SIZE(gpmu_value, 48);
 	FIELD(gpmu_value, count, 0, 8);
 	FIELD(gpmu_value, raw, 8, 8);
 	FIELD(gpmu_value, enabled_ns, 16, 8);
@@ -316,6 +323,8 @@ TEST(library_structures)
 	FIELD(gpmu_row, place, 4, 20);
 	FIELD(gpmu_row, nr_cpus, 24, 4);
 	FIELD(gpmu_row, flags, 28, 4);
+	FIELD(gpmu_row, key, 32, 8);
+	FIELD(gpmu_row, elapsed_ns, 40, 8);
 
 	FIELD(gpmu_status, version, 0, 64);
 	FIELD(gpmu_status, platform, 64, 64);
@@ -364,12 +373,16 @@ TEST(library_constants)
 	       GPMU_BY_MACHINE, GPMU_BY_ALL);
 	BITS(GPMU_ALERT_HAS_TASK, GPMU_ALERT_HAS_CGROUP, GPMU_ALERT_HAS_IP, GPMU_ALERT_MAYBE_LOST);
 	BITS(GPMU_EVENTS_SKIP_REFUSED, GPMU_EVENTS_ALL_USER, GPMU_EVENTS_ALL_KERNEL,
-	     GPMU_EVENTS_NO_MERGE);
+	     GPMU_EVENTS_NO_MERGE, GPMU_EVENTS_SKIP_UNKNOWN);
 	BITS(GPMU_CATALOG_UNLISTED, GPMU_CATALOG_DEPRECATED, GPMU_CATALOG_PEBS, GPMU_CATALOG_PROBED,
 	     GPMU_CATALOG_UNSUPPORTED);
-	BITS(GPMU_SET_SUM_CPUS, GPMU_SET_NO_VERIFY, GPMU_SET_YIELD);
+	BITS(GPMU_SET_SUM_CPUS, GPMU_SET_NO_VERIFY);
 	BITS(GPMU_COUNT_NOT_COUNTED, GPMU_COUNT_NOT_SUPPORTED, GPMU_COUNT_ABSENT, GPMU_COUNT_SCALED,
-	     GPMU_COUNT_PARTIAL, GPMU_COUNT_DISTURBED, GPMU_COUNT_UNVERIFIED, GPMU_COUNT_MISSED);
+	     GPMU_COUNT_PARTIAL, GPMU_COUNT_DISTURBED, GPMU_COUNT_UNVERIFIED, GPMU_COUNT_MISSED,
+	     GPMU_COUNT_PAUSED, GPMU_COUNT_CUT_SHORT, GPMU_COUNT_GONE, GPMU_COUNT_OFFLINE);
+	SERIES(0, GPMU_EVENT_KIND_COUNT, GPMU_EVENT_KIND_CPU_TIME, GPMU_EVENT_KIND_DURATION,
+	       GPMU_EVENT_KIND_USER_TIME, GPMU_EVENT_KIND_SYSTEM_TIME);
+	EXPECT_EQ(1U << 16, GPMU_ROW_NESTED);
 }
 
 TEST_HARNESS_MAIN

@@ -23,7 +23,7 @@ test_symbols_are_pinned() {
 
 test_headers_declare_what_is_exported() {
 	gcc -fsyntax-only -aux-info "$TMP/declared" -I"$TOP/user/include" -I"$TOP/kmod/uapi" \
-		-x c "$TOP/user/include/gpmu.h"
+		-include gpmu.h -include gpmu/cgroup-tree.h -x c /dev/null
 	exported | cut -d@ -f1 | sort >"$TMP/exported"
 	sed -n 's/.* extern [^(]*[ *]\(gpmu_[a-z0-9_]*\) (.*/\1/p' "$TMP/declared" | sort |
 		diff - "$TMP/exported"
@@ -37,7 +37,7 @@ test_archive_has_only_our_prefix() {
 
 test_every_function_has_a_page() {
 	install_library
-	for name in $(exported | cut -d@ -f1); do
+	for name in $(exported | grep -v GPMU_PRIVATE | cut -d@ -f1); do
 		assert grep -q "$name(" "$TMP/usr/share/man/man3/$name.3"
 	done
 }

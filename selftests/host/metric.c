@@ -296,14 +296,14 @@ TEST(refusals_change_nothing)
 
 	EXPECT_EQ(-EOPNOTSUPP, gpmu_metrics_add(b.metrics, "cache,numa_locality", 0));
 	EXPECT_STREQ(
-		"numa_locality needs the ENHANCED PMU type, and this instance has STANDARD; see `gpmu-ctl enable --tier enhanced`",
+		"numa_locality needs the ENHANCED PMU type, and this instance has STANDARD; give the instance the ENHANCED PMU type; see gpmu-ctl(1)",
 		gpmu_error_message());
 	EXPECT_EQ(-EOPNOTSUPP, gpmu_metrics_add(b.metrics, "numa", 0));
 	EXPECT_EQ(GPMU_ERROR_TIER, gpmu_error_kind());
 	EXPECT_EQ(-EOPNOTSUPP, gpmu_metrics_add(b.metrics, "sve", 0));
 	EXPECT_EQ(GPMU_ERROR_UNSUPPORTED, gpmu_error_kind());
 	EXPECT_EQ(-ENOENT, gpmu_metrics_add(b.metrics, "ipc,l2_cach_mpki", 0));
-	EXPECT_NE(NULL, strstr(gpmu_error_message(), "try l2_cache_mpki"));
+	EXPECT_NE(NULL, strstr(gpmu_error_message(), "did you mean l2_cache_mpki"));
 	EXPECT_EQ(-EINVAL, gpmu_metrics_add_topdown(b.metrics, 3, 0));
 	EXPECT_EQ(0, gpmu_metrics_count(b.metrics));
 	EXPECT_EQ(NULL, gpmu_metrics_note(b.metrics, 0));

@@ -10,7 +10,8 @@
  *
  * Memory. Each *_free() and *_close() accepts NULL. A const pointer that a call returns belongs to
  * the object that it came from, and lasts as long. Such structures may grow at the end, so do not
- * copy them by size or index them as arrays. A machine must outlive what was made from it.
+ * copy them by size or index them as arrays; struct gpmu_place, struct gpmu_value and the module's
+ * structures never grow. An object keeps alive what it was made from, so free them in any order.
  *
  * Threads. Machines, sets and snapshots may be shared. An event list or a CPU list may be shared
  * once nobody changes it. After fork() the child may free what it inherited and make new objects,
@@ -38,7 +39,7 @@ struct gpmu_machine;
 struct gpmu_set;
 struct gpmu_snapshot;
 
-/* The library's version, such as "0.1.0". */
+/* The library's version, such as "1.1.0". */
 const char *gpmu_version(void);
 
 #include <gpmu/error.h>
@@ -46,13 +47,14 @@ const char *gpmu_version(void);
 #include <gpmu/machine.h>
 #include <gpmu/event.h>
 #include <gpmu/snapshot.h>
+#include <gpmu/totals.h>
 #include <gpmu/set.h>
 #include <gpmu/counter.h>
 #include <gpmu/region.h>
 #include <gpmu/metric.h>
 #include <gpmu/alert.h>
 #include <gpmu/status.h>
-#include <gpmu/series.h>
+#include <gpmu/tools.h>
 
 #ifdef __cplusplus
 }

@@ -15,8 +15,6 @@
 
 #include "internal.h"
 
-#include <gpmu/cgroup-tree.h>
-
 /* An alert may be read after its cgroup was removed, so this many removed ones keep their names. */
 #define NR_REMOVED 1024
 
@@ -365,12 +363,16 @@ static void take_event(struct gpmu_cgroup_tree *tree, const struct inotify_event
 
 static int fail_to_watch(int error)
 {
-	return gpmu_fail(error == ENOMEM ? GPMU_ERROR_SYSTEM : GPMU_ERROR_LIMIT, error,
-			 "new cgroups may be noticed late: %s",
-			 error == ENOSPC  ? "no inotify watch is left; raise fs.inotify.max_user_watches" :
-			 error == ENOBUFS ? "they came too fast; raise fs.inotify.max_queued_events" :
-			 error == EMFILE  ? "no descriptor or inotify instance is left; raise `ulimit -n` or fs.inotify.max_user_instances" :
-					    strerror(error));
+	return gpmu_fail(
+		error == ENOMEM ? GPMU_ERROR_SYSTEM : GPMU_ERROR_LIMIT, error,
+		"new cgroups may be noticed late: %s",
+		error == ENOSPC ?
+			"no inotify watch is left; raise fs.inotify.max_user_watches" :
+		error == ENOBUFS ?
+			"they came too fast; raise fs.inotify.max_queued_events" :
+		error == EMFILE ?
+			"no descriptor or inotify instance is left; raise `ulimit -n` or fs.inotify.max_user_instances" :
+			strerror(error));
 }
 
 int gpmu_cgroup_tree_update(struct gpmu_cgroup_tree *tree)

@@ -17,4 +17,12 @@ int gpmu_cpus_read(struct gpmu_cpus *cpus, const char *directory, const char *fi
 /* 0 while the CPU is offline, and a new number each time that it comes online. */
 uint64_t gpmu_cpu_epoch(int cpu);
 
+/*
+ * A figure that changes whenever the CPU has run, and can be read while it is offline. Calls that
+ * share a @table, which starts as NULL and is for free(), look at /proc only once.
+ */
+uint64_t gpmu_cpu_activity(int cpu, uint64_t **table);
+
+uint32_t gpmu_threads_per_core(void);
+
 #endif

@@ -2,33 +2,70 @@
 /* Each thread's last error. */
 #include <stdarg.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/param.h>
 
 #include "internal.h"
 
 static _Thread_local struct gpmu_saved_error last = { .event = -1 };
 
-void gpmu_defuse(char *text)
+static const char *remedies[GPMU_NR_REMEDIES] = {
+	[GPMU_REMEDY_USE_PERF] = "use the perf back end",
+	[GPMU_REMEDY_USE_MODULE] = "use the gpmu back end",
+	[GPMU_REMEDY_COUNT_CPUS] = "count whole CPUs",
+	[GPMU_REMEDY_LIST] = "gpmu-read(1) lists what this machine counts",
+	[GPMU_REMEDY_STATUS] = "gpmu-ctl(1) shows who has the counters",
+	[GPMU_REMEDY_TIER_STANDARD] = "give the instance the STANDARD PMU type; see gpmu-ctl(1)",
+	[GPMU_REMEDY_TIER_ENHANCED] = "give the instance the ENHANCED PMU type; see gpmu-ctl(1)",
+};
+
+void gpmu_remedy_set_text(enum gpmu_remedy remedy, const char *text)
 {
-	for (unsigned char *c = (unsigned char *)text; *c; c++) {
-		if (c[0] == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)
-			c[0] = c[1] = '?';
-		else if (*c < ' ' || *c == 0x7f)
-			*c = '?';
-	}
+	if ((size_t)remedy < GPMU_NR_REMEDIES && text)
+		remedies[remedy] = text;
+}
+
+const char *gpmu_remedy(enum gpmu_remedy remedy)
+{
+	return remedies[remedy];
 }
 
 int gpmu_fail(enum gpmu_error kind, int code, const char *format, ...)
 {
 	/* An argument may be the last message. */
 	struct gpmu_saved_error error = { .kind = kind, .code = code, .event = -1 };
+	const char *advice = strstr(format, "; ");
+	char cause_format[GPMU_MESSAGE_SIZE];
 	va_list args;
+
+	snprintf(cause_format, sizeof(cause_format), "%.*s",
+		 (int)(advice ? (size_t)(advice - format) : strlen(format)), format);
+	errno = code;
+	va_start(args, format);
+	vsnprintf(error.message, sizeof(error.message), cause_format, args);
+	va_end(args);
+	error.cause_length = strlen(error.message);
 
 	errno = code;
 	va_start(args, format);
 	vsnprintf(error.message, sizeof(error.message), format, args);
 	va_end(args);
-	gpmu_defuse(error.message);
+	gpmu_hide_controls(error.message);
+	return gpmu_error_restore(&error);
+}
+
+int gpmu_error_prefix(const char *format, ...)
+{
+	struct gpmu_saved_error error = last;
+	va_list args;
+	size_t length;
+
+	va_start(args, format);
+	vsnprintf(error.message, sizeof(error.message), format, args);
+	va_end(args);
+	gpmu_hide_controls(error.message);
+	length = strlen(error.message);
+	strncat(error.message, last.message, sizeof(error.message) - 1 - length);
+	error.cause_length = MIN(length + last.cause_length, strlen(error.message));
 	return gpmu_error_restore(&error);
 }
 
@@ -43,24 +80,10 @@ int gpmu_fail_flags(uint32_t flags)
 			 GPMU_VERSION, flags);
 }
 
-int gpmu_fail_module(int code, const char *purpose)
+int gpmu_fail_mixture(void)
 {
-	if (code == EACCES || code == EPERM)
-		return gpmu_fail(GPMU_ERROR_PERMISSION, EACCES,
-				 "no permission to open %s; run as root, or join the group gpmu",
-				 GPMU_DEVICE);
-	if (code != ENOENT && code != ENODEV && code != ENXIO)
-		return gpmu_fail(code == EMFILE ? GPMU_ERROR_LIMIT : GPMU_ERROR_SYSTEM, code,
-				 "cannot use %s: %m", GPMU_DEVICE);
-	if (!access("/sys/module/gpmu/initstate", F_OK))
-		return gpmu_fail(
-			GPMU_ERROR_NO_MODULE, ENODEV,
-			"the gpmu module is loaded, but %s is missing; in a container, pass that device in",
-			GPMU_DEVICE);
-	return gpmu_fail(
-		GPMU_ERROR_NO_MODULE, ENODEV,
-		"%s needs the gpmu module, which is not loaded; run `modprobe gpmu` as root",
-		purpose);
+	return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+			 "a set counts CPUs, tasks or cgroups, but no mixture of them");
 }
 
 int gpmu_failure(void)
@@ -94,6 +117,22 @@ enum gpmu_error gpmu_error_kind(void)
 const char *gpmu_error_message(void)
 {
 	return last.message;
+}
+
+const char *gpmu_error_get_cause(void)
+{
+	static _Thread_local char cause[GPMU_MESSAGE_SIZE];
+
+	memcpy(cause, last.message, last.cause_length);
+	cause[last.cause_length] = '\0';
+	return cause;
+}
+
+const char *gpmu_error_get_advice(void)
+{
+	const char *rest = last.message + last.cause_length;
+
+	return rest + strspn(rest, "; ");
 }
 
 int gpmu_error_event(void)

@@ -7,25 +7,31 @@
 #include <locale.h>
 
 #include <gpmu.h>
+#include <gpmu/cgroup-tree.h>
 
 #pragma GCC visibility push(hidden)
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 #define GPMU_MESSAGE_SIZE 1024
+#define GPMU_SPACES " \t\r\n"
 
-/* Records the thread's error, and returns -@code. The format may hold %m, for @code. */
+/* error.c */
+
+/*
+ * Records the thread's error, and returns -@code. The first "; " in @format itself ends the cause
+ * and starts the advice. The format may hold %m, for @code.
+ */
 int gpmu_fail(enum gpmu_error kind, int code, const char *format, ...)
 	__attribute__((format(printf, 3, 4)));
 
-/* The same for a failed allocation. */
 int gpmu_fail_memory(void);
+int gpmu_fail_flags(uint32_t flags); /* for flags that this version does not know */
+int gpmu_fail_mixture(void); /* for targets whose kinds do not mix */
 
-/* The same for flags that this version does not know. */
-int gpmu_fail_flags(uint32_t flags);
-
-/* Says that the module is needed for @purpose, and is absent or closed to the user. */
-int gpmu_fail_module(int code, const char *purpose);
+/* Puts some words before the cause of the thread's last error, and returns as gpmu_failure(). */
+int gpmu_error_prefix(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* The negative errno of the thread's last error, to pass on after a call that returned NULL. */
 int gpmu_failure(void);
@@ -33,35 +39,77 @@ int gpmu_failure(void);
 /* Names the event that caused the thread's last error, and returns as gpmu_failure(). */
 int gpmu_blame(int event);
 
+/* The program's words for a remedy. */
+const char *gpmu_remedy(enum gpmu_remedy remedy);
+
 /* An error put aside while something else is tried. */
 struct gpmu_saved_error {
 	enum gpmu_error kind;
 	int code;
 	int event;
+	size_t cause_length;
 	char message[GPMU_MESSAGE_SIZE];
 };
 
 void gpmu_error_save(struct gpmu_saved_error *saved);
 int gpmu_error_restore(const struct gpmu_saved_error *saved);
 
-/* Replaces each control character, which a terminal might obey, with a question mark. */
-void gpmu_defuse(char *text);
+/* text.c. None of it follows the program's locale. */
 
-/* Reads a small file without its last newline. Returns 0 or a negative errno, and sets no error. */
-int gpmu_read_text(char *text, size_t size, const char *path_format, ...)
-	__attribute__((format(printf, 3, 4)));
-
-/* A process's threads in rising order, for free(). Returns their number or a negative errno. */
-int gpmu_list_threads(pid_t pid, pid_t **tids);
-int gpmu_compare_pids(const void *a, const void *b);
-
-/* Parses all of @text as a decimal or 0x number. */
-bool gpmu_parse_number(const char *text, uint64_t *value);
-
-/* For text that must not follow the program's locale. */
 locale_t gpmu_c_locale(void);
 bool gpmu_same_name(const char *a, const char *b);
 void gpmu_lower_case(char *to, size_t size, const char *from);
+char *gpmu_trim(char *text); /* in place */
+bool gpmu_parse_number(const char *text, uint64_t *value); /* all of @text, decimal or 0x */
+void gpmu_list_append(char *list, size_t size, const char *item); /* after ", " if need be */
+
+/* Replaces each control character, which a terminal might obey, with a question mark. */
+void gpmu_hide_controls(char *text);
+
+/* The @max names that most resemble @wanted, the closest first. Offer each known name in turn. */
+struct gpmu_suggestions {
+	const char *wanted;
+	const char **names;
+	size_t max, count;
+};
+
+void gpmu_suggestions_offer(struct gpmu_suggestions *suggestions, const char *name);
+
+/* Words up to three as a question in @text, and returns that; without any, GPMU_REMEDY_LIST. */
+const char *gpmu_suggestions_advice(const struct gpmu_suggestions *suggestions, char *text,
+				    size_t size);
+
+/* task.c */
+
+/* The times are in ticks. */
+struct gpmu_task_stat {
+	bool ended;
+	pid_t parent;
+	unsigned long long user, system, reaped_user, reaped_system;
+};
+
+bool gpmu_task_read_stat(enum gpmu_ioc_kind kind, pid_t id, struct gpmu_task_stat *stat);
+bool gpmu_task_is_reaped(pid_t id);
+pid_t gpmu_process_of(pid_t tid);
+int gpmu_compare_pids(const void *a, const void *b);
+
+static inline bool gpmu_kind_is_task(enum gpmu_ioc_kind kind)
+{
+	return kind == GPMU_KIND_THREAD || kind == GPMU_KIND_PROCESS;
+}
+
+static inline bool gpmu_kinds_mix(enum gpmu_ioc_kind a, enum gpmu_ioc_kind b)
+{
+	return a == b || (gpmu_kind_is_task(a) && gpmu_kind_is_task(b));
+}
+
+/* system.c */
+
+/* calloc() that sets an error when it fails, and does not fail for a @count of 0. */
+void *gpmu_alloc(size_t count, size_t size) __attribute__((malloc));
+
+/* Makes room for one more than @count items in the array that @pointer is the address of. */
+int gpmu_grow(void *pointer, size_t *capacity, size_t count, size_t size);
 
 uint64_t gpmu_now_ns(void);
 
@@ -69,11 +117,22 @@ uint64_t gpmu_now_ns(void);
 void gpmu_lock(void);
 void gpmu_unlock(void);
 
-/* The place in the list of the event that an alert calls @index. */
-size_t gpmu_set_alert_event(const struct gpmu_set *set, size_t index);
-
 /* Grows in the child at each fork(), which tells an object that it was inherited. */
 extern unsigned int gpmu_generation;
+
+static inline void gpmu_hold(uint32_t *references)
+{
+	__atomic_add_fetch(references, 1, __ATOMIC_RELAXED);
+}
+
+/* Returns whether that was the last reference. */
+static inline bool gpmu_release(uint32_t *references)
+{
+	return !__atomic_sub_fetch(references, 1, __ATOMIC_ACQ_REL);
+}
+
+/* The place in the set's list of the event that the module's alerts call @index. */
+size_t gpmu_set_alert_event(const struct gpmu_set *set, size_t index);
 
 #pragma GCC visibility pop
 

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* Small files, numbers, threads, time and fork(). */
-#include <ctype.h>
-#include <dirent.h>
+/* Memory, small files, time and fork(). */
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
@@ -14,7 +12,6 @@
 #include "internal.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static locale_t c_locale;
 unsigned int gpmu_generation;
 
 void gpmu_lock(void)
@@ -36,25 +33,31 @@ static void enter_child(void)
 /* Early, so that a statically linked program's own constructors can count. */
 __attribute__((constructor(101))) static void initialize(void)
 {
-	c_locale = newlocale(LC_ALL_MASK, "C", NULL);
 	pthread_atfork(gpmu_lock, gpmu_unlock, enter_child);
 }
 
-locale_t gpmu_c_locale(void)
+void *gpmu_alloc(size_t count, size_t size)
 {
-	return c_locale;
+	void *memory = calloc(count ?: 1, size);
+
+	if (!memory)
+		gpmu_fail_memory();
+	return memory;
 }
 
-bool gpmu_same_name(const char *a, const char *b)
+int gpmu_grow(void *pointer, size_t *capacity, size_t count, size_t size)
 {
-	return !strcasecmp_l(a, b, c_locale);
-}
+	void *array;
 
-void gpmu_lower_case(char *to, size_t size, const char *from)
-{
-	while (*from && --size)
-		*to++ = (char)tolower_l((unsigned char)*from++, c_locale);
-	*to = '\0';
+	if (count < *capacity)
+		return 0;
+	memcpy(&array, pointer, sizeof(array));
+	array = reallocarray(array, 2 * count + 1, size);
+	if (!array)
+		return gpmu_fail_memory();
+	memcpy(pointer, &array, sizeof(array));
+	*capacity = 2 * count + 1;
+	return 0;
 }
 
 int gpmu_read_text(char *text, size_t size, const char *path_format, ...)
@@ -77,47 +80,6 @@ int gpmu_read_text(char *text, size_t size, const char *path_format, ...)
 	if (length > 0)
 		text[length - (text[length - 1] == '\n')] = '\0';
 	return err;
-}
-
-int gpmu_compare_pids(const void *a, const void *b)
-{
-	return *(const pid_t *)a - *(const pid_t *)b;
-}
-
-int gpmu_list_threads(pid_t pid, pid_t **tids)
-{
-	struct dirent **entries;
-	int nr_entries, count = 0;
-	char path[32];
-	uint64_t tid;
-
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	nr_entries = scandir(path, &entries, NULL, NULL);
-	*tids = NULL;
-	if (nr_entries < 0)
-		return errno == ENOENT ? -ESRCH : -errno;
-	*tids = calloc(nr_entries + 1, sizeof(**tids));
-	for (int i = 0; i < nr_entries; i++) {
-		if (*tids && gpmu_parse_number(entries[i]->d_name, &tid))
-			(*tids)[count++] = (pid_t)tid;
-		free(entries[i]);
-	}
-	free(entries);
-	if (!*tids)
-		return -ENOMEM;
-	qsort(*tids, count, sizeof(**tids), gpmu_compare_pids);
-	return count;
-}
-
-bool gpmu_parse_number(const char *text, uint64_t *value)
-{
-	char *end;
-
-	if (!isdigit((unsigned char)text[0]))
-		return false;
-	errno = 0;
-	*value = strtoull(text, &end, text[1] == 'x' || text[1] == 'X' ? 16 : 10);
-	return !errno && !*end;
 }
 
 uint64_t gpmu_now_ns(void)

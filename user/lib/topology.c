@@ -55,6 +55,46 @@ uint64_t gpmu_cpu_epoch(int cpu)
 	return stat(path, &status) ? 0 : status.st_ino;
 }
 
+/* The one file that counts something for every possible CPU. Each has a column, in order. */
+static void sum_softirqs(uint64_t *table)
+{
+	FILE *file = fopen("/proc/softirqs", "re");
+	struct gpmu_cpus columns = {};
+	unsigned long long count;
+	char name[16];
+	int cpu;
+
+	if (!file)
+		return;
+	while (fscanf(file, " CPU%d", &cpu) == 1)
+		gpmu_cpus_add(&columns, cpu);
+	while (fscanf(file, " %15[^:]:", name) == 1)
+		for (cpu = gpmu_cpus_next(&columns, -1); cpu >= 0;
+		     cpu = gpmu_cpus_next(&columns, cpu))
+			table[cpu] += fscanf(file, "%llu", &count) == 1 ? count : 0;
+	fclose(file);
+}
+
+uint64_t gpmu_cpu_activity(int cpu, uint64_t **table)
+{
+	if (!*table) {
+		*table = calloc(GPMU_MAX_CPUS, sizeof(**table));
+		if (!*table)
+			return 0;
+		sum_softirqs(*table);
+	}
+	return (*table)[cpu];
+}
+
+uint32_t gpmu_threads_per_core(void)
+{
+	struct gpmu_cpus siblings;
+
+	if (gpmu_cpus_read(&siblings, GPMU_SYSFS_CPU "/cpu0/topology", "thread_siblings_list"))
+		return 1;
+	return gpmu_cpus_count(&siblings);
+}
+
 int gpmu_cpu_place(int cpu, struct gpmu_place *place)
 {
 	int err = 0;

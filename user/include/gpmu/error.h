@@ -13,7 +13,7 @@ enum gpmu_error {
 	GPMU_ERROR_NO_PMU, /* ENODEV: the PMU is off, or does not count */
 	GPMU_ERROR_NO_MODULE, /* ENODEV: gpmu.ko is needed, and is not loaded */
 	GPMU_ERROR_PERMISSION, /* EACCES */
-	GPMU_ERROR_BUSY, /* EBUSY: perf, the NMI watchdog, a pause or pinned events are in the way */
+	GPMU_ERROR_BUSY, /* EBUSY: a pause or pinned events are in the way */
 	GPMU_ERROR_NO_ROOM, /* ENOSPC: a group can never fit the counters */
 	GPMU_ERROR_LIMIT, /* E2BIG, EDQUOT or EMFILE: a stated limit */
 	GPMU_ERROR_TARGET, /* ESRCH, ENOENT, ENXIO or EEXIST: no such target, or counted already */
@@ -27,6 +27,10 @@ enum gpmu_error gpmu_error_kind(void);
  * it quotes are replaced. It lasts until the thread's next call into the library.
  */
 const char *gpmu_error_message(void);
+
+/* The two halves of that message. The advice is "" if there is none. */
+const char *gpmu_error_get_cause(void);
+const char *gpmu_error_get_advice(void);
 
 /* The index of the event that made gpmu_set_new() or a gpmu_set_add_*() fail, or -1. */
 int gpmu_error_event(void);

@@ -10,6 +10,7 @@ void gpmu_events_free(struct gpmu_events *events);
 #define GPMU_EVENTS_ALL_USER (1U << 1) /* user mode only, unless a modifier says otherwise */
 #define GPMU_EVENTS_ALL_KERNEL (1U << 2) /* likewise for kernel mode */
 #define GPMU_EVENTS_NO_MERGE (1U << 3) /* an event for each uncore PMU that matches, not a sum */
+#define GPMU_EVENTS_SKIP_UNKNOWN (1U << 4) /* keep a misspelt event as though it were refused */
 
 /*
  * Appends the events in @text, all or none, and returns the index of the first. @text is like
@@ -18,27 +19,31 @@ void gpmu_events_free(struct gpmu_events *events);
  *
  * The modifiers are u, k, D (pinned) and W (weak group). Without privilege an event gains ":u", in
  * its name too. An event that the tier or the platform does not count, or any hardware event with
- * the PMU off, is refused here. GPMU_EVENTS_SKIP_REFUSED does not excuse an unknown name.
+ * the PMU off, is refused here. GPMU_EVENTS_SKIP_UNKNOWN excuses an unknown name, a bad term or
+ * modifier and an empty item, but no brace, slash or quote that is left open.
  */
 int gpmu_events_add(struct gpmu_events *events, const char *text, uint32_t flags);
 
 /*
- * Appends perf stat's default events, less those that the tier refuses or that would not fit the
- * counters at once. @detail, from 0 to 3, adds those of perf's -d, -dd and -ddd, which may rotate.
- * With the PMU off it fails as gpmu_events_add() does.
+ * Appends copies of @nr events of @from, starting at @first, and returns the index of the first
+ * copy. Both lists must be for one machine. Groups stay together as far as they are copied.
  */
-int gpmu_events_add_default(struct gpmu_events *events, unsigned int detail, uint32_t flags);
+int gpmu_events_append(struct gpmu_events *events, const struct gpmu_events *from, size_t first,
+		       size_t nr);
+
+/* Makes @nr events from @first on one group, as braces do. @flags is GPMU_EVENT_WEAK or 0. */
+int gpmu_events_group(struct gpmu_events *events, size_t first, size_t nr, uint32_t flags);
+
+/* Drops one event. Those after it move down, so do this before metrics refer to them. */
+int gpmu_events_remove(struct gpmu_events *events, size_t index);
 
 /* Forgets all but the first @count events. */
 void gpmu_events_truncate(struct gpmu_events *events, size_t count);
 
-/* 0 if gpmu_events_add() would take @text. */
-int gpmu_events_check(struct gpmu_machine *machine, const char *text);
-
 /*
  * Gives a core event a threshold, as in struct gpmu_ioc_event; @window_ns and @clear_below are for
- * GPMU_TRIGGER_ABOVE. Its alerts carry @label, or the event's name if that is NULL. Thresholds
- * need the module.
+ * GPMU_TRIGGER_ABOVE. Its alerts carry @label, or the event's name if that is NULL. A
+ * @trigger of GPMU_TRIGGER_NONE, with zeros, takes a threshold off.
  */
 int gpmu_events_set_threshold(struct gpmu_events *events, size_t index, enum gpmu_trigger trigger,
 			      uint64_t threshold, uint64_t window_ns, uint64_t clear_below,
@@ -49,6 +54,14 @@ enum gpmu_source {
 	GPMU_SOURCE_SOFTWARE, /* the kernel's, such as page-faults */
 	GPMU_SOURCE_CLOCK, /* task-clock, cpu-clock, duration_time, user_time, system_time */
 	GPMU_SOURCE_PMU, /* another PMU in sysfs: uncore, power, cstate, msr */
+};
+
+enum gpmu_event_kind {
+	GPMU_EVENT_KIND_COUNT, /* any event but the clocks */
+	GPMU_EVENT_KIND_CPU_TIME, /* task-clock and cpu-clock */
+	GPMU_EVENT_KIND_DURATION, /* the same time passes in every row, so no sum adds it up */
+	GPMU_EVENT_KIND_USER_TIME,
+	GPMU_EVENT_KIND_SYSTEM_TIME,
 };
 
 struct gpmu_event {
@@ -68,6 +81,10 @@ struct gpmu_event {
 	enum gpmu_source source;
 	enum gpmu_tier tier; /* the lowest that allows it */
 	enum gpmu_trigger trigger;
+	enum gpmu_event_kind kind;
+	enum gpmu_error refusal_kind; /* of @refusal, or GPMU_ERROR_NONE */
+	bool cpus_only; /* its PMU counts for a whole core or socket, and not for tasks or cgroups */
+	const char *generic; /* perf's usual name, if it was named by a generic one; or NULL */
 };
 
 size_t gpmu_events_count(const struct gpmu_events *events);

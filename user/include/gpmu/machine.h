@@ -7,20 +7,12 @@ enum gpmu_backend {
 	GPMU_BACKEND_AUTO, /* the module; perf_event if it is absent or cannot get the counters */
 	GPMU_BACKEND_GPMU,
 	GPMU_BACKEND_PERF,
-	/*
-	 * For services. On x86, where the module shuts perf out, perf_event is tried first, unless
-	 * the set has a threshold. Elsewhere it is GPMU_BACKEND_AUTO.
-	 */
-	GPMU_BACKEND_PERF_FIRST,
+	GPMU_BACKEND_PERF_FIRST, /* the same as GPMU_BACKEND_AUTO */
 };
 
 /* Names are lower case: "auto", "gpmu", "perf", "perf-first"; "off", "architectural", ... */
 const char *gpmu_backend_name(enum gpmu_backend backend);
 const char *gpmu_tier_name(enum gpmu_tier tier);
-
-/* These take any letter case, and return the enum's value. */
-int gpmu_backend_parse(const char *name);
-int gpmu_tier_parse(const char *name);
 
 /*
  * Opening is cheap, holds no counter, and succeeds without a PMU, since software events need none.
@@ -60,10 +52,14 @@ struct gpmu_machine_info {
 	uint32_t fixed; /* mask by enum gpmu_fixed */
 	uint32_t width; /* bits in a counter; 0 if unknown */
 	bool ref_cycles; /* reference cycles count */
+	uint32_t threads_per_core;
 };
 
 /* Finds the tier if that has not been done. It tries again at each call while it is unknown. */
 const struct gpmu_machine_info *gpmu_machine_get_info(struct gpmu_machine *machine);
+
+/* The rate of the time-stamp counter, or 0 if there is none. The first call takes 2 ms. */
+double gpmu_machine_get_tsc_hz(struct gpmu_machine *machine);
 
 /* 0 if hardware events can be counted. If not, the error names the cause and the remedy. */
 int gpmu_machine_check(struct gpmu_machine *machine);
@@ -108,15 +104,8 @@ const struct gpmu_catalog_entry *gpmu_catalog_find(struct gpmu_machine *machine,
 /* The usual name of a core event's encoding, or NULL. It sets no error. */
 const char *gpmu_catalog_name(struct gpmu_machine *machine, uint64_t config);
 
-/* Stores up to @max names that resemble @name, the closest first, and returns how many. */
-size_t gpmu_catalog_suggest(struct gpmu_machine *machine, const char *name, const char **names,
-			    size_t max);
-
 /* Lends the module's counters to perf, until gpmu_pause_end() or the end of the process. */
 struct gpmu_pause *gpmu_pause_begin(void);
 void gpmu_pause_end(struct gpmu_pause *pause);
-
-/* Stores up to @max of a CPU's PMU registers, and returns how many it has. Needs the module. */
-int gpmu_regs_read(int cpu, struct gpmu_ioc_reg *regs, size_t max);
 
 #endif

@@ -17,11 +17,8 @@
 #define GPMU_MAX_METRICS 256 /* in one list */
 #define GPMU_MAX_METRIC_INPUTS 64 /* different events in one formula */
 
-/* The metrics' inputs are appended to @events, which must last until the last one is added. */
+/* The metrics' inputs are appended to @events. */
 struct gpmu_metrics *gpmu_metrics_new(struct gpmu_events *events);
-
-/* Every built-in metric that some tier of the platform gives, for listing only. */
-struct gpmu_metrics *gpmu_metrics_catalog(struct gpmu_machine *machine);
 void gpmu_metrics_free(struct gpmu_metrics *metrics);
 
 /*
@@ -35,7 +32,8 @@ void gpmu_metrics_free(struct gpmu_metrics *metrics);
  *
  * A metric that the tier or the platform cannot give is refused. One that is only named by its
  * group is left out with a note, unless that leaves nothing. @flags are GPMU_EVENTS_*; with
- * GPMU_EVENTS_SKIP_REFUSED a refused metric is kept, with its reason and never a value.
+ * GPMU_EVENTS_SKIP_REFUSED a refused metric is kept, with its reason and never a value. With
+ * GPMU_EVENTS_SKIP_UNKNOWN a misspelt one is kept likewise.
  */
 int gpmu_metrics_add(struct gpmu_metrics *metrics, const char *text, uint32_t flags);
 
@@ -58,6 +56,7 @@ struct gpmu_metric {
 	const size_t *events; /* its inputs, as indices into the event list */
 	size_t nr_events; /* 0 if refused, and in the catalogue */
 	enum gpmu_tier tier; /* the lowest that allows all of its inputs */
+	enum gpmu_error refusal_kind; /* of @refusal, or GPMU_ERROR_NONE */
 };
 
 size_t gpmu_metrics_count(const struct gpmu_metrics *metrics);
@@ -67,9 +66,13 @@ const struct gpmu_metric *gpmu_metrics_get(const struct gpmu_metrics *metrics, s
 int gpmu_metrics_find(const struct gpmu_metrics *metrics, const char *name);
 
 /*
- * A metric's value for one row of a snapshot, a difference or an aggregate. It is NAN if undefined,
- * as when an input was not counted or a divisor is zero, and is never infinite. Unless NULL, @flags
- * receives the GPMU_COUNT_* flags of all its inputs.
+ * A metric's value for one row of any snapshot. Unless NULL, @flags receives the flags of all its
+ * inputs, as gpmu_snapshot_get_flags() gives them. The value is never infinite.
+ *
+ *	the target slept		its counts are 0: a rate is 0, a ratio NAN, and no flag is set
+ *	an input was not counted	NAN
+ *	an input was disturbed		NAN, since the inputs no longer cover the same span
+ *	any other flag			the value
  */
 double gpmu_metrics_value(const struct gpmu_metrics *metrics, size_t index,
 			  const struct gpmu_snapshot *snapshot, size_t row, uint32_t *flags);
@@ -80,13 +83,5 @@ double gpmu_metrics_value(const struct gpmu_metrics *metrics, size_t index,
  */
 double gpmu_metrics_compute(const struct gpmu_metrics *metrics, size_t index, const double *counts,
 			    double seconds, double cpu_seconds);
-
-/*
- * Names the main bottleneck, from @values: one for each metric of a list that has the top-down
- * ones. Stores a @sentence, and the command to run @next or NULL, both for free(). A command that
- * measures ends with @target, such as "-- ./a.out", which the caller has quoted for the shell.
- */
-int gpmu_metrics_verdict(const struct gpmu_metrics *metrics, const double *values,
-			 const char *target, char **sentence, char **next);
 
 #endif

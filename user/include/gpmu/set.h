@@ -5,7 +5,6 @@
 
 #define GPMU_SET_SUM_CPUS (1U << 0) /* snapshots have one row for each target */
 #define GPMU_SET_NO_VERIFY (1U << 1) /* reads do not check the control registers, and cost less */
-#define GPMU_SET_YIELD (1U << 2) /* on the module, it counts only beside a set without this */
 
 /*
  * Makes a stopped set with no target, from a copy of @events. This chooses the back end, and takes
@@ -34,7 +33,8 @@ const char *gpmu_set_note(const struct gpmu_set *set);
  * child exec. Its totals can still be read after it has been reaped.
  *
  * A cgroup's @path is relative to gpmu_cgroup_root(), with or without a leading slash, or includes
- * it. The cgroups below it are counted too.
+ * it. The cgroups below it are counted too. The target is the path: if the cgroup is removed and
+ * made again, its row goes on counting the new one. See gpmu_set_follow().
  */
 #define GPMU_ADD_DESCENDANTS (GPMU_ADD_NEW_THREADS | GPMU_ADD_NEW_PROCESSES)
 #define GPMU_ADD_COMMAND (GPMU_ADD_DESCENDANTS | GPMU_ADD_ON_EXEC)
@@ -44,6 +44,15 @@ int gpmu_set_add_thread(struct gpmu_set *set, pid_t tid, uint32_t flags);
 int gpmu_set_add_process(struct gpmu_set *set, pid_t pid, uint32_t flags);
 int gpmu_set_add_cgroup(struct gpmu_set *set, const char *path, const struct gpmu_cpus *cpus);
 int gpmu_set_remove(struct gpmu_set *set, int target);
+
+/*
+ * Keeps up with the targets: counts cgroups that were made again, and takes in what perf_event has
+ * reported of tasks. Each read does this too, and flags what it came too late for. To miss nothing,
+ * poll gpmu_set_get_fd() for POLLIN once the first target is added, and call this when it is ready.
+ * The descriptor is -1 if the set needs no such care.
+ */
+int gpmu_set_follow(struct gpmu_set *set);
+int gpmu_set_get_fd(struct gpmu_set *set);
 
 /* Totals stay across a stop, and a start adds to them. Repeating either does nothing. */
 int gpmu_set_start(struct gpmu_set *set);

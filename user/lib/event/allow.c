@@ -30,14 +30,12 @@ enum gpmu_access gpmu_events_perf_access(struct gpmu_events *events)
 int gpmu_fail_tier(const char *name, const char *instead, enum gpmu_tier needed,
 		   enum gpmu_tier tier)
 {
-	static const char *const types[] = { "none", "ARCHITECTURAL", "STANDARD", "ENHANCED" };
-
-	return gpmu_fail(
-		GPMU_ERROR_TIER, EOPNOTSUPP,
-		"%s needs the %s PMU type, and this instance has %s; %s%s%ssee `gpmu-ctl enable --tier %s`",
-		name, types[needed % ARRAY_SIZE(types)], types[tier % ARRAY_SIZE(types)],
-		instead ? "try " : "", instead ? instead : "", instead ? ", or " : "",
-		gpmu_tier_name(needed));
+	return gpmu_fail(GPMU_ERROR_TIER, EOPNOTSUPP,
+			 "%s needs the %s PMU type, and this instance has %s; %s%s%s%s", name,
+			 gpmu_tier_title(needed), gpmu_tier_title(tier), instead ? "try " : "",
+			 instead ? instead : "", instead ? ", or " : "",
+			 gpmu_remedy(needed == GPMU_TIER_ENHANCED ? GPMU_REMEDY_TIER_ENHANCED :
+								    GPMU_REMEDY_TIER_STANDARD));
 }
 
 static const char *nearest_allowed(const struct gpmu_table_platform *platform,
@@ -63,12 +61,12 @@ static int leave_to_kernel(const struct gpmu_name *name, struct gpmu_item *item)
 		part->type = name->generic->perf_type;
 		part->config[0] = name->generic->perf_config;
 	}
-	item->unjudged = true;
+	item->unlisted = true;
 	err = gpmu_perf_try(part->type, part->config[0], false);
 	return err ? gpmu_fail_perf(-err, name->entry.name) : 0;
 }
 
-int gpmu_judge(struct gpmu_events *events, const struct gpmu_name *name, struct gpmu_item *item)
+int gpmu_allow(struct gpmu_events *events, const struct gpmu_name *name, struct gpmu_item *item)
 {
 	const struct gpmu_table_platform *platform = events->machine->platform;
 	const struct gpmu_catalog_entry *entry = &name->entry;
@@ -91,8 +89,8 @@ int gpmu_judge(struct gpmu_events *events, const struct gpmu_name *name, struct 
 			return leave_to_kernel(name, item);
 		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
 				 "no PMU type counts %s on %s; %s", entry->name, platform->title,
-				 platform->cpu_mask ? "see `gpmu-read --list`" :
-						      "try --backend perf");
+				 gpmu_remedy(platform->cpu_mask ? GPMU_REMEDY_LIST :
+								  GPMU_REMEDY_USE_PERF));
 	}
 	if (entry->tier > info->tier)
 		return gpmu_fail_tier(entry->name, nearest_allowed(platform, name, info->tier),

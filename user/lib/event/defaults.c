@@ -64,10 +64,13 @@ static int add_choice(struct gpmu_events *events, const struct choice *choice, u
 int gpmu_events_add_default(struct gpmu_events *events, unsigned int detail, uint32_t flags)
 {
 	int counters = count_counters(events->machine, &gpmu_events_facts(events)->info);
+	const bool detail_only = flags & GPMU_EVENTS_DETAIL_ONLY;
 	size_t first = events->count;
 
+	flags &= ~GPMU_EVENTS_DETAIL_ONLY;
 	for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
-		if (choices[i].detail > detail || choices[i].rank > counters)
+		if (choices[i].detail > detail || choices[i].rank > counters ||
+		    (detail_only && !choices[i].detail))
 			continue;
 		if (add_choice(events, &choices[i], flags)) {
 			gpmu_events_truncate(events, first);

@@ -22,15 +22,15 @@ struct gpmu_item {
 	struct gpmu_event event;
 	struct gpmu_part *parts;
 	size_t nr_parts;
-	enum gpmu_clock clock;
-	bool unjudged; /* no table covers it: only perf_event takes it, and a zero proves nothing */
+	bool unlisted; /* no table covers it: only perf_event takes it, and a zero proves nothing */
 	char unit[32];
 };
 
 struct gpmu_events {
+	uint32_t references;
 	struct gpmu_machine *machine;
 	struct gpmu_item **items;
-	size_t count;
+	size_t count, capacity;
 
 	/* Each is looked up when an event first needs it. */
 	struct gpmu_facts facts;
@@ -52,6 +52,7 @@ struct gpmu_syntax {
 	struct gpmu_term terms[GPMU_MAX_TERMS];
 	size_t nr_terms;
 	uint32_t flags; /* GPMU_EVENT_*, with its group's */
+	bool malformed; /* the thread's last error says how; then only @text and @flags are set */
 	char storage[GPMU_MAX_TEXT];
 };
 
@@ -68,16 +69,19 @@ bool gpmu_parse_raw(const char *name, uint64_t *config);
 int gpmu_resolve(struct gpmu_events *events, const struct gpmu_syntax *syntax,
 		 struct gpmu_item *item);
 
-/* judge.c */
+/* allow.c */
 const struct gpmu_facts *gpmu_events_facts(struct gpmu_events *events);
 enum gpmu_access gpmu_events_perf_access(struct gpmu_events *events);
-int gpmu_judge(struct gpmu_events *events, const struct gpmu_name *name, struct gpmu_item *item);
+int gpmu_allow(struct gpmu_events *events, const struct gpmu_name *name, struct gpmu_item *item);
 
-/* pmu.c: adds a part for each PMU in sysfs that @pattern names. */
+/* sysfs-pmu.c: adds a part for each PMU in sysfs that @pattern names. */
 int gpmu_pmu_resolve(const char *pattern, const struct gpmu_term *terms, size_t nr_terms,
 		     struct gpmu_item *item);
+/* Returns 1 and the CPUs that a PMU counts on, 0 if that is all of them, or an error. */
+int gpmu_part_cpumask(const struct gpmu_part *part, struct gpmu_cpus *mask);
 
-/* events.c */
+/* list.c */
+struct gpmu_ioc_event gpmu_event_to_ioc(const struct gpmu_event *event);
 struct gpmu_events *gpmu_events_copy(const struct gpmu_events *events);
 int gpmu_item_add_part(struct gpmu_item *item, const struct gpmu_part *part);
 

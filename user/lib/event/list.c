@@ -7,7 +7,7 @@
 
 #define ALL_FLAGS                                                                   \
 	(GPMU_EVENTS_SKIP_REFUSED | GPMU_EVENTS_ALL_USER | GPMU_EVENTS_ALL_KERNEL | \
-	 GPMU_EVENTS_NO_MERGE)
+	 GPMU_EVENTS_NO_MERGE | GPMU_EVENTS_SKIP_UNKNOWN)
 
 struct gpmu_events *gpmu_events_new(struct gpmu_machine *machine)
 {
@@ -16,12 +16,12 @@ struct gpmu_events *gpmu_events_new(struct gpmu_machine *machine)
 	machine = gpmu_machine_or_shared(machine);
 	if (!machine)
 		return NULL;
-	events = calloc(1, sizeof(*events));
-	if (!events) {
-		gpmu_fail_memory();
+	events = gpmu_alloc(1, sizeof(*events));
+	if (!events)
 		return NULL;
-	}
+	events->references = 1;
 	events->machine = machine;
+	gpmu_hold(&machine->references);
 	return events;
 }
 
@@ -42,9 +42,10 @@ void gpmu_events_truncate(struct gpmu_events *events, size_t count)
 
 void gpmu_events_free(struct gpmu_events *events)
 {
-	if (!events)
+	if (!events || !gpmu_release(&events->references))
 		return;
 	gpmu_events_truncate(events, 0);
+	gpmu_machine_close(events->machine);
 	free(events->items);
 	free(events);
 }
@@ -71,17 +72,15 @@ static bool copy_string(const char **string)
 /* Appends a deep copy. */
 static int append(struct gpmu_events *events, const struct gpmu_item *model)
 {
-	struct gpmu_item **items, *item;
+	struct gpmu_item *item;
 	struct gpmu_event *event;
 	bool copied;
 
 	if (events->count == GPMU_MAX_LIST)
 		return gpmu_fail(GPMU_ERROR_LIMIT, E2BIG,
 				 "a list holds at most %d events; split the run", GPMU_MAX_LIST);
-	items = reallocarray(events->items, events->count + 1, sizeof(struct gpmu_item *));
-	if (!items)
-		return gpmu_fail_memory();
-	events->items = items;
+	if (gpmu_grow(&events->items, &events->capacity, events->count, sizeof(struct gpmu_item *)))
+		return gpmu_failure();
 	item = malloc(sizeof(*item));
 	if (!item)
 		return gpmu_fail_memory();
@@ -104,21 +103,112 @@ static int append(struct gpmu_events *events, const struct gpmu_item *model)
 		event->pmu = item->parts[0].pmu;
 		event->pmu_type = item->parts[0].type;
 	}
-	items[events->count++] = item;
+	events->items[events->count++] = item;
 	return 0;
+}
+
+static int check_range(const struct gpmu_events *events, size_t first, size_t nr)
+{
+	if (first <= events->count && nr <= events->count - first)
+		return 0;
+	return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "the list has no event %zu",
+			 first > events->count ? first : events->count);
+}
+
+int gpmu_events_append(struct gpmu_events *events, const struct gpmu_events *from, size_t first,
+		       size_t nr)
+{
+	const size_t start = events->count;
+
+	if (events->machine != from->machine)
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+				 "the lists are for different machines");
+	if (check_range(from, first, nr))
+		return gpmu_failure();
+	for (size_t i = 0; i < nr; i++) {
+		if (append(events, from->items[first + i])) {
+			gpmu_events_truncate(events, start);
+			return gpmu_failure();
+		}
+	}
+	if (nr)
+		events->items[start]->event.flags &= ~GPMU_EVENT_MEMBER;
+	return (int)start;
 }
 
 struct gpmu_events *gpmu_events_copy(const struct gpmu_events *events)
 {
 	struct gpmu_events *copy = gpmu_events_new(events->machine);
 
-	for (size_t i = 0; copy && i < events->count; i++) {
-		if (append(copy, events->items[i])) {
-			gpmu_events_free(copy);
-			return NULL;
-		}
+	if (copy && gpmu_events_append(copy, events, 0, events->count) < 0) {
+		gpmu_events_free(copy);
+		return NULL;
 	}
 	return copy;
+}
+
+int gpmu_events_restore(struct gpmu_events *events, const struct gpmu_event *event)
+{
+	struct gpmu_part part = { .type = event->pmu_type };
+	struct gpmu_item item = { .event = *event, .parts = &part, .nr_parts = !!event->pmu };
+
+	if (!events->machine->described)
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+				 "a saved event needs a machine that cannot count");
+	snprintf(part.pmu, sizeof(part.pmu), "%s", event->pmu ?: "");
+	snprintf(item.unit, sizeof(item.unit), "%s", event->unit);
+	item.event.pmu = item.event.generic = NULL;
+	for (size_t i = 0; event->generic && i < gpmu_table_nr_generics; i++)
+		if (!strcmp(event->generic, gpmu_table_generics[i].name))
+			item.event.generic = gpmu_table_generics[i].name;
+	return append(events, &item) ?: (int)events->count - 1;
+}
+
+int gpmu_events_group(struct gpmu_events *events, size_t first, size_t nr, uint32_t flags)
+{
+	if (flags & ~GPMU_EVENT_WEAK)
+		return gpmu_fail_flags(flags);
+	if (check_range(events, first, nr))
+		return gpmu_failure();
+	for (size_t i = first; i < first + nr; i++) {
+		struct gpmu_event *event = &events->items[i]->event;
+
+		event->flags &= ~(GPMU_EVENT_MEMBER | GPMU_EVENT_WEAK);
+		event->flags |= flags | (i > first ? GPMU_EVENT_MEMBER : 0);
+	}
+	if (nr && first + nr < events->count)
+		events->items[first + nr]->event.flags &= ~GPMU_EVENT_MEMBER;
+	return 0;
+}
+
+int gpmu_events_remove(struct gpmu_events *events, size_t index)
+{
+	struct gpmu_item **place;
+
+	if (check_range(events, index, 1))
+		return gpmu_failure();
+	place = &events->items[index];
+	if (--events->count > index && !(place[0]->event.flags & GPMU_EVENT_MEMBER))
+		place[1]->event.flags &= ~GPMU_EVENT_MEMBER;
+	item_free(*place);
+	memmove(place, place + 1, (events->count - index) * sizeof(struct gpmu_item *));
+	return 0;
+}
+
+int gpmu_events_refuse(struct gpmu_events *events, size_t index)
+{
+	const char *reason = gpmu_error_message();
+	struct gpmu_event *event;
+
+	if (check_range(events, index, 1))
+		return gpmu_failure();
+	if (!copy_string(&reason))
+		return gpmu_fail_memory();
+	event = &events->items[index]->event;
+	free((char *)event->refusal);
+	event->refusal = reason;
+	event->refusal_kind = gpmu_error_kind();
+	return 0;
 }
 
 static bool may_count_kernel(struct gpmu_events *events, const struct gpmu_item *item)
@@ -126,7 +216,7 @@ static bool may_count_kernel(struct gpmu_events *events, const struct gpmu_item 
 	enum gpmu_source source = item->event.source;
 
 	if (events->machine->described || source == GPMU_SOURCE_PMU ||
-	    (source == GPMU_SOURCE_CLOCK && item->clock != GPMU_CLOCK_CPU))
+	    (source == GPMU_SOURCE_CLOCK && item->event.kind != GPMU_EVENT_KIND_CPU_TIME))
 		return true;
 	if (source == GPMU_SOURCE_CORE && gpmu_events_facts(events)->module)
 		return gpmu_privileged();
@@ -141,8 +231,8 @@ struct addition {
 };
 
 /* Gives the item its flags, and its name in @name. */
-static void label_item(const struct addition *addition, const struct gpmu_syntax *syntax,
-		       struct gpmu_item *item, char *name, size_t size)
+static void name_item(const struct addition *addition, const struct gpmu_syntax *syntax,
+		      struct gpmu_item *item, char *name, size_t size)
 {
 	const char *text = syntax->text, *suffix = "";
 	uint32_t modes = syntax->flags & GPMU_EVENT_MODES;
@@ -153,7 +243,7 @@ static void label_item(const struct addition *addition, const struct gpmu_syntax
 	if (!modes && item->event.source != GPMU_SOURCE_PMU)
 		modes = (addition->flags & GPMU_EVENTS_ALL_USER ? GPMU_EVENT_USER : 0) |
 			(addition->flags & GPMU_EVENTS_ALL_KERNEL ? GPMU_EVENT_KERNEL : 0);
-	if (!modes && !may_count_kernel(addition->events, item)) {
+	if (!modes && !syntax->malformed && !may_count_kernel(addition->events, item)) {
 		modes = GPMU_EVENT_USER;
 		suffix = strpbrk(text, ":/") ? "u" : ":u";
 	}
@@ -162,13 +252,17 @@ static void label_item(const struct addition *addition, const struct gpmu_syntax
 	item->event.flags = syntax->flags | (modes ? modes : GPMU_EVENT_MODES);
 }
 
-static bool is_refusal(const struct gpmu_item *item)
+/* Whether @flags excuse the thread's last error. */
+static bool is_excused(const struct gpmu_item *item, uint32_t flags)
 {
-	enum gpmu_error kind = gpmu_error_kind();
+	const enum gpmu_error kind = gpmu_error_kind();
 
-	return kind == GPMU_ERROR_TIER || kind == GPMU_ERROR_UNSUPPORTED ||
-	       kind == GPMU_ERROR_NO_PMU ||
-	       (kind == GPMU_ERROR_PERMISSION && item->event.source != GPMU_SOURCE_CORE);
+	if (kind == GPMU_ERROR_UNKNOWN || kind == GPMU_ERROR_INVALID)
+		return flags & GPMU_EVENTS_SKIP_UNKNOWN;
+	return (flags & GPMU_EVENTS_SKIP_REFUSED) &&
+	       (kind == GPMU_ERROR_TIER || kind == GPMU_ERROR_UNSUPPORTED ||
+		kind == GPMU_ERROR_NO_PMU ||
+		(kind == GPMU_ERROR_PERMISSION && item->event.source != GPMU_SOURCE_CORE));
 }
 
 static int append_each_part(struct gpmu_events *events, const struct gpmu_item *item)
@@ -190,16 +284,20 @@ static int add_one(void *context, const struct gpmu_syntax *syntax)
 	struct gpmu_item item = { .event.scale = 1 };
 	char name[GPMU_MAX_TEXT + sizeof(":u")];
 	struct gpmu_saved_error refusal;
-	int err = gpmu_resolve(addition->events, syntax, &item);
+	int err = syntax->malformed ? gpmu_failure() :
+				      gpmu_resolve(addition->events, syntax, &item);
 
-	if (err && (addition->flags & GPMU_EVENTS_SKIP_REFUSED) && is_refusal(&item)) {
+	if (err && is_excused(&item, addition->flags)) {
+		if (!*syntax->text)
+			return 0;
 		gpmu_error_save(&refusal);
+		item.event.refusal_kind = refusal.kind;
 		item.event.refusal = refusal.message;
 		item.nr_parts = 0;
 		err = 0;
 	}
 	if (!err) {
-		label_item(addition, syntax, &item, name, sizeof(name));
+		name_item(addition, syntax, &item, name, sizeof(name));
 		if ((addition->flags & GPMU_EVENTS_NO_MERGE) && item.nr_parts > 1)
 			err = append_each_part(addition->events, &item);
 		else
@@ -265,10 +363,11 @@ int gpmu_events_set_threshold(struct gpmu_events *events, size_t index, enum gpm
 {
 	struct gpmu_event *event;
 
-	if (index >= events->count)
-		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "the list has no event %zu", index);
+	if (check_range(events, index, 1))
+		return gpmu_failure();
 	event = &events->items[index]->event;
-	if (check_threshold(event, trigger, threshold, window_ns, clear_below))
+	if ((trigger || threshold || window_ns || clear_below) &&
+	    check_threshold(event, trigger, threshold, window_ns, clear_below))
 		return gpmu_failure();
 	if (label && strlen(label) >= GPMU_NAME_SIZE)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
@@ -283,6 +382,22 @@ int gpmu_events_set_threshold(struct gpmu_events *events, size_t index, enum gpm
 	event->window_ns = window_ns;
 	event->clear_below = clear_below;
 	return 0;
+}
+
+struct gpmu_ioc_event gpmu_event_to_ioc(const struct gpmu_event *event)
+{
+	struct gpmu_ioc_event out = {
+		.config = event->config,
+		.flags = event->flags,
+		.trigger = event->trigger,
+		.threshold = event->threshold,
+		.window_ns = event->window_ns,
+		.clear_below = event->clear_below,
+	};
+
+	if (event->trigger)
+		strncpy(out.name, event->label ?: event->name, sizeof(out.name) - 1);
+	return out;
 }
 
 size_t gpmu_events_count(const struct gpmu_events *events)

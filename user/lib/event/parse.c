@@ -9,10 +9,9 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "event/events.h"
-
-#define SPACES " \t\r\n"
 
 struct parser {
 	const char *text;
@@ -23,17 +22,6 @@ struct parser {
 static int fail_syntax(const char *text, const char *problem)
 {
 	return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "%s in '%.200s'", problem, text);
-}
-
-static char *trim(char *text)
-{
-	size_t length;
-
-	text += strspn(text, SPACES);
-	length = strlen(text);
-	while (length && strchr(SPACES, text[length - 1]))
-		text[--length] = '\0';
-	return text;
 }
 
 /* The first of @stops outside quotes, or the end. An open quote gives NULL. */
@@ -62,7 +50,7 @@ int gpmu_parse_terms(char *text, struct gpmu_term *terms)
 {
 	int count = 0;
 
-	for (text = trim(text); *text; count++) {
+	for (text = gpmu_trim(text); *text; count++) {
 		char *end = (char *)find_unquoted(text, ","), *value;
 		size_t length;
 
@@ -76,14 +64,14 @@ int gpmu_parse_terms(char *text, struct gpmu_term *terms)
 		value = strchr(text, '=');
 		if (value) {
 			*value++ = '\0';
-			value = trim(value);
+			value = gpmu_trim(value);
 			length = strlen(value);
 			if (length >= 2 && value[0] == '\'' && value[length - 1] == '\'') {
 				value[length - 1] = '\0';
 				value++;
 			}
 		}
-		terms[count] = (struct gpmu_term){ trim(text), value };
+		terms[count] = (struct gpmu_term){ gpmu_trim(text), value };
 		if (!*terms[count].key || (value && !*value))
 			return gpmu_fail(
 				GPMU_ERROR_INVALID, EINVAL,
@@ -131,7 +119,7 @@ static int parse_modifiers(const char *text, size_t length, const char *whole, u
 		else if (strchr("wW", text[i]))
 			*flags |= GPMU_EVENT_WEAK;
 		/* Precision means nothing to a count, and a guest is its own host. */
-		else if (!strchr(":pPH" SPACES, text[i]) &&
+		else if (!strchr(":pPH" GPMU_SPACES, text[i]) &&
 			 !(text[i] == 'h' && strcspn(text, "uk") < length))
 			return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
 					 "'%.200s' has a modifier that is not u, k, D or W", whole);
@@ -140,23 +128,22 @@ static int parse_modifiers(const char *text, size_t length, const char *whole, u
 }
 
 static int parse_event(const struct parser *parser, const char *start, const char *end,
-		       uint32_t flags)
+		       struct gpmu_syntax *syntax)
 {
-	struct gpmu_syntax syntax = { .flags = flags };
 	char *name, *rest;
 	int ret;
 
-	start += strspn(start, SPACES);
-	while (end > start && strchr(SPACES, end[-1]))
+	start += strspn(start, GPMU_SPACES);
+	while (end > start && strchr(GPMU_SPACES, end[-1]))
 		end--;
+	memcpy(syntax->text, start, MIN(end - start, GPMU_MAX_TEXT - 1));
 	if (end - start >= GPMU_MAX_TEXT)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "'%.40s...' is longer than %d bytes",
 				 start, GPMU_MAX_TEXT - 1);
-	memcpy(syntax.text, start, end - start);
-	name = memcpy(syntax.storage, start, end - start);
+	name = memcpy(syntax->storage, start, end - start);
 
 	rest = strchr(name, '/');
-	syntax.has_terms = rest;
+	syntax->has_terms = rest;
 	if (rest) {
 		char *terms = rest + 1;
 
@@ -164,22 +151,21 @@ static int parse_event(const struct parser *parser, const char *start, const cha
 		/* Modifiers hold no slash, so the last one closes the terms. */
 		rest = strrchr(terms, '/');
 		if (!rest)
-			return fail_syntax(syntax.text, "a slash is not closed");
+			return fail_syntax(syntax->text, "a slash is not closed");
 		*rest++ = '\0';
-		ret = gpmu_parse_terms(terms, syntax.terms);
+		ret = gpmu_parse_terms(terms, syntax->terms);
 		if (ret < 0)
 			return ret;
-		syntax.nr_terms = ret;
+		syntax->nr_terms = ret;
 	} else {
 		rest = strchrnul(name, ':');
 		if (*rest)
 			*rest++ = '\0';
 	}
-	syntax.name = trim(name);
-	if (!*syntax.name)
+	syntax->name = gpmu_trim(name);
+	if (!*syntax->name)
 		return fail_syntax(parser->text, "an event's name is missing");
-	ret = parse_modifiers(rest, strlen(rest), syntax.text, &syntax.flags);
-	return ret ? ret : parser->visit(parser->context, &syntax);
+	return parse_modifiers(rest, strlen(rest), syntax->text, &syntax->flags);
 }
 
 /* Parses the events from @start to @end, which are known to be delimited properly. */
@@ -189,10 +175,13 @@ static int parse_members(const struct parser *parser, const char *start, const c
 	int err = 0;
 
 	while (!err && start <= end) {
+		struct gpmu_syntax syntax = { .flags = flags };
 		const char *stop = find_end(start);
 
-		err = parse_event(parser, start, stop, flags);
-		flags |= GPMU_EVENT_MEMBER;
+		syntax.malformed = parse_event(parser, start, stop, &syntax);
+		err = parser->visit(parser->context, &syntax);
+		if (*syntax.text)
+			flags |= GPMU_EVENT_MEMBER;
 		start = stop + 1;
 	}
 	return err;
@@ -201,7 +190,7 @@ static int parse_members(const struct parser *parser, const char *start, const c
 /* Parses an event or a group, and moves @cursor past it. */
 static int parse_item(const struct parser *parser, const char **cursor)
 {
-	const char *start = *cursor + strspn(*cursor, SPACES), *end;
+	const char *start = *cursor + strspn(*cursor, GPMU_SPACES), *end;
 	bool group = *start == '{';
 	uint32_t flags = 0;
 
@@ -216,7 +205,7 @@ static int parse_item(const struct parser *parser, const char **cursor)
 		if (*end != '}')
 			return fail_syntax(parser->text, *end ? "one group is inside another" :
 								"a brace is not closed");
-		*cursor += 1 + strspn(end + 1, SPACES);
+		*cursor += 1 + strspn(end + 1, GPMU_SPACES);
 		if (**cursor == ':') {
 			size_t length = strcspn(*cursor, ",");
 

@@ -16,15 +16,25 @@ static const struct field {
 	{ GPMU_TABLE_ARM64, "event", 0, 16 }, { GPMU_TABLE_ARM64, "config", 0, 16 },
 };
 
+/* Synonyms are neighbours in the table, with the usual one first. */
+static const char *usual_name(const struct gpmu_table_generic *generic)
+{
+	while (generic > gpmu_table_generics && generic[-1].perf_type == generic->perf_type &&
+	       generic[-1].perf_config == generic->perf_config)
+		generic--;
+	return generic->name;
+}
+
 static int resolve_core(struct gpmu_events *events, const struct gpmu_name *name,
 			struct gpmu_item *item)
 {
 	const struct gpmu_part part = { .type = PERF_TYPE_RAW, .config = { name->entry.config } };
 
+	item->event.generic = name->generic ? usual_name(name->generic) : NULL;
 	item->event.config = name->entry.config;
 	item->event.counters = name->entry.counters;
 	item->event.tier = name->entry.tier;
-	return gpmu_item_add_part(item, &part) ?: gpmu_judge(events, name, item);
+	return gpmu_item_add_part(item, &part) ?: gpmu_allow(events, name, item);
 }
 
 static int resolve_encoding(struct gpmu_events *events, const char *text, uint64_t config,
@@ -104,7 +114,7 @@ static int resolve_terms(struct gpmu_events *events, const struct gpmu_syntax *s
 	size_t nr_terms = 0;
 
 	gpmu_lower_case(pmu, sizeof(pmu), syntax->name);
-	/* The name is the list's business, and a period only matters to sampling. */
+	/* name= is handled in name_item(), and period= only matters to sampling. */
 	for (size_t i = 0; i < syntax->nr_terms; i++)
 		if (!gpmu_same_name(syntax->terms[i].key, "name") &&
 		    !gpmu_same_name(syntax->terms[i].key, "period"))
@@ -119,7 +129,7 @@ static int resolve_terms(struct gpmu_events *events, const struct gpmu_syntax *s
 	if (!events->machine->platform) {
 		const struct gpmu_facts *facts = gpmu_events_facts(events);
 
-		item->unjudged = true;
+		item->unlisted = true;
 		return facts->problem.kind ? gpmu_error_restore(&facts->problem) :
 					     gpmu_pmu_resolve(pmu, terms, nr_terms, item);
 	}
@@ -137,8 +147,8 @@ static int resolve_software(struct gpmu_events *events, const struct gpmu_name *
 
 	item->event.source = name->source;
 	item->event.config = name->entry.config;
-	item->clock = name->clock;
-	if (name->source == GPMU_SOURCE_CLOCK && name->clock != GPMU_CLOCK_CPU) {
+	item->event.kind = name->kind;
+	if (name->source == GPMU_SOURCE_CLOCK && name->kind != GPMU_EVENT_KIND_CPU_TIME) {
 		strcpy(item->unit, "ns");
 		return 0;
 	}

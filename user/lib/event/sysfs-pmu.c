@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cpus.h"
 #include "event/events.h"
 
 /* As in perf, "imc" and "uncore_imc" both name uncore_imc_0, uncore_imc_1 and so on. */
@@ -114,6 +115,18 @@ static int apply_term(struct gpmu_part *part, const struct gpmu_term *term, stru
 	return nr_terms < 0 ? nr_terms : 0;
 }
 
+int gpmu_part_cpumask(const struct gpmu_part *part, struct gpmu_cpus *mask)
+{
+	char directory[sizeof(GPMU_SYSFS_PMUS) + sizeof(part->pmu)];
+	int err;
+
+	snprintf(directory, sizeof(directory), GPMU_SYSFS_PMUS "/%s", part->pmu);
+	err = gpmu_cpus_read(mask, directory, "cpumask");
+	if (err == -EMFILE || err == -ENFILE)
+		return gpmu_fail_perf(-err, part->pmu);
+	return err == -ENOENT ? 0 : err ?: 1;
+}
+
 static int add_pmu(const char *pmu, const struct gpmu_term *terms, size_t nr_terms,
 		   struct gpmu_item *item)
 {
@@ -137,6 +150,7 @@ int gpmu_pmu_resolve(const char *pattern, const struct gpmu_term *terms, size_t 
 {
 	struct dirent **entries = NULL;
 	int count = scandir(GPMU_SYSFS_PMUS, &entries, NULL, versionsort);
+	struct gpmu_cpus mask;
 	int err = 0;
 
 	for (int i = 0; i < count; i++) {
@@ -157,5 +171,7 @@ int gpmu_pmu_resolve(const char *pattern, const struct gpmu_term *terms, size_t 
 			"this machine has no PMU '%s'; guests usually have the core's alone",
 			pattern);
 	item->event.config = item->parts[0].config[0];
-	return 0;
+	err = item->event.source == GPMU_SOURCE_PMU ? gpmu_part_cpumask(item->parts, &mask) : 0;
+	item->event.cpus_only = err > 0;
+	return err < 0 ? err : 0;
 }

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The names that a machine knows, and the nearest ones to a name that it does not. */
-#include <ctype.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
 
 #include "machine/machine.h"
 
@@ -12,15 +9,15 @@ static const struct software {
 	const char *description;
 	uint8_t config;
 	enum gpmu_source source;
-	enum gpmu_clock clock;
+	enum gpmu_event_kind kind;
 } software[] = {
-#define CLOCK(config, clock) (config), GPMU_SOURCE_CLOCK, GPMU_CLOCK_##clock
+#define CLOCK(config, kind) (config), GPMU_SOURCE_CLOCK, GPMU_EVENT_KIND_##kind
 #define KERNEL(config) PERF_COUNT_SW_##config, GPMU_SOURCE_SOFTWARE, 0
-	{ "task-clock", "CPU time of the target", CLOCK(PERF_COUNT_SW_TASK_CLOCK, CPU) },
-	{ "cpu-clock", "Time on a CPU's own clock", CLOCK(PERF_COUNT_SW_CPU_CLOCK, CPU) },
+	{ "task-clock", "CPU time of the target", CLOCK(PERF_COUNT_SW_TASK_CLOCK, CPU_TIME) },
+	{ "cpu-clock", "Time on a CPU's own clock", CLOCK(PERF_COUNT_SW_CPU_CLOCK, CPU_TIME) },
 	{ "duration_time", "Time that passed while counting", CLOCK(0, DURATION) },
-	{ "user_time", "CPU time of a task in user mode", CLOCK(0, USER) },
-	{ "system_time", "CPU time of a task in the kernel", CLOCK(0, SYSTEM) },
+	{ "user_time", "CPU time of a task in user mode", CLOCK(0, USER_TIME) },
+	{ "system_time", "CPU time of a task in the kernel", CLOCK(0, SYSTEM_TIME) },
 	{ "context-switches", "Switches from one task to another", KERNEL(CONTEXT_SWITCHES) },
 	{ "cs", "Another name for context-switches", KERNEL(CONTEXT_SWITCHES) },
 	{ "cpu-migrations", "Moves of a task to another CPU", KERNEL(CPU_MIGRATIONS) },
@@ -76,7 +73,7 @@ static void from_generic(struct gpmu_name *name, const struct gpmu_table_platfor
 static void from_software(struct gpmu_name *name, const struct software *event)
 {
 	name->source = event->source;
-	name->clock = event->clock;
+	name->kind = event->kind;
 	name->entry.name = event->name;
 	name->entry.description = event->description;
 	name->entry.config = event->config;
@@ -201,76 +198,15 @@ const char *gpmu_catalog_name(struct gpmu_machine *machine, uint64_t config)
 	return best ? best->entry.name : NULL;
 }
 
-#define MAX_FOLDED 96
-
-/* Drops the differences of letter case and of punctuation, and returns the length. */
-static size_t fold(char *folded, const char *name)
-{
-	size_t length = 0;
-
-	for (; *name && length < MAX_FOLDED; name++)
-		folded[length++] = (char)(strchr("-._", *name) ?
-						  '_' :
-						  tolower_l((unsigned char)*name, gpmu_c_locale()));
-	folded[length] = '\0';
-	return length;
-}
-
-static size_t edit_distance(const char *a, const char *b, size_t length_b)
-{
-	size_t row[MAX_FOLDED + 1];
-
-	for (size_t j = 0; j <= length_b; j++)
-		row[j] = j;
-	for (; *a; a++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t j = 1; j <= length_b; j++) {
-			size_t replace = diagonal + (*a != b[j - 1]);
-
-			diagonal = row[j];
-			row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);
-		}
-	}
-	return row[length_b];
-}
-
-/* Slips of the finger come first, then names that hold the text, then looser likenesses. */
-static size_t unlikeness(const char *wanted, const char *name)
-{
-	char folded[MAX_FOLDED + 1];
-	size_t length = strlen(wanted);
-	size_t distance = edit_distance(wanted, folded, fold(folded, name));
-
-	if (distance <= 2 && distance <= length / 3)
-		return distance;
-	if (length >= 3 && strstr(folded, wanted))
-		return 2 + distance;
-	return distance <= length / 3 ? MAX_FOLDED + distance : SIZE_MAX;
-}
-
 size_t gpmu_catalog_suggest(struct gpmu_machine *machine, const char *name, const char **names,
 			    size_t max)
 {
+	struct gpmu_suggestions near = { .wanted = name, .names = names, .max = max };
 	const struct gpmu_catalog_entry *entry;
-	char wanted[MAX_FOLDED + 1];
-	size_t count = 0;
 
-	fold(wanted, name);
-	for (size_t i = 0; (entry = gpmu_catalog_get(machine, i)); i++) {
-		size_t score = unlikeness(wanted, entry->name), place = count;
-
-		if (score == SIZE_MAX)
-			continue;
-		while (place && unlikeness(wanted, names[place - 1]) > score)
-			place--;
-		if (place == max)
-			continue;
-		count = MIN(count + 1, max);
-		memmove(&names[place + 1], &names[place], (count - place - 1) * sizeof(*names));
-		names[place] = entry->name;
-	}
-	return count;
+	for (size_t i = 0; (entry = gpmu_catalog_get(machine, i)); i++)
+		gpmu_suggestions_offer(&near, entry->name);
+	return near.count;
 }
 
 /* A platform whose table has the name, for someone whose script came from another machine. */
@@ -286,16 +222,14 @@ static const struct gpmu_table_platform *platform_with(const char *name)
 int gpmu_fail_unknown(struct gpmu_machine *machine, const char *name)
 {
 	const struct gpmu_table_platform *other = platform_with(name);
-	char advice[GPMU_MESSAGE_SIZE / 2] = "see `gpmu-read --list`";
-	const char *near[3];
-	size_t count = gpmu_catalog_suggest(machine, name, near, ARRAY_SIZE(near));
+	const char *names[3], *advice;
+	struct gpmu_suggestions near = { .names = names };
+	char text[GPMU_MESSAGE_SIZE / 2];
 
+	near.count = gpmu_catalog_suggest(machine, name, names, ARRAY_SIZE(names));
+	advice = gpmu_suggestions_advice(&near, text, sizeof(text));
 	if (!machine->builtin)
 		return gpmu_fail_memory();
-	if (count)
-		snprintf(advice, sizeof(advice), "did you mean %s%s%s%s%s?", near[0],
-			 count > 2 ? ", " : "", count > 2 ? near[1] : "", count > 1 ? " or " : "",
-			 count > 1 ? near[count - 1] : "");
 	if (other && !machine->platform && !gpmu_has_core_pmu())
 		return gpmu_fail_no_pmu();
 	if (other)

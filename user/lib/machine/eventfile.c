@@ -173,7 +173,7 @@ static int keep(struct loader *loader, const struct gpmu_name *model)
 	for (size_t i = 0; i < ARRAY_SIZE(from); i++) {
 		if (!from[i])
 			continue;
-		gpmu_defuse(memcpy(text, from[i], strlen(from[i]) + 1));
+		gpmu_hide_controls(memcpy(text, from[i], strlen(from[i]) + 1));
 		to[i] = text;
 		text += strlen(text) + 1;
 	}

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
+/* Which Compute Engine machine types offer which tier. */
 #include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
@@ -32,27 +33,34 @@ static bool offers(const struct gpmu_table_machine *series, const char *type, en
 	return false;
 }
 
-static void append(char *list, const char *item, const char *suffix)
-{
-	const size_t used = strlen(list);
-
-	snprintf(list + used, LIST_SIZE - used, "%s%s%s", used ? ", " : "", item, suffix);
-}
-
 static void list_types(char *list, enum gpmu_tier tier)
 {
 	for (size_t i = 0; i < gpmu_table_nr_machines; i++) {
 		const struct gpmu_table_machine *series = &gpmu_table_machines[i];
 		char patterns[LIST_SIZE], *rest = patterns;
 
-		if (tier != GPMU_TIER_ENHANCED && tier <= series->tier)
-			append(list, series->series, "-*");
+		if (tier != GPMU_TIER_ENHANCED && tier <= series->tier) {
+			snprintf(patterns, sizeof(patterns), "%s-*", series->series);
+			gpmu_list_append(list, LIST_SIZE, patterns);
+		}
 		if (tier != GPMU_TIER_ENHANCED || !series->enhanced)
 			continue;
 		snprintf(patterns, sizeof(patterns), "%s", series->enhanced);
 		while (rest)
-			append(list, strsep(&rest, ","), "");
+			gpmu_list_append(list, LIST_SIZE, strsep(&rest, ","));
 	}
+}
+
+const char *gpmu_series_arch(const char *machine_type)
+{
+	const char *slash = strrchr(machine_type, '/');
+	const char *type = slash ? slash + 1 : machine_type;
+	const struct gpmu_table_machine *series = find_series(type, strcspn(type, "-"));
+
+	for (size_t i = 0; series && i < gpmu_table_nr_platforms; i++)
+		if (gpmu_list_has(series->platforms, gpmu_table_platforms[i].name))
+			return gpmu_table_platforms[i].arch == GPMU_TABLE_X86 ? "x86" : "arm64";
+	return NULL;
 }
 
 int gpmu_series_check(const char *machine_type, enum gpmu_tier tier)

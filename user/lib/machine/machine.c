@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cpus.h"
 #include "machine/machine.h"
 
 static const char *const backend_names[] = { "auto", "gpmu", "perf", "perf-first" };
@@ -16,6 +17,13 @@ const char *gpmu_backend_name(enum gpmu_backend backend)
 const char *gpmu_tier_name(enum gpmu_tier tier)
 {
 	return (size_t)tier < ARRAY_SIZE(tier_names) ? tier_names[tier] : "unknown";
+}
+
+const char *gpmu_tier_title(enum gpmu_tier tier)
+{
+	static const char *const titles[] = { "none", "ARCHITECTURAL", "STANDARD", "ENHANCED" };
+
+	return (size_t)tier < ARRAY_SIZE(titles) ? titles[tier] : "unknown";
 }
 
 int gpmu_backend_parse(const char *name)
@@ -47,6 +55,7 @@ static struct gpmu_machine_info blank_info(const struct gpmu_machine *machine)
 		.arch = machine->arch == GPMU_TABLE_X86 ? "x86" : "arm64",
 		.tier_max = GPMU_TIER_ARCHITECTURAL,
 		.backend = GPMU_BACKEND_PERF,
+		.threads_per_core = machine->threads_per_core,
 	};
 
 	for (int tier = GPMU_TIER_STANDARD; platform && tier <= GPMU_TIER_ENHANCED; tier++)
@@ -57,16 +66,14 @@ static struct gpmu_machine_info blank_info(const struct gpmu_machine *machine)
 
 static struct gpmu_machine *machine_new(enum gpmu_backend backend)
 {
-	struct gpmu_machine *machine = calloc(1, sizeof(*machine));
+	struct gpmu_machine *machine = gpmu_alloc(1, sizeof(*machine));
 
-	if (!machine) {
-		gpmu_fail_memory();
+	if (!machine)
 		return NULL;
-	}
+	machine->references = 1;
+	machine->backend = backend == GPMU_BACKEND_PERF_FIRST ? GPMU_BACKEND_AUTO : backend;
+	machine->threads_per_core = gpmu_threads_per_core();
 	gpmu_platform_detect(machine);
-	if (backend == GPMU_BACKEND_PERF_FIRST && machine->arch != GPMU_TABLE_X86)
-		backend = GPMU_BACKEND_AUTO;
-	machine->backend = backend;
 	return machine;
 }
 
@@ -89,14 +96,13 @@ static int choose_platform(struct gpmu_machine *machine, const char *name)
 
 	for (size_t i = 0; i < gpmu_table_nr_platforms; i++) {
 		const struct gpmu_table_platform *platform = &gpmu_table_platforms[i];
-		size_t used = strlen(known);
 
 		if (gpmu_same_name(name, platform->name)) {
 			machine->platform = platform;
 			machine->arch = platform->arch;
 			return 0;
 		}
-		snprintf(known + used, sizeof(known) - used, i ? ", %s" : "%s", platform->name);
+		gpmu_list_append(known, sizeof(known), platform->name);
 	}
 	return gpmu_fail(GPMU_ERROR_UNKNOWN, ENOENT,
 			 "there is no platform '%.200s'; choose from %s", name, known);
@@ -138,9 +144,39 @@ struct gpmu_machine *gpmu_machine_describe(const char *platform, enum gpmu_tier 
 	return machine;
 }
 
+struct gpmu_machine *gpmu_machine_restore(const struct gpmu_machine_info *info, double tsc_hz)
+{
+	struct gpmu_machine *machine = machine_new(GPMU_BACKEND_GPMU);
+	struct gpmu_machine_info names;
+
+	if (!machine)
+		return NULL;
+	/* A platform that this version does not know counts as "other". */
+	if (choose_platform(machine, info->platform)) {
+		machine->platform = NULL;
+		machine->arch = strcmp(info->arch, "x86") ? GPMU_TABLE_ARM64 : GPMU_TABLE_X86;
+	}
+	machine->described = machine->restored = true;
+	machine->tsc_hz = tsc_hz;
+	machine->threads_per_core = info->threads_per_core;
+	names = blank_info(machine);
+	machine->probed = *info;
+	machine->probed.platform = names.platform;
+	machine->probed.title = names.title;
+	machine->probed.arch = names.arch;
+	return machine;
+}
+
+double gpmu_machine_get_tsc_hz(struct gpmu_machine *machine)
+{
+	if (machine && (machine->restored || machine->arch != GPMU_TABLE_X86))
+		return machine->tsc_hz;
+	return gpmu_measure_tsc_hz();
+}
+
 void gpmu_machine_close(struct gpmu_machine *machine)
 {
-	if (!machine)
+	if (!machine || !gpmu_release(&machine->references))
 		return;
 	for (size_t i = 0; i < machine->nr_loaded; i++)
 		free(machine->loaded[i]);
@@ -163,8 +199,7 @@ struct gpmu_machine *gpmu_machine_or_shared(struct gpmu_machine *machine)
 		if (backend >= 0)
 			shared = gpmu_machine_open(backend);
 		else
-			gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "GPMU_BACKEND: %s",
-				  gpmu_error_message());
+			gpmu_error_prefix("GPMU_BACKEND: ");
 	}
 	machine = shared;
 	gpmu_unlock();
@@ -204,7 +239,7 @@ static int ask_perf(struct gpmu_machine *machine, struct gpmu_facts *facts)
 	gpmu_lock();
 	if (machine->probed.tier == GPMU_TIER_OFF) {
 		machine->probed = blank_info(machine);
-		err = gpmu_has_core_pmu() ? gpmu_perf_probe(machine->platform, &machine->probed) :
+		err = gpmu_has_core_pmu() ? gpmu_perf_probe(machine, &machine->probed) :
 					    gpmu_fail_no_pmu();
 	}
 	facts->info = machine->probed;
@@ -219,7 +254,7 @@ static int ask_either(struct gpmu_machine *machine, struct gpmu_facts *facts)
 	if (machine->backend == GPMU_BACKEND_PERF) {
 		if (!ask_perf(machine, facts))
 			return 0;
-		/* The module may be what holds the counters, and then it knows the tier. */
+		/* With every counter pinned, the module may still know the tier. */
 		gpmu_error_save(first);
 		if (first->kind == GPMU_ERROR_BUSY && !ask_module(machine, facts))
 			return 0;
@@ -260,8 +295,7 @@ void gpmu_machine_examine(struct gpmu_machine *machine, struct gpmu_facts *facts
 		    !gpmu_has_core_pmu())
 			facts->info.source = GPMU_TIER_SOURCE_NO_PMU;
 	}
-	if (machine->backend == GPMU_BACKEND_GPMU ||
-	    (facts->module && machine->backend == GPMU_BACKEND_AUTO))
+	if (!machine->restored && (machine->backend == GPMU_BACKEND_GPMU || facts->module))
 		facts->info.backend = GPMU_BACKEND_GPMU;
 	if (err)
 		gpmu_error_save(&facts->problem);

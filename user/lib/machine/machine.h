@@ -20,11 +20,12 @@ enum gpmu_access {
 	GPMU_ACCESS_KERNEL,
 };
 
-enum gpmu_clock {
-	GPMU_CLOCK_CPU, /* task-clock and cpu-clock */
-	GPMU_CLOCK_DURATION,
-	GPMU_CLOCK_USER,
-	GPMU_CLOCK_SYSTEM,
+/* What a known loop showed of the counters. */
+enum gpmu_health {
+	GPMU_HEALTH_UNKNOWN, /* the loop got no counter */
+	GPMU_HEALTH_GOOD,
+	GPMU_HEALTH_FROZEN,
+	GPMU_HEALTH_SLOW,
 };
 
 /* A name in the catalogue. It never changes or moves once it is there. */
@@ -33,7 +34,7 @@ struct gpmu_name {
 	const struct gpmu_table_generic *generic;
 	const struct gpmu_table_event *row;
 	enum gpmu_source source;
-	enum gpmu_clock clock;
+	enum gpmu_event_kind kind;
 	const char *pmu; /* an uncore event from a file: its PMU, and its terms */
 	const char *terms;
 };
@@ -46,10 +47,14 @@ struct gpmu_facts {
 };
 
 struct gpmu_machine {
+	uint32_t references;
 	const struct gpmu_table_platform *platform; /* NULL for "other" */
 	enum gpmu_table_arch arch;
 	enum gpmu_backend backend;
 	bool described;
+	bool restored; /* then @tsc_hz is its rate, and not this machine's */
+	double tsc_hz;
+	uint32_t threads_per_core;
 
 	/* The rest is under gpmu_lock(). */
 	struct gpmu_machine_info info; /* as last handed out */
@@ -65,6 +70,9 @@ struct gpmu_machine *gpmu_machine_or_shared(struct gpmu_machine *machine);
 void gpmu_machine_examine(struct gpmu_machine *machine, struct gpmu_facts *facts);
 
 /* platform.c */
+uint64_t gpmu_basic_config(enum gpmu_table_arch arch, enum gpmu_fixed what);
+int gpmu_fixed_counter(enum gpmu_table_arch arch, uint64_t config); /* enum gpmu_fixed, or -1 */
+double gpmu_measure_tsc_hz(void);
 void gpmu_platform_detect(struct gpmu_machine *machine);
 void gpmu_platform_counters(struct gpmu_machine_info *info);
 const struct gpmu_table_rule *gpmu_platform_rule(const struct gpmu_table_platform *platform,
@@ -73,11 +81,15 @@ bool gpmu_is_core_pmu(const char *name);
 bool gpmu_has_core_pmu(void);
 int gpmu_fail_no_pmu(void);
 
-/* probe.c */
+/* perf-check.c: counts a known loop on @nr_general general counters, and on the fixed ones. */
+enum gpmu_health gpmu_perf_check(const struct gpmu_machine *machine, size_t nr_general,
+				 bool cycles);
+
+/* tier-probe.c */
 int gpmu_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int leader, uint32_t flags);
 int gpmu_fail_perf(int code, const char *what);
 int gpmu_perf_try(uint32_t type, uint64_t config, bool kernel);
-int gpmu_perf_probe(const struct gpmu_table_platform *platform, struct gpmu_machine_info *info);
+int gpmu_perf_probe(const struct gpmu_machine *machine, struct gpmu_machine_info *info);
 enum gpmu_access gpmu_perf_access(void);
 bool gpmu_privileged(void);
 
@@ -86,13 +98,14 @@ const struct gpmu_name *gpmu_catalog_lookup(struct gpmu_machine *machine, const 
 int gpmu_fail_unknown(struct gpmu_machine *machine, const char *name);
 void gpmu_catalog_classify(const struct gpmu_machine *machine, struct gpmu_catalog_entry *entry);
 
-/* device.c */
+/* device.c. A @purpose completes "... needs the gpmu module". */
+#define GPMU_MODULE_BACKEND "the gpmu back end"
 int gpmu_device_open(const char *purpose);
 int gpmu_device_info(struct gpmu_ioc_info *info);
 int gpmu_device_try(uint64_t config);
 int gpmu_fail_refusal(int code, const struct gpmu_ioc_refusal *refusal, const char *subject);
 
-/* judge.c */
+/* allow.c */
 int gpmu_fail_tier(const char *name, const char *instead, enum gpmu_tier needed,
 		   enum gpmu_tier tier);
 

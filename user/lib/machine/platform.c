@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Which processor this is. */
 #include <dirent.h>
+#include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "cpus.h"
 #include "machine/machine.h"
@@ -36,6 +39,53 @@ void gpmu_platform_counters(struct gpmu_machine_info *info)
 	info->fixed = (1ULL << (edx & 0x1f)) - 1;
 	info->width = eax >> 16 & 0xff;
 }
+
+#define CALIBRATION_NS 2000000
+#define CALIBRATION_TRIES 8
+
+static double tsc_hz;
+
+/* Reads both clocks at one moment: that of the try which was interrupted least. */
+static void read_clocks(uint64_t *ticks, struct timespec *time)
+{
+	uint64_t shortest = UINT64_MAX;
+
+	for (int i = 0; i < CALIBRATION_TRIES; i++) {
+		const uint64_t start = __builtin_ia32_rdtsc();
+		struct timespec now;
+		uint64_t span;
+
+		clock_gettime(CLOCK_MONOTONIC_RAW, &now);
+		span = __builtin_ia32_rdtsc() - start;
+		if (span < shortest) {
+			shortest = span;
+			*ticks = start + span / 2;
+			*time = now;
+		}
+	}
+}
+
+/* A guest's CPUID need not give the rate, and the kernel does not export it. */
+static void calibrate(void)
+{
+	struct timespec rest = { .tv_nsec = CALIBRATION_NS }, start = { 0 }, end = { 0 };
+	uint64_t first = 0, last = 0;
+
+	read_clocks(&first, &start);
+	while (nanosleep(&rest, &rest) && errno == EINTR)
+		;
+	read_clocks(&last, &end);
+	tsc_hz = (double)(last - first) / ((double)(end.tv_sec - start.tv_sec) +
+					   (double)(end.tv_nsec - start.tv_nsec) / 1e9);
+}
+
+double gpmu_measure_tsc_hz(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, calibrate);
+	return tsc_hz;
+}
 #else
 #define HOST_ARCH GPMU_TABLE_ARM64
 
@@ -62,7 +112,31 @@ void gpmu_platform_counters(struct gpmu_machine_info *info)
 {
 	info->fixed = 1U << GPMU_FIXED_CYCLES;
 }
+
+double gpmu_measure_tsc_hz(void)
+{
+	return 0;
+}
 #endif
+
+uint64_t gpmu_basic_config(enum gpmu_table_arch arch, enum gpmu_fixed what)
+{
+	static const uint16_t configs[][GPMU_FIXED_REF_CYCLES + 1] = {
+		[GPMU_TABLE_X86] = { 0x00c0, 0x003c, GPMU_X86_REF_CYCLES },
+		[GPMU_TABLE_ARM64] = { 0x08, 0x11 },
+	};
+
+	return configs[arch][what];
+}
+
+int gpmu_fixed_counter(enum gpmu_table_arch arch, uint64_t config)
+{
+	for (int what = GPMU_FIXED_INSTRUCTIONS; what <= GPMU_FIXED_REF_CYCLES; what++)
+		if (config == gpmu_basic_config(arch, what) &&
+		    (arch == GPMU_TABLE_X86 || what == GPMU_FIXED_CYCLES))
+			return what;
+	return -1;
+}
 
 void gpmu_platform_detect(struct gpmu_machine *machine)
 {
@@ -79,6 +153,11 @@ void gpmu_platform_detect(struct gpmu_machine *machine)
 	}
 }
 
+static int compare_rule(const void *code, const void *rule)
+{
+	return *(const uint16_t *)code - ((const struct gpmu_table_rule *)rule)->code;
+}
+
 const struct gpmu_table_rule *gpmu_platform_rule(const struct gpmu_table_platform *platform,
 						 uint64_t config)
 {
@@ -87,10 +166,8 @@ const struct gpmu_table_rule *gpmu_platform_rule(const struct gpmu_table_platfor
 	/* The filter knows top-down slots by their general event. */
 	if (platform->arch == GPMU_TABLE_X86 && config == GPMU_X86_SLOTS)
 		code = 0x01a4;
-	for (size_t i = 0; i < platform->nr_rules; i++)
-		if (platform->rules[i].code == code)
-			return &platform->rules[i];
-	return NULL;
+	return bsearch(&code, platform->rules, platform->nr_rules, sizeof(*platform->rules),
+		       compare_rule);
 }
 
 bool gpmu_is_core_pmu(const char *name)
@@ -116,7 +193,7 @@ bool gpmu_has_core_pmu(void)
 
 int gpmu_fail_no_pmu(void)
 {
-	return gpmu_fail(
-		GPMU_ERROR_NO_PMU, ENODEV,
-		"the PMU is off on this machine, so only software events count; see `gpmu-ctl enable --tier standard`");
+	return gpmu_fail(GPMU_ERROR_NO_PMU, ENODEV,
+			 "the PMU is off on this machine, so only software events count; %s",
+			 gpmu_remedy(GPMU_REMEDY_TIER_STANDARD));
 }

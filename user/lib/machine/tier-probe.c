@@ -35,9 +35,9 @@ int gpmu_fail_perf(int code, const char *what)
 			"no permission to count %s through perf_event (kernel.perf_event_paranoid is %s); run as root, or lower that sysctl",
 			what, level);
 	case EBUSY:
-		return gpmu_fail(
-			GPMU_ERROR_BUSY, EBUSY,
-			"perf_event cannot get the counters; if `gpmu-ctl status` shows a holder, share them with --backend gpmu or borrow them with `gpmu-ctl pause`");
+		return gpmu_fail(GPMU_ERROR_BUSY, EBUSY,
+				 "perf_event cannot get the counters, which others have pinned; %s",
+				 gpmu_remedy(GPMU_REMEDY_STATUS));
 	case EMFILE:
 	case ENFILE:
 		return gpmu_fail(
@@ -138,15 +138,16 @@ static int moves(uint32_t type, uint64_t config)
 	return length == sizeof(count) ? count > 0 : -EBUSY;
 }
 
-int gpmu_perf_probe(const struct gpmu_table_platform *platform, struct gpmu_machine_info *info)
+int gpmu_perf_probe(const struct gpmu_machine *machine, struct gpmu_machine_info *info)
 {
+	const struct gpmu_table_platform *platform = machine->platform;
 	enum gpmu_tier tier = GPMU_TIER_ARCHITECTURAL;
 	int moved = platform ? moves(PERF_TYPE_RAW, platform->probe[tier]) :
 			       moves(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
 
 	if (moved == -ENOENT || moved == -ENODEV || moved == -EOPNOTSUPP)
 		return gpmu_fail_no_pmu();
-	if (!moved)
+	if (!moved || (moved > 0 && gpmu_perf_check(machine, 0, false) == GPMU_HEALTH_SLOW))
 		return gpmu_fail_refusal(EIO,
 					 &(struct gpmu_ioc_refusal){ .reason = GPMU_REASON_SILENT },
 					 NULL);

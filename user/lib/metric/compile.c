@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Turns one formula into a metric: what its names mean, and whether this machine can count them. */
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -17,13 +16,6 @@ struct compiler {
 	struct gpmu_events *trial; /* where names are tried as events */
 	uint32_t flags;
 };
-
-const char *gpmu_metric_tier_title(enum gpmu_tier tier)
-{
-	static const char *const titles[] = { "none", "ARCHITECTURAL", "STANDARD", "ENHANCED" };
-
-	return titles[tier];
-}
 
 const struct gpmu_table_metric *gpmu_metric_table_find(const char *name)
 {
@@ -48,34 +40,27 @@ void gpmu_metric_free(struct metric *metric)
 	free(metric);
 }
 
-/* A reason that no tier can cure outranks the others; otherwise the first stands. */
-__attribute__((format(printf, 3, 4))) static int refuse(struct metric *metric, enum gpmu_error kind,
-							const char *format, ...)
+/* Keeps the thread's last error. A reason that no tier can cure outranks an earlier one. */
+static int refuse(struct metric *metric)
 {
-	va_list args;
-	char *text;
-	int length;
-
-	if (metric->refusal &&
-	    (kind != GPMU_ERROR_UNSUPPORTED || metric->refusal_kind == GPMU_ERROR_UNSUPPORTED))
+	if (metric->refusal && (gpmu_error_kind() != GPMU_ERROR_UNSUPPORTED ||
+				metric->refusal->kind == GPMU_ERROR_UNSUPPORTED))
 		return 0;
-	va_start(args, format);
-	length = vasprintf(&text, format, args);
-	va_end(args);
-	if (length < 0)
-		return gpmu_fail_memory();
-	free(metric->refusal);
-	metric->public.refusal = metric->refusal = text;
-	metric->refusal_kind = kind;
+	metric->refusal = metric->refusal ?: gpmu_alloc(1, sizeof(*metric->refusal));
+	if (!metric->refusal)
+		return gpmu_failure();
+	gpmu_error_save(metric->refusal);
+	metric->public.refusal = metric->refusal->message;
+	metric->public.refusal_kind = metric->refusal->kind;
 	return 0;
 }
 
 static int refuse_platform(struct compiler *c, const char *lacking)
 {
-	return refuse(
-		c->metric, GPMU_ERROR_UNSUPPORTED,
-		"%s is not available on this processor, which has no %s; see `gpmu-read --list`",
-		c->metric->public.name, lacking);
+	gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
+		  "%s is not available on this processor, which has no %s; %s",
+		  c->metric->public.name, lacking, gpmu_remedy(GPMU_REMEDY_LIST));
+	return refuse(c->metric);
 }
 
 static int add_input(struct compiler *c, const char *name, const struct gpmu_event *event,
@@ -118,7 +103,8 @@ static int resolve_event(struct compiler *c, int scope, const char *name,
 {
 	const struct gpmu_event *event;
 	enum gpmu_error kind;
-	int index, err;
+	struct gpmu_saved_error error;
+	int index;
 
 	gpmu_events_truncate(c->trial, 0);
 	index = gpmu_events_add(c->trial, name, c->flags);
@@ -134,6 +120,7 @@ static int resolve_event(struct compiler *c, int scope, const char *name,
 	if (kind == GPMU_ERROR_UNKNOWN || (kind == GPMU_ERROR_INVALID && strchr(name, '-')))
 		return -ENOENT;
 	if (index < 0) {
+		gpmu_error_save(&error);
 		index = gpmu_events_add(c->trial, name, c->flags | GPMU_EVENTS_SKIP_REFUSED);
 		if (index < 0)
 			return index;
@@ -146,18 +133,19 @@ static int resolve_event(struct compiler *c, int scope, const char *name,
 	event = gpmu_events_get(c->trial, (size_t)index);
 	if (event->tier > c->metric->public.tier)
 		c->metric->public.tier = event->tier;
-	if (event->refusal && kind != GPMU_ERROR_TIER) {
-		err = refuse(c->metric, kind, "%s cannot be measured: %s", c->metric->public.name,
-			     event->refusal);
-		if (err)
-			return err;
+	if (kind && kind != GPMU_ERROR_TIER) {
+		gpmu_error_restore(&error);
+		gpmu_error_prefix("%s cannot be measured: ", c->metric->public.name);
+		if (refuse(c->metric))
+			return gpmu_failure();
 	}
 	return add_input(c, name, event, operand);
 }
 
 static int resolve(void *context, int scope, const char *name, struct gpmu_formula_operand *operand)
 {
-	static const char *const clocks[] = { "duration_time", "cpu_time", "tsc" };
+	static const char *const clocks[] = { "duration_time", "cpu_time", "tsc",
+					      "threads_per_core" };
 	struct compiler *c = context;
 	const struct gpmu_table_metric *row = gpmu_metric_table_find(name);
 	const int own = gpmu_metrics_find(c->metrics, name);
@@ -180,7 +168,7 @@ static int resolve(void *context, int scope, const char *name, struct gpmu_formu
 			return 0;
 		if (c->metrics->arch != GPMU_TABLE_X86)
 			return refuse_platform(c, "time-stamp counter");
-		c->metric->tsc_hz = gpmu_metric_tsc_hz();
+		c->metric->needs_tsc = true;
 		return 0;
 	}
 	return resolve_event(c, scope, name, operand);
@@ -188,14 +176,11 @@ static int resolve(void *context, int scope, const char *name, struct gpmu_formu
 
 static int fail_syntax(const struct metric *metric, int err, const struct gpmu_formula_fault *fault)
 {
-	char cause[512];
+	char cause[64];
 
-	if (err == -ENOENT) {
-		/* The event parser has left a message with near matches. */
-		snprintf(cause, sizeof(cause), "%s", gpmu_error_message());
-		return gpmu_fail(GPMU_ERROR_UNKNOWN, ENOENT, "metric %s: %s", metric->public.name,
-				 cause);
-	}
+	/* The event parser has left a message with near matches. */
+	if (err == -ENOENT)
+		return gpmu_error_prefix("metric %s: ", metric->public.name);
 	if (*fault->where)
 		snprintf(cause, sizeof(cause), "'%.32s'", fault->where);
 	return gpmu_fail(err == -E2BIG ? GPMU_ERROR_LIMIT : GPMU_ERROR_INVALID, -err,
@@ -213,11 +198,8 @@ static int check_tier(const struct gpmu_metrics *metrics, struct metric *metric)
 	info = gpmu_machine_get_info(metrics->machine);
 	if (needed <= info->tier || info->source == GPMU_TIER_SOURCE_UNFILTERED)
 		return 0;
-	return refuse(
-		metric, GPMU_ERROR_TIER,
-		"%s needs the %s PMU type, and this instance has %s; see `gpmu-ctl enable --tier %s`",
-		metric->public.name, gpmu_metric_tier_title(needed),
-		gpmu_metric_tier_title(info->tier), gpmu_tier_name(needed));
+	gpmu_fail_tier(metric->public.name, NULL, needed, info->tier);
+	return refuse(metric);
 }
 
 static int compile(struct compiler *c, const char *text, int scope)
@@ -246,7 +228,8 @@ static int compile(struct compiler *c, const char *text, int scope)
 static struct metric *finish(const struct gpmu_metrics *metrics, struct metric *metric,
 			     const char *text, int scope, uint32_t flags)
 {
-	struct compiler c = { metrics, metric, NULL, flags & ~GPMU_EVENTS_SKIP_REFUSED };
+	struct compiler c = { metrics, metric, NULL,
+			      flags & ~(GPMU_EVENTS_SKIP_REFUSED | GPMU_EVENTS_SKIP_UNKNOWN) };
 
 	metric->public.events = metric->events;
 	if (!compile(&c, text, scope))
@@ -274,8 +257,7 @@ struct metric *gpmu_metric_from_table(const struct gpmu_metrics *metrics,
 	return finish(metrics, metric, row->name, BUILT_IN, flags);
 }
 
-struct metric *gpmu_metric_from_text(const struct gpmu_metrics *metrics, const char *name,
-				     const char *formula, uint32_t flags)
+static struct metric *new_own(const char *name, const char *formula)
 {
 	struct metric *metric = calloc(1, sizeof(*metric));
 
@@ -292,5 +274,26 @@ struct metric *gpmu_metric_from_text(const struct gpmu_metrics *metrics, const c
 		.groups = "",
 		.formula = formula,
 	};
-	return finish(metrics, metric, formula, (int)metrics->count, flags);
+	return metric;
+}
+
+struct metric *gpmu_metric_from_text(const struct gpmu_metrics *metrics, const char *name,
+				     const char *formula, uint32_t flags)
+{
+	struct metric *metric = new_own(name, formula);
+
+	return metric ?
+		       finish(metrics, metric, metric->public.formula, (int)metrics->count, flags) :
+		       NULL;
+}
+
+struct metric *gpmu_metric_from_error(const char *name)
+{
+	struct metric *metric = new_own(name, "");
+
+	if (metric && refuse(metric)) {
+		gpmu_metric_free(metric);
+		return NULL;
+	}
+	return metric;
 }

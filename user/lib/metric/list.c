@@ -7,34 +7,29 @@
 
 #include "metric/metric.h"
 
-#define BLANKS " \t\r\n"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define MAX_NAME (GPMU_NAME_SIZE - 1)
-#define MAX_SUGGESTIONS 3
 
 static struct gpmu_metrics *new_list(struct gpmu_machine *machine)
 {
-	const struct gpmu_machine_info *info = gpmu_machine_get_info(machine);
-	struct gpmu_metrics *metrics;
+	struct gpmu_metrics *metrics = machine ? gpmu_alloc(1, sizeof(*metrics)) : NULL;
 
-	if (!info)
+	if (!metrics)
 		return NULL;
-	metrics = calloc(1, sizeof(*metrics));
-	if (!metrics) {
-		gpmu_fail_memory();
-		return NULL;
-	}
 	metrics->machine = machine;
-	metrics->arch = strcmp(info->arch, "x86") ? GPMU_TABLE_ARM64 : GPMU_TABLE_X86;
+	metrics->arch = machine->arch;
+	gpmu_hold(&machine->references);
 	return metrics;
 }
 
 struct gpmu_metrics *gpmu_metrics_new(struct gpmu_events *events)
 {
-	struct gpmu_metrics *metrics = new_list(gpmu_events_machine(events));
+	struct gpmu_metrics *metrics = new_list(events->machine);
 
-	if (metrics)
-		metrics->events = events;
+	if (!metrics)
+		return NULL;
+	metrics->events = events;
+	gpmu_hold(&events->references);
 	return metrics;
 }
 
@@ -51,6 +46,8 @@ void gpmu_metrics_free(struct gpmu_metrics *metrics)
 	if (!metrics)
 		return;
 	shrink(metrics, 0, 0);
+	gpmu_events_free(metrics->events);
+	gpmu_machine_close(metrics->machine);
 	free(metrics->notes);
 	free(metrics);
 }
@@ -96,16 +93,6 @@ int gpmu_metric_add_note(struct gpmu_metrics *metrics, const char *format, ...)
 	return 0;
 }
 
-static int fail_refused(const struct metric *metric)
-{
-	return gpmu_fail(metric->refusal_kind,
-			 metric->refusal_kind == GPMU_ERROR_NO_PMU     ? ENODEV :
-			 metric->refusal_kind == GPMU_ERROR_PERMISSION ? EACCES :
-			 metric->refusal_kind == GPMU_ERROR_BUSY       ? EBUSY :
-									 EOPNOTSUPP,
-			 "%s", metric->refusal);
-}
-
 /* Takes over the metric, which is NULL after a failure, and returns its index. */
 static int append(struct gpmu_metrics *metrics, struct metric *metric)
 {
@@ -138,7 +125,7 @@ static int add_built_in(struct gpmu_metrics *metrics, const struct gpmu_table_me
 
 struct gpmu_metrics *gpmu_metrics_catalog(struct gpmu_machine *machine)
 {
-	struct gpmu_metrics *metrics = new_list(machine);
+	struct gpmu_metrics *metrics = new_list(gpmu_machine_or_shared(machine));
 
 	for (size_t i = 0; metrics && i < gpmu_table_nr_metrics; i++) {
 		const int index = add_built_in(metrics, &gpmu_table_metrics[i], 0);
@@ -147,28 +134,16 @@ struct gpmu_metrics *gpmu_metrics_catalog(struct gpmu_machine *machine)
 			gpmu_metrics_free(metrics);
 			return NULL;
 		}
-		if (metrics->list[index]->refusal_kind == GPMU_ERROR_UNSUPPORTED)
+		if (metrics->list[index]->public.refusal_kind == GPMU_ERROR_UNSUPPORTED)
 			shrink(metrics, (size_t)index, 0);
 	}
 	return metrics;
 }
 
-static bool in_group(const struct gpmu_table_metric *row, const char *group)
-{
-	for (const char *at = row->groups; *at; at += *at == ',') {
-		const size_t length = strcspn(at, ",");
-
-		if (strlen(group) == length && !strncasecmp(at, group, length))
-			return true;
-		at += length;
-	}
-	return false;
-}
-
 static bool is_group(const char *name)
 {
 	for (size_t i = 0; i < gpmu_table_nr_metrics; i++)
-		if (in_group(&gpmu_table_metrics[i], name))
+		if (gpmu_list_has(gpmu_table_metrics[i].groups, name))
 			return true;
 	return false;
 }
@@ -181,17 +156,16 @@ struct omissions {
 
 static void omit(struct omissions *omitted, struct metric *metric)
 {
-	const int rank = metric->refusal_kind == GPMU_ERROR_TIER ? (int)metric->public.tier : 0;
+	const int rank = metric->public.refusal_kind == GPMU_ERROR_TIER ? (int)metric->public.tier :
+									  0;
 	const struct metric *nearest = omitted->nearest;
-	char *names = omitted->names[rank];
-	const size_t length = strlen(names);
 
 	/* A metric of the other architecture is no loss. */
 	if (*metric->public.formula)
-		snprintf(names + length, sizeof(omitted->names[0]) - length, "%s%s",
-			 length ? ", " : "", metric->public.name);
-	if (nearest && (metric->refusal_kind == GPMU_ERROR_UNSUPPORTED ||
-			(nearest->refusal_kind != GPMU_ERROR_UNSUPPORTED &&
+		gpmu_list_append(omitted->names[rank], sizeof(omitted->names[0]),
+				 metric->public.name);
+	if (nearest && (metric->public.refusal_kind == GPMU_ERROR_UNSUPPORTED ||
+			(nearest->public.refusal_kind != GPMU_ERROR_UNSUPPORTED &&
 			 nearest->public.tier <= metric->public.tier))) {
 		gpmu_metric_free(metric);
 		return;
@@ -209,7 +183,7 @@ static int note_omissions(struct gpmu_metrics *metrics, const char *group,
 		if (*omitted->names[tier])
 			err = gpmu_metric_add_note(metrics,
 						   "left out of %s, for want of the %s PMU type: %s",
-						   group, gpmu_metric_tier_title(tier),
+						   group, gpmu_tier_title(tier),
 						   omitted->names[tier]);
 	if (!err && *omitted->names[0])
 		err = gpmu_metric_add_note(metrics,
@@ -228,7 +202,7 @@ static int add_group(struct gpmu_metrics *metrics, const char *group, uint32_t f
 		const size_t count = metrics->count;
 		int index;
 
-		if (!in_group(&gpmu_table_metrics[i], group))
+		if (!gpmu_list_has(gpmu_table_metrics[i].groups, group))
 			continue;
 		index = add_built_in(metrics, &gpmu_table_metrics[i], flags);
 		if (index < 0)
@@ -246,48 +220,17 @@ static int add_group(struct gpmu_metrics *metrics, const char *group, uint32_t f
 	return err ?: first;
 }
 
-/* How many of the pairs of neighbouring letters in @name are in @known too. */
-static size_t likeness(const char *name, const char *known)
-{
-	size_t shared = 0;
-
-	for (; name[0] && name[1]; name++)
-		shared += strcasestr(known, (char[]){ name[0], name[1], '\0' }) != NULL;
-	return shared;
-}
-
 static int fail_unknown(const struct gpmu_metrics *metrics, const char *name)
 {
-	const size_t length = strnlen(name, MAX_NAME + 1);
-	char near[MAX_SUGGESTIONS * (MAX_NAME + 2) + 1] = "";
-	size_t found = 0;
+	const char *names[3];
+	struct gpmu_suggestions near = { .wanted = name, .names = names, .max = ARRAY_SIZE(names) };
+	char text[GPMU_MESSAGE_SIZE / 2];
 
-	/* Take the best score that any name has, as long as it is half of what it could be. */
-	for (size_t score = length; length <= MAX_NAME && !found && score > (length - 1) / 2;) {
-		score--;
-		for (size_t i = 0; score && i < gpmu_table_nr_metrics && found < MAX_SUGGESTIONS;
-		     i++) {
-			const struct gpmu_table_metric *row = &gpmu_table_metrics[i];
-
-			if (!row->formula[metrics->arch] || likeness(name, row->name) != score)
-				continue;
-			snprintf(near + strlen(near), sizeof(near) - strlen(near), "%s, ",
-				 row->name);
-			found++;
-		}
-	}
-	return gpmu_fail(GPMU_ERROR_UNKNOWN, ENOENT,
-			 "no metric or group is called '%.64s'; %s%s%ssee `gpmu-read --list`", name,
-			 found ? "try " : "", near, found ? "or " : "");
-}
-
-static char *trim(char *text)
-{
-	size_t length = strlen(text);
-
-	while (length && strchr(BLANKS, text[length - 1]))
-		text[--length] = '\0';
-	return text + strspn(text, BLANKS);
+	for (size_t i = 0; i < gpmu_table_nr_metrics; i++)
+		if (gpmu_table_metrics[i].formula[metrics->arch])
+			gpmu_suggestions_offer(&near, gpmu_table_metrics[i].name);
+	return gpmu_fail(GPMU_ERROR_UNKNOWN, ENOENT, "no metric or group is called '%.64s'; %s",
+			 name, gpmu_suggestions_advice(&near, text, sizeof(text)));
 }
 
 static int add_definition(struct gpmu_metrics *metrics, const char *name, const char *formula,
@@ -315,12 +258,12 @@ static int add_item(struct gpmu_metrics *metrics, char *item, uint32_t flags)
 
 	if (formula)
 		*formula++ = '\0';
-	name = trim(item);
+	name = gpmu_trim(item);
 	if (formula)
-		return add_definition(metrics, name, trim(formula), flags);
+		return add_definition(metrics, name, gpmu_trim(formula), flags);
 	if (!*name)
-		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
-				 "a metric's name is missing; see `gpmu-read --list`");
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "a metric's name is missing; %s",
+				 gpmu_remedy(GPMU_REMEDY_LIST));
 	index = gpmu_metrics_find(metrics, name);
 	if (index >= 0)
 		return index;
@@ -355,22 +298,30 @@ static int add_items(struct gpmu_metrics *metrics, char *rest, uint32_t flags)
 	int first = -1;
 
 	while (rest) {
-		const int index = add_item(metrics, next_item(&rest), flags);
+		char *item = gpmu_trim(next_item(&rest));
+		const bool skip = flags & GPMU_EVENTS_SKIP_UNKNOWN;
+		int index;
 
+		if (skip && !*item)
+			continue;
+		index = add_item(metrics, item, flags);
+		if (skip && (index == -ENOENT || index == -EINVAL))
+			index = append(metrics, gpmu_metric_from_error(item));
+		else if (index >= 0 && metrics->list[index]->refusal &&
+			 !(flags & GPMU_EVENTS_SKIP_REFUSED))
+			return gpmu_error_restore(metrics->list[index]->refusal);
 		if (index < 0)
 			return index;
-		if (metrics->list[index]->refusal && !(flags & GPMU_EVENTS_SKIP_REFUSED))
-			return fail_refused(metrics->list[index]);
 		if (first < 0)
 			first = index;
 	}
-	return first;
+	return first < 0 ? (int)metrics->count : first;
 }
 
 int gpmu_metrics_add(struct gpmu_metrics *metrics, const char *text, uint32_t flags)
 {
-	const uint32_t known = GPMU_EVENTS_SKIP_REFUSED | GPMU_EVENTS_ALL_USER |
-			       GPMU_EVENTS_ALL_KERNEL;
+	const uint32_t known = GPMU_EVENTS_SKIP_REFUSED | GPMU_EVENTS_SKIP_UNKNOWN |
+			       GPMU_EVENTS_ALL_USER | GPMU_EVENTS_ALL_KERNEL;
 	const size_t count = metrics->count, nr_notes = metrics->nr_notes;
 	int first, err;
 	char *copy;

@@ -3,14 +3,14 @@
 #ifndef GPMU_METRIC_INTERNAL_H
 #define GPMU_METRIC_INTERNAL_H
 
-#include "internal.h"
-#include "machine/tables.h"
+#include "snapshot/snapshot.h"
 
 /* A formula's inputs: these, then its events. */
 enum metric_clock {
 	METRIC_DURATION,
 	METRIC_CPU_TIME,
 	METRIC_TSC,
+	METRIC_THREADS_PER_CORE,
 	METRIC_NR_CLOCKS,
 };
 
@@ -28,11 +28,10 @@ struct metric_input {
 struct metric {
 	struct gpmu_metric public;
 	char *definition; /* a user's own: holds the name and the formula */
-	char *refusal;
-	enum gpmu_error refusal_kind;
+	struct gpmu_saved_error *refusal;
 	struct gpmu_formula *formula;
 	bool split; /* its core events are in several groups */
-	double tsc_hz; /* 0 unless the formula needs it */
+	bool needs_tsc;
 	size_t nr_inputs;
 	struct metric_input inputs[GPMU_MAX_METRIC_INPUTS];
 	size_t events[GPMU_MAX_METRIC_INPUTS];
@@ -48,24 +47,21 @@ struct gpmu_metrics {
 	size_t nr_notes;
 };
 
-/* metric.c */
+/* list.c */
 int gpmu_metric_add_note(struct gpmu_metrics *metrics, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
-/* metric-compile.c. A metric that this machine refuses is no failure: it has a refusal. */
+/* compile.c. A metric that this machine refuses is no failure: it has a refusal. */
 const struct gpmu_table_metric *gpmu_metric_table_find(const char *name);
 struct metric *gpmu_metric_from_table(const struct gpmu_metrics *metrics,
 				      const struct gpmu_table_metric *row, uint32_t flags);
 struct metric *gpmu_metric_from_text(const struct gpmu_metrics *metrics, const char *name,
 				     const char *formula, uint32_t flags);
 void gpmu_metric_free(struct metric *metric);
-/* "STANDARD" */
-const char *gpmu_metric_tier_title(enum gpmu_tier tier);
+/* A metric that only has a name, and the thread's last error as its refusal. */
+struct metric *gpmu_metric_from_error(const char *name);
 
-/* metric-group.c. Appends the inputs of the metrics from @first on to the events, all or none. */
+/* group.c. Appends the inputs of the metrics from @first on to the events, all or none. */
 int gpmu_metric_add_inputs(struct gpmu_metrics *metrics, size_t first, uint32_t flags);
-
-/* metric-value.c. The rate of the time-stamp counter, or 0 if there is none. */
-double gpmu_metric_tsc_hz(void);
 
 #endif

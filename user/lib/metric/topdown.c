@@ -44,9 +44,9 @@ static const struct cause cycle_causes[] = {
 };
 
 static int add_with_note(struct gpmu_metrics *metrics, const char *text, uint32_t flags,
-			 const char *note)
+			 const char *note, const char *advice)
 {
-	int first, err = gpmu_metric_add_note(metrics, "%s", note);
+	int first, err = gpmu_metric_add_note(metrics, "%s%s%s", note, *advice ? "; " : "", advice);
 	const size_t nr_notes = metrics->nr_notes;
 
 	if (err)
@@ -64,7 +64,7 @@ static int obstacle(const struct gpmu_metrics *metrics)
 {
 	struct metric *trial =
 		gpmu_metric_from_table(metrics, gpmu_metric_table_find("retiring"), 0);
-	const int kind = trial ? (int)trial->refusal_kind : gpmu_failure();
+	const int kind = trial ? (int)trial->public.refusal_kind : gpmu_failure();
 
 	gpmu_metric_free(trial);
 	return kind;
@@ -87,18 +87,19 @@ int gpmu_metrics_add_topdown(struct gpmu_metrics *metrics, unsigned int level, u
 			x86 ? "ipc,slot_use,branch_mpki" :
 			      "ipc,frontend_stalled_cycles,backend_stalled_cycles,branch_spec_mpki,l1d_cache_mpki",
 			flags,
-			"top-down needs the STANDARD PMU type, so this is what ARCHITECTURAL can tell; see `gpmu-ctl enable --tier standard`");
+			"top-down needs the STANDARD PMU type, so this is what ARCHITECTURAL can tell",
+			gpmu_remedy(GPMU_REMEDY_TIER_STANDARD));
 	if (kind == GPMU_ERROR_UNSUPPORTED)
 		return add_with_note(
 			metrics,
 			x86 ? "ipc,branch_mpki" :
 			      "ipc,frontend_stalled_cycles,backend_stalled_cycles",
 			flags,
-			"gpmu has no top-down events for this processor, so this is what the architectural ones can tell");
+			"gpmu has no top-down events for this processor, so this is what the architectural ones can tell",
+			"");
 	if (level == 2 && !x86)
-		return add_with_note(
-			metrics, "topdownl1", flags,
-			"top-down has no level 2 on Arm; `-M stalls,cache,tlb` goes deeper");
+		return add_with_note(metrics, "topdownl1", flags, "top-down has no level 2 on Arm",
+				     "the metric groups stalls, cache and tlb go deeper");
 	return gpmu_metrics_add(metrics, level == 1 ? "topdownl1" : "topdownl2", flags);
 }
 
@@ -147,7 +148,7 @@ static const struct cause *largest(const struct verdict *v, const struct cause *
 	return best;
 }
 
-static bool judge_slots(struct verdict *v)
+static bool diagnose_slots(struct verdict *v)
 {
 	const struct cause *top = largest(v, slot_causes, NULL), *part;
 	const double retiring = value_of(v, "retiring");
@@ -177,7 +178,7 @@ static bool judge_slots(struct verdict *v)
 	return true;
 }
 
-static bool judge_cycles(struct verdict *v)
+static bool diagnose_cycles(struct verdict *v)
 {
 	const struct cause *top = largest(v, cycle_causes, NULL);
 
@@ -195,7 +196,7 @@ static bool judge_cycles(struct verdict *v)
 	return true;
 }
 
-static bool judge_branches(struct verdict *v)
+static bool diagnose_branches(struct verdict *v)
 {
 	const double lost =
 		value_of(v, "branch_mpki") * value_of(v, "ipc") * MISPREDICT_CYCLES / 10;
@@ -223,8 +224,9 @@ int gpmu_metrics_verdict(const struct gpmu_metrics *metrics, const double *value
 	char *command = NULL, *copy;
 	int length = 0;
 
-	if (gpmu_metrics_find(metrics, "retiring") >= 0 ? !judge_slots(&v) :
-							  !judge_cycles(&v) && !judge_branches(&v))
+	if (gpmu_metrics_find(metrics, "retiring") >= 0 ?
+		    !diagnose_slots(&v) :
+		    !diagnose_cycles(&v) && !diagnose_branches(&v))
 		say(&v,
 		    "No verdict: the events were not all counted, or disagree; measure a longer or steadier run.");
 

@@ -7,11 +7,32 @@
 #include <unistd.h>
 
 #include "machine/machine.h"
+#include "module/netlink.h"
 
 struct gpmu_pause {
 	int fd;
 	unsigned int generation;
 };
+
+int gpmu_fail_module(int code, const char *purpose)
+{
+	if (code == EACCES || code == EPERM)
+		return gpmu_fail(GPMU_ERROR_PERMISSION, EACCES,
+				 "no permission to open %s; run as root, or join the group gpmu",
+				 GPMU_DEVICE);
+	if (code != ENOENT && code != ENODEV && code != ENXIO)
+		return gpmu_fail(code == EMFILE ? GPMU_ERROR_LIMIT : GPMU_ERROR_SYSTEM, code,
+				 "cannot use %s: %m", GPMU_DEVICE);
+	if (!access("/sys/module/gpmu/initstate", F_OK))
+		return gpmu_fail(
+			GPMU_ERROR_NO_MODULE, ENODEV,
+			"the gpmu module is loaded, but %s is missing; in a container, pass that device in",
+			GPMU_DEVICE);
+	return gpmu_fail(
+		GPMU_ERROR_NO_MODULE, ENODEV,
+		"%s needs the gpmu module, which is not loaded; run `modprobe gpmu` as root",
+		purpose);
+}
 
 int gpmu_device_open(const char *purpose)
 {
@@ -39,13 +60,13 @@ static int call_and_close(int fd, unsigned long request, void *argument)
 
 int gpmu_device_info(struct gpmu_ioc_info *info)
 {
-	int ret = gpmu_device_open("--backend gpmu");
+	int ret = gpmu_device_open(GPMU_MODULE_BACKEND);
 
 	if (ret < 0)
 		return ret;
 	*info = (struct gpmu_ioc_info){ .size = sizeof(*info) };
 	ret = call_and_close(ret, GPMU_IOC_INFO, info);
-	return ret < 0 ? gpmu_fail_module(-ret, "--backend gpmu") : 0;
+	return ret < 0 ? gpmu_fail_module(-ret, GPMU_MODULE_BACKEND) : 0;
 }
 
 /* Asks for a set of one event, to learn why the module cannot count. */
@@ -57,26 +78,12 @@ int gpmu_device_try(uint64_t config)
 		.events = (uintptr_t)&event,
 		.nr_events = 1,
 	};
-	int ret = gpmu_device_open("--backend gpmu");
+	int ret = gpmu_device_open(GPMU_MODULE_BACKEND);
 
 	if (ret < 0)
 		return ret;
 	ret = call_and_close(ret, GPMU_IOC_CREATE, &create);
 	return ret < 0 ? gpmu_fail_refusal(-ret, &create.refusal, "instructions") : 0;
-}
-
-static int fail_perf_holds(void)
-{
-	char watchdog[8];
-
-	gpmu_read_text(watchdog, sizeof(watchdog), "/proc/sys/kernel/nmi_watchdog");
-	if (!strcmp(watchdog, "1"))
-		return gpmu_fail(
-			GPMU_ERROR_BUSY, EBUSY,
-			"the NMI watchdog holds the counters; run `sysctl kernel.nmi_watchdog=0` as root, or use --backend perf");
-	return gpmu_fail(
-		GPMU_ERROR_BUSY, EBUSY,
-		"perf holds the counters; wait for its user to finish, or use --backend perf");
 }
 
 static int fail_quota(const struct gpmu_ioc_refusal *refusal, const char *what, const char *knob)
@@ -105,8 +112,8 @@ int gpmu_fail_refusal(int code, const struct gpmu_ioc_refusal *refusal, const ch
 				 "%s sets bits that are not part of an event's encoding", subject);
 	case GPMU_REASON_UNLISTED:
 		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, code,
-				 "no PMU type counts %s on this platform; see `gpmu-read --list`",
-				 subject);
+				 "no PMU type counts %s on this platform; %s", subject,
+				 gpmu_remedy(GPMU_REMEDY_LIST));
 	case GPMU_REASON_TIER:
 		return gpmu_fail_tier(subject, NULL, refusal->tier_needed, refusal->tier);
 	case GPMU_REASON_TOO_BIG:
@@ -117,18 +124,20 @@ int gpmu_fail_refusal(int code, const struct gpmu_ioc_refusal *refusal, const ch
 	case GPMU_REASON_NO_ROOM:
 		return gpmu_fail(
 			GPMU_ERROR_BUSY, code,
-			"no counter is left for %s: pinned events or thresholds of %s are in the way; see `gpmu-ctl status`",
-			subject, holder);
+			"no counter is left for %s: pinned events or thresholds of %s are in the way; %s",
+			subject, holder, gpmu_remedy(GPMU_REMEDY_STATUS));
 	case GPMU_REASON_PERF:
-		return fail_perf_holds();
+		return gpmu_fail(
+			GPMU_ERROR_BUSY, EBUSY,
+			"perf holds the counters with pinned events; wait for their user to finish");
 	case GPMU_REASON_PAUSED:
 		return gpmu_fail(GPMU_ERROR_BUSY, code,
-				 "the module is paused by %s; wait for it, or use --backend perf",
-				 holder);
+				 "the module is paused by %s; wait for it, or %s", holder,
+				 gpmu_remedy(GPMU_REMEDY_USE_PERF));
 	case GPMU_REASON_SILENT:
 		return gpmu_fail(
 			GPMU_ERROR_NO_PMU, ENODEV,
-			"the PMU is there but its counters do not move; the host may have none to spare, so try again later");
+			"the PMU is there but its counters do not move, or miss most events; the host may have none to spare, so try again later");
 	case GPMU_REASON_PRIVILEGE:
 		return gpmu_fail(
 			GPMU_ERROR_PERMISSION, code,

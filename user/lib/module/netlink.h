@@ -25,6 +25,9 @@ int gpmu_netlink_resolve(struct nl_sock *sock, const char *purpose, struct gpmu_
 int gpmu_netlink_request(struct nl_sock *sock, const struct gpmu_family *family, uint8_t command,
 			 int flags, int (*parse)(struct nlmsghdr *reply, void *data), void *data);
 
+/* Says that the module is needed for @purpose, and is absent or closed to the user. */
+int gpmu_fail_module(int code, const char *purpose);
+
 /* For one of libnl's error codes. */
 int gpmu_netlink_fail(int error);
 

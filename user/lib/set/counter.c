@@ -27,7 +27,6 @@ static int count_self(struct gpmu_counter *counter, const struct gpmu_events *ev
 {
 	struct state *state = state_of(counter);
 	struct gpmu_set *set;
-	void *page;
 
 	state->owner = __builtin_thread_pointer();
 	state->seen = calloc(events->count + 1, sizeof(*state->seen));
@@ -37,13 +36,10 @@ static int count_self(struct gpmu_counter *counter, const struct gpmu_events *ev
 	if (!set || gpmu_set_add_thread(set, 0, 0) < 0)
 		return gpmu_failure();
 
-	if (wiped && set->feeding == 1U << GPMU_FEED_MODULE &&
-	    events->machine->arch == GPMU_TABLE_X86 && events->count <= GPMU_PAGE_COUNTERS) {
-		page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, set->fd, 0);
-		if (page != MAP_FAILED) {
-			counter->page = state->page = page;
-			set->fast_reader = &counter->thread;
-		}
+	state->page = wiped ? gpmu_module_map_page(set) : NULL;
+	if (state->page) {
+		counter->page = state->page;
+		set->fast_reader = &counter->thread;
 	}
 	return gpmu_set_start(set);
 }
@@ -98,12 +94,12 @@ struct gpmu_set *gpmu_counter_set(struct gpmu_counter *counter)
 static int copy_counts(struct gpmu_counter *counter, uint64_t *counts, size_t nr)
 {
 	struct state *state = state_of(counter);
-	const struct gpmu_tally *tallies = state->set->targets[0]->tallies;
+	const struct gpmu_scaler *scalers = state->set->targets[0]->scalers;
 	const bool owner = state->owner == __builtin_thread_pointer();
 	uint32_t flags = 0;
 
 	for (size_t i = 0; i < nr; i++) {
-		const struct gpmu_cell *cell = &tallies[i].cell;
+		const struct gpmu_cell *cell = &scalers[i].cell;
 
 		counts[i] = cell->value.count;
 		/* A total that is exact has been so all along. */
@@ -135,7 +131,7 @@ int gpmu_counter_fetch_slow(struct gpmu_counter *counter, uint64_t *counts, size
 			"a counter of %zu events and %zu targets was asked for %zu counts of one",
 			set->events->count, set->nr_targets, nr);
 	else
-		ret = gpmu_set_collect(set) ?: copy_counts(counter, counts, nr);
+		ret = gpmu_set_collect(set, false) ?: copy_counts(counter, counts, nr);
 	pthread_mutex_unlock(&set->lock);
 	return ret;
 }

@@ -1,163 +1,318 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* From perf_event's descriptors to a target's tallies. */
+/* From perf_event's descriptors to a target's scalers, with what perf_event does not check. */
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 #include "set/perf.h"
 
-/* Events that an exec enables are never switched: what they count while stopped is dropped. */
-static void fold_port(const struct gpmu_set *set, const struct gpmu_target *target,
-		      struct gpmu_port *port, struct gpmu_reading now)
+/*
+ * The most that a core event can gain in a nanosecond. The architectural ones count at most a few
+ * for each issue slot, and the others may add up a queue's length at each cycle.
+ */
+#define MAX_ARCHITECTURAL_RATE 64
+#define MAX_RATE 512
+/* perf_event takes the time and the count at slightly different moments. */
+#define RATE_SLACK_NS 100000
+
+/* While a set runs, its counters are checked no more often than this. */
+#define CHECK_INTERVAL_NS 100000000
+
+/* perf_event takes a counter that a suspend or a stranger has zeroed for one that has wrapped. */
+static bool is_impossible(const struct gpmu_channel *channel, uint64_t count, uint64_t running_ns)
 {
+	const uint64_t rate = channel->item->event.tier == GPMU_TIER_ARCHITECTURAL ?
+				      MAX_ARCHITECTURAL_RATE :
+				      MAX_RATE;
+
+	return gpmu_is_core_channel(channel) && count / rate > running_ns + RATE_SLACK_NS;
+}
+
+/* Events that an exec enables are never disabled: what they count while stopped is dropped. */
+static bool is_enabled(const struct gpmu_set *set, const struct gpmu_target *target)
+{
+	return set->running || (target->flags & GPMU_ADD_ON_EXEC);
+}
+
+/* Adds what a port has gained to its total. Returns false if that had to be dropped. */
+static bool take_reading(const struct gpmu_set *set, const struct gpmu_target *target,
+			 struct gpmu_site *site, size_t index, struct gpmu_reading now)
+{
+	struct gpmu_port *port = &site->ports[index];
+	const uint64_t count = now.count - port->last.count;
+	const uint64_t running_ns = now.running_ns - port->last.running_ns;
+	const bool sound = !is_impossible(&set->perf->channels[index], count, running_ns);
+
 	if (set->running || !(target->flags & GPMU_ADD_ON_EXEC)) {
-		port->total.count += now.count - port->last.count;
+		port->total.count += sound ? count : 0;
 		port->total.enabled_ns += now.enabled_ns - port->last.enabled_ns;
-		port->total.running_ns += now.running_ns - port->last.running_ns;
+		port->total.running_ns += running_ns;
+		port->disturbances += !sound;
 	}
 	port->last = now;
+	return sound;
+}
+
+/* Makes perf_event program the counters of a group anew. */
+static void restart(const struct gpmu_set *set, const struct gpmu_target *target,
+		    const struct gpmu_site *site, size_t index)
+{
+	const int fd = site->ports[set->perf->channels[index].leader].fd;
+
+	if (!is_enabled(set, target))
+		return;
+	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
+	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 /* Reads one channel, and those of its group that come with it. Returns whether all of them did. */
-static bool fold_channel(const struct gpmu_set *set, const struct gpmu_target *target,
-			 struct gpmu_slot *slot, size_t index)
+static bool read_channel(const struct gpmu_set *set, const struct gpmu_target *target,
+			 struct gpmu_site *site, size_t index)
 {
-	struct gpmu_port *port = &slot->ports[index];
+	const struct gpmu_perf_set *perf = set->perf;
 	struct {
 		struct gpmu_reading head; /* for a group, its count is the number of events */
 		uint64_t counts[GPMU_MAX_EVENTS];
 	} data;
 	struct gpmu_reading now;
+	bool sound = true;
 	size_t taken = 0;
 
-	if (read(port->fd, &data, sizeof(data)) <= 0) {
+	if (read(site->ports[index].fd, &data, sizeof(data)) <= 0) {
 		/* A pinned group found no counter, and stays off until it is enabled. */
-		for (size_t i = index; i < set->nr_channels; i++)
-			slot->ports[i].disturbances += i == index ||
-						       set->channels[i].leader == index;
+		for (size_t i = index; i < perf->nr_channels; i++)
+			site->ports[i].disturbances += i == index ||
+						       perf->channels[i].leader == index;
 		if (set->running)
-			ioctl(port->fd, PERF_EVENT_IOC_ENABLE, 0);
+			ioctl(site->ports[index].fd, PERF_EVENT_IOC_ENABLE, 0);
 		return true;
 	}
 	now = data.head;
-	slot->rotates |= now.running_ns < now.enabled_ns;
-	if (!gpmu_reads_groups(target)) {
-		fold_port(set, target, port, now);
-		return false;
-	}
-	for (size_t i = index; i < set->nr_channels && taken < data.head.count; i++) {
-		if (i != index && set->channels[i].leader != index)
+	site->rotates |= now.running_ns < now.enabled_ns;
+	if (!gpmu_reads_groups(target))
+		sound = take_reading(set, target, site, index, now);
+	for (size_t i = index;
+	     gpmu_reads_groups(target) && i < perf->nr_channels && taken < data.head.count; i++) {
+		if (i != index && perf->channels[i].leader != index)
 			continue;
 		now.count = data.counts[taken++];
-		fold_port(set, target, &slot->ports[i], now);
+		sound &= take_reading(set, target, site, i, now);
 	}
+	if (!sound)
+		restart(set, target, site, index);
 	/* A group falls apart when its CPU goes offline or its thread ends. */
 	return taken > 1;
 }
 
-static void fold_slot(const struct gpmu_set *set, const struct gpmu_target *target,
-		      struct gpmu_slot *slot)
+static void read_site(const struct gpmu_set *set, const struct gpmu_target *target,
+		      struct gpmu_site *site)
 {
-	size_t folded = SIZE_MAX; /* the last leader whose members came with it */
+	const struct gpmu_channel *channels = set->perf->channels;
+	size_t done = SIZE_MAX; /* the last leader whose members came with it */
 
-	for (size_t i = 0; i < set->nr_channels; i++) {
-		if (slot->ports[i].fd < 0 || set->channels[i].leader == folded)
+	for (size_t i = 0; i < set->perf->nr_channels; i++) {
+		if (site->ports[i].fd < 0 || channels[i].leader == done)
 			continue;
-		if (fold_channel(set, target, slot, i) &&
-		    set->channels[i].item->event.source == GPMU_SOURCE_CORE)
-			folded = i;
+		if (read_channel(set, target, site, i) && gpmu_is_core_channel(&channels[i]))
+			done = i;
 	}
 }
 
-/* Call before the set's own state changes. */
-void gpmu_perf_switch(const struct gpmu_set *set, struct gpmu_target *target, bool on)
+/*
+ * perf_event's events die with their CPU, and nothing counts from the CPU's return until this opens
+ * new ones. A failure to open them is tried again at the next call.
+ */
+static void follow_hotplug(const struct gpmu_set *set, const struct gpmu_target *target,
+			   struct gpmu_site *site, uint64_t **activity)
 {
-	for (size_t i = 0; i < target->nr_slots; i++) {
-		if (target->flags & GPMU_ADD_ON_EXEC)
-			fold_slot(set, target, &target->slots[i]);
-		else
-			gpmu_slot_switch(set, &target->slots[i], on);
+	const uint64_t epoch = gpmu_cpu_epoch(site->cpu);
+	bool changed = epoch != site->epoch;
+
+	if (changed) {
+		read_site(set, target, site);
+		gpmu_site_close(set, site);
+		site->epoch = epoch && !gpmu_site_open(set, target, site, false) ? epoch : 0;
+	}
+	/* A CPU that is offline at both ends of a span may have been online in between. */
+	if (!site->epoch) {
+		const uint64_t now = gpmu_cpu_activity(site->cpu, activity);
+
+		changed |= now != site->activity;
+		site->activity = now;
+	}
+	site->outages += changed && set->running;
+}
+
+int gpmu_perf_enable(struct gpmu_set *set, bool on)
+{
+	uint64_t *activity = NULL;
+
+	for (size_t i = 0; i < set->nr_targets; i++) {
+		const struct gpmu_target *target = set->targets[i];
+
+		for_each_site(site, target)
+		{
+			if (on && site->cpu >= 0)
+				follow_hotplug(set, target, site, &activity);
+			if (target->flags & GPMU_ADD_ON_EXEC)
+				read_site(set, target, site);
+			else
+				gpmu_site_enable(set, site, on);
+		}
+	}
+	/* The sites that this reopens must not stay enabled. */
+	for (size_t i = 0; !on && i < set->nr_targets; i++) {
+		for_each_site(site, set->targets[i])
+		{
+			const uint64_t epoch = site->epoch;
+
+			if (site->cpu >= 0)
+				follow_hotplug(set, set->targets[i], site, &activity);
+			if (site->epoch != epoch)
+				gpmu_site_enable(set, site, false);
+		}
+	}
+	free(activity);
+	return 0;
+}
+
+/* Whether the set's own events may be on the counters while the calling thread runs. */
+static bool shares_counters(const struct gpmu_set *set)
+{
+	for (size_t i = 0; set->running && i < set->nr_targets; i++) {
+		const struct gpmu_target *target = set->targets[i];
+
+		if (target->perf && (target->nr_cpus || target->perf->has_own_thread))
+			return true;
+	}
+	return false;
+}
+
+/* Flags what the core events of a site have counted since the last check, if @health says so. */
+static void apply_check(const struct gpmu_set *set, const struct gpmu_target *target,
+			struct gpmu_site *site, enum gpmu_health health, bool only_zeros)
+{
+	for (size_t i = 0; i < set->perf->nr_channels; i++) {
+		struct gpmu_port *port = &site->ports[i];
+
+		if (health != GPMU_HEALTH_GOOD && gpmu_is_core_channel(&set->perf->channels[i]) &&
+		    port->total.running_ns > port->checked.running_ns &&
+		    (!only_zeros || port->total.count == port->checked.count)) {
+			port->disturbances++;
+			restart(set, target, site, i);
+		}
+		port->checked = port->total;
 	}
 }
 
-/* Returns whether the slot's CPU is being counted. A failure is tried again at the next read. */
-static bool follow_hotplug(const struct gpmu_set *set, const struct gpmu_target *target,
-			   struct gpmu_slot *slot)
+/*
+ * A counter that the host has frozen or slowed looks like a rare event, so the calling thread
+ * counts a known loop on as many counters as the set needs. Where the set holds counters on this
+ * CPU, the loop takes one spare counter. If that one is frozen, the host may have room for the
+ * set's and no more, so only the events that gained nothing are in doubt.
+ */
+static void check_counters(struct gpmu_set *set)
 {
-	uint64_t epoch = gpmu_cpu_epoch(slot->cpu);
+	struct gpmu_perf_set *perf = set->perf;
+	const bool shares = shares_counters(set);
+	const uint64_t now_ns = gpmu_now_ns();
+	enum gpmu_health health;
 
-	if (epoch != slot->epoch) {
-		gpmu_slot_close(set, slot);
-		slot->epoch = epoch && !gpmu_slot_open(set, target, slot, false) ? epoch : 0;
-		/* Nothing counted from the CPU's return until now. */
-		for (size_t i = 0; epoch && set->running && i < set->nr_channels; i++)
-			slot->ports[i].disturbances += !set->channels[i].masked;
-	}
-	return slot->epoch;
+	if (set->running && now_ns - perf->checked_ns < CHECK_INTERVAL_NS)
+		return;
+	health = gpmu_perf_check(set->events->machine, shares ? 0 : perf->nr_general,
+				 !shares && perf->has_cycles);
+	if (health == GPMU_HEALTH_UNKNOWN)
+		return;
+	perf->checked_ns = health == GPMU_HEALTH_GOOD ? now_ns : 0;
+	for (size_t i = 0; i < set->nr_targets; i++)
+		for_each_site(site, set->targets[i])
+			apply_check(set, set->targets[i], site, health,
+				    shares && health == GPMU_HEALTH_FROZEN);
 }
 
 /* The kernel drops the time that an inherited event was waiting for when its thread exits. */
-static uint64_t enabled_ns(const struct gpmu_set *set, const struct gpmu_slot *slot, size_t index)
+static uint64_t enabled_ns(const struct gpmu_perf_set *perf, const struct gpmu_site *site,
+			   size_t index)
 {
-	const struct gpmu_event *event = &set->channels[index].item->event;
-	const struct gpmu_reading *own = &slot->ports[index].total;
-	const struct gpmu_reading *kept = &slot->ports[set->nr_channels - 1].total;
+	const struct gpmu_channel *channel = &perf->channels[index];
+	const struct gpmu_reading *own = &site->ports[index].total;
+	const struct gpmu_reading *kept = &site->ports[perf->nr_channels - 1].total;
 
-	if (event->source != GPMU_SOURCE_CORE || (event->flags & GPMU_EVENT_PINNED) ||
-	    (!slot->rotates && own->running_ns))
+	if (!gpmu_is_core_channel(channel) || (channel->item->event.flags & GPMU_EVENT_PINNED) ||
+	    (!site->rotates && own->running_ns))
 		return own->enabled_ns;
 	return MAX(own->enabled_ns, kept->enabled_ns);
 }
 
-/* Sums the channels of one event, from @first, over @nr_slots. Returns the next event's first. */
-static size_t sum_event(const struct gpmu_set *set, const struct gpmu_slot *slots, size_t nr_slots,
-			size_t first, struct gpmu_sample *sample)
+/* Sums the channels of one event, from @first, over @nr_sites. Returns the next event's first. */
+static size_t sum_event(const struct gpmu_perf_set *perf, const struct gpmu_site *sites,
+			size_t nr_sites, size_t first, struct gpmu_sample *sample)
 {
-	const struct gpmu_channel *channels = set->channels;
-	bool present = false;
+	const struct gpmu_channel *channels = perf->channels;
+	const bool masked = channels[first].item->event.cpus_only;
+	bool present = !masked;
 	size_t i;
 
 	*sample = (struct gpmu_sample){};
-	for (i = first; i < set->nr_channels && channels[i].event == channels[first].event; i++) {
-		for (size_t j = 0; j < nr_slots; j++) {
-			const struct gpmu_port *port = &slots[j].ports[i];
+	for (i = first; i < perf->nr_channels && channels[i].event == channels[first].event; i++) {
+		for (const struct gpmu_site *site = sites; site < sites + nr_sites; site++) {
+			const struct gpmu_port *port = &site->ports[i];
 
 			sample->count += port->total.count;
-			sample->enabled_ns += enabled_ns(set, &slots[j], i);
+			sample->enabled_ns += enabled_ns(perf, site, i);
 			sample->running_ns += port->total.running_ns;
 			sample->disturbances += port->disturbances;
-			present |= port->fd >= 0 || !channels[i].masked;
+			sample->outages += masked ? 0 : site->outages;
+			present |= port->fd >= 0;
 		}
 	}
 	if (!present)
-		sample->flags = GPMU_COUNT_ABSENT;
-	if (channels[first].doubtful && sample->running_ns && !sample->count)
-		sample->flags = GPMU_COUNT_UNVERIFIED;
+		sample->marks = GPMU_COUNT_ABSENT;
+	if (channels[first].unverified && sample->running_ns && !sample->count)
+		sample->marks = GPMU_COUNT_UNVERIFIED;
 	return i;
 }
 
-void gpmu_perf_collect(const struct gpmu_set *set, struct gpmu_target *target)
+static void update_row(const struct gpmu_set *set, struct gpmu_target *target, size_t row)
 {
-	const size_t nr_slots = target->nr_slots / target->nr_rows;
+	const struct gpmu_perf_set *perf = set->perf;
+	const size_t nr_sites = target->perf->nr_sites / target->nr_rows;
+	const struct gpmu_site *sites = &target->perf->sites[row * nr_sites];
 
-	for (size_t row = 0; row < target->nr_rows; row++) {
-		struct gpmu_tally *tallies = gpmu_target_tallies(set, target, row);
-		struct gpmu_slot *slots = &target->slots[row * nr_slots];
+	for (size_t i = 0; target->nr_cpus && i < nr_sites; i++)
+		if (!sites[i].epoch)
+			target->row_flags[row] |= GPMU_ROW_OFFLINE;
+	for (size_t i = 0; i < perf->nr_channels && perf->channels[i].event != GPMU_TIMEKEEPER;) {
+		const size_t event = perf->channels[i].event;
+		struct gpmu_sample sample;
 
-		for (size_t i = 0; i < nr_slots; i++) {
-			fold_slot(set, target, &slots[i]);
-			if (slots[i].cpu >= 0 && !follow_hotplug(set, target, &slots[i]))
-				target->row_flags[row] |= GPMU_ROW_OFFLINE;
-		}
-		for (size_t i = 0;
-		     i < set->nr_channels && set->channels[i].event != GPMU_TIMEKEEPER;) {
-			struct gpmu_tally *tally = &tallies[set->channels[i].event];
-			struct gpmu_sample sample;
+		i = sum_event(perf, sites, nr_sites, i, &sample);
+		if (target->perf->missed)
+			sample.marks |= GPMU_COUNT_MISSED;
+		gpmu_scaler_update(&gpmu_target_scalers(set, target, row)[event], &sample,
+				   gpmu_target_row_cpus(target));
+	}
+}
 
-			i = sum_event(set, slots, nr_slots, i, &sample);
-			if (target->unsettled)
-				sample.flags |= GPMU_COUNT_MISSED;
-			gpmu_tally_update(tally, &sample, gpmu_target_row_cpus(target));
+int gpmu_perf_collect(struct gpmu_set *set, bool verify)
+{
+	uint64_t *activity = NULL;
+
+	for (size_t i = 0; i < set->nr_targets; i++) {
+		for_each_site(site, set->targets[i])
+		{
+			read_site(set, set->targets[i], site);
+			if (site->cpu >= 0)
+				follow_hotplug(set, set->targets[i], site, &activity);
 		}
 	}
+	free(activity);
+	if (verify && set->perf->has_core)
+		check_counters(set);
+	for (size_t i = 0; i < set->nr_targets; i++)
+		for (size_t row = 0; set->targets[i]->perf && row < set->targets[i]->nr_rows; row++)
+			update_row(set, set->targets[i], row);
+	return 0;
 }

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * A channel is one event on one PMU. A slot is one of a target's CPUs or threads, and has a port,
- * with a descriptor, for each channel.
+ * perf_event as a source. A channel is one event on one PMU. A site is one of a target's CPUs or
+ * threads, and has a port, with a descriptor, for each channel.
  */
 #ifndef GPMU_PERF_H
 #define GPMU_PERF_H
 
 #include "set/set.h"
 
-/* In place of an event: the channel that follows any core events, and only keeps time. */
+/* In place of an event: the last channel of a set with core events, which only keeps time. */
 #define GPMU_TIMEKEEPER SIZE_MAX
 
 struct gpmu_channel {
@@ -16,8 +16,15 @@ struct gpmu_channel {
 	const struct gpmu_item *item;
 	const struct gpmu_part *part;
 	size_t leader; /* the channel that leads its group, which may be itself */
-	bool masked; /* its PMU counts for a core or a socket, on the CPUs of its cpumask */
-	bool doubtful; /* a filter or a wrong counter might keep it at zero */
+	bool unverified; /* a filter or a wrong counter might keep it at zero */
+};
+
+struct gpmu_perf_set {
+	struct gpmu_channel *channels;
+	size_t nr_channels;
+	size_t nr_general; /* how many general counters the core events need to count at once */
+	bool has_core, has_cycles;
+	uint64_t checked_ns; /* when the counters were last seen to work */
 };
 
 /* What read() gives. */
@@ -30,15 +37,34 @@ struct gpmu_port {
 	uint32_t disturbances;
 	struct gpmu_reading last; /* from this descriptor */
 	struct gpmu_reading total; /* from every descriptor that the port has had */
+	struct gpmu_reading checked; /* @total at the last check of the counters */
 };
 
-struct gpmu_slot {
+struct gpmu_site {
 	int cpu; /* or -1 */
 	pid_t tid;
-	uint64_t epoch; /* the CPU's, when the ports were opened */
+	uint64_t epoch; /* the CPU's, when the ports were opened; 0 while they are closed */
+	uint64_t activity; /* while they are closed: the CPU's, as gpmu_cpu_activity() gives it */
+	uint32_t outages; /* how often the CPU may have run with its ports closed */
 	bool rotates; /* one of its events has had to wait */
 	struct gpmu_port *ports;
 };
+
+struct gpmu_perf_target {
+	bool missed; /* some task is not followed */
+	bool has_own_thread; /* the caller's process is among the tasks */
+	size_t nr_sites;
+	struct gpmu_site sites[];
+};
+
+#define for_each_site(site, target)                                                  \
+	for (struct gpmu_site *site = (target)->perf ? (target)->perf->sites : NULL; \
+	     site && site < (target)->perf->sites + (target)->perf->nr_sites; site++)
+
+static inline bool gpmu_is_core_channel(const struct gpmu_channel *channel)
+{
+	return channel->item->event.source == GPMU_SOURCE_CORE;
+}
 
 /* A group is read at one instant, unless it is inherited: that read fails while a task forks. */
 static inline bool gpmu_reads_groups(const struct gpmu_target *target)
@@ -46,18 +72,26 @@ static inline bool gpmu_reads_groups(const struct gpmu_target *target)
 	return !(target->flags & GPMU_ADD_DESCENDANTS);
 }
 
-/* perf.c */
+/* source-perf.c */
+struct perf_event_attr gpmu_channel_attr(const struct gpmu_channel *channel,
+					 const struct gpmu_target *target);
+int gpmu_perf_open_at(struct perf_event_attr *attr, const struct gpmu_target *target, pid_t tid,
+		      int cpu, int leader);
 int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpmu_target *target,
-		      const struct gpmu_slot *slot);
+		      const struct gpmu_site *site);
 struct gpmu_port *gpmu_ports_new(const struct gpmu_set *set);
 void gpmu_ports_free(const struct gpmu_set *set, struct gpmu_port *ports);
 void gpmu_port_close(struct gpmu_port *port);
-int gpmu_slot_open(const struct gpmu_set *set, const struct gpmu_target *target,
-		   struct gpmu_slot *slot, bool first);
-void gpmu_slot_close(const struct gpmu_set *set, const struct gpmu_slot *slot);
-void gpmu_slot_switch(const struct gpmu_set *set, const struct gpmu_slot *slot, bool on);
+int gpmu_site_open(const struct gpmu_set *set, const struct gpmu_target *target,
+		   struct gpmu_site *site, bool first);
+void gpmu_site_close(const struct gpmu_set *set, const struct gpmu_site *site);
+void gpmu_site_enable(const struct gpmu_set *set, const struct gpmu_site *site, bool on);
 
-/* perf-plan.c: returns 1 and the CPUs that a PMU counts on, 0 if that is all of them, or an error. */
-int gpmu_part_cpumask(const struct gpmu_part *part, struct gpmu_cpus *mask);
+/* perf-plan.c */
+int gpmu_perf_plan(struct gpmu_set *set);
+
+/* perf-read.c */
+int gpmu_perf_enable(struct gpmu_set *set, bool on);
+int gpmu_perf_collect(struct gpmu_set *set, bool verify);
 
 #endif

@@ -347,7 +347,7 @@ static void write_name(FILE *stream, int indent, int width, const char *name)
 	char safe[256];
 
 	snprintf(safe, sizeof(safe), "%s", name);
-	gpmu_defuse(safe);
+	gpmu_hide_controls(safe);
 	fprintf(stream, "%*s%*s", indent, "", width, safe);
 }
 

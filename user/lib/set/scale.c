@@ -4,35 +4,15 @@
  * itself and added to the total, which therefore never steps back.
  *
  * An interval in which the event never ran has nothing to scale. Reads that come faster than the
- * events rotate make many such, so a short run of them takes the rate of the interval that ends
- * it. A long one is a pause, about which nothing is known: it stays out of the total.
+ * events rotate make many such intervals, so a short run of them takes the rate of the interval
+ * that ends it. Nothing is known about a long run, or about a pause: those stay out of the total.
  */
 #include <sys/param.h>
 
-#include "snapshot/snapshot.h"
+#include "set/scale.h"
 
-/* For each CPU. A whole turn of the largest set takes less. */
+/* The longest run of such intervals, for each CPU. A whole turn of the largest set takes less. */
 #define MAX_WAIT_NS 1500000000ULL
-
-#define DERIVED_FLAGS \
-	(GPMU_COUNT_NOT_COUNTED | GPMU_COUNT_SCALED | GPMU_COUNT_PARTIAL | GPMU_COUNT_DISTURBED)
-
-void gpmu_cell_derive_flags(struct gpmu_cell *cell)
-{
-	struct gpmu_value *value = &cell->value;
-
-	value->flags &= ~DERIVED_FLAGS;
-	if (cell->disturbances)
-		value->flags |= GPMU_COUNT_DISTURBED;
-	if (!value->running_ns && !value->raw) {
-		value->flags |= GPMU_COUNT_NOT_COUNTED;
-		return;
-	}
-	if (cell->gap_ns)
-		value->flags |= GPMU_COUNT_PARTIAL;
-	if (value->running_ns + cell->gap_ns < value->enabled_ns || value->count != value->raw)
-		value->flags |= GPMU_COUNT_SCALED;
-}
 
 static uint64_t scale(uint64_t count, uint64_t whole, uint64_t part)
 {
@@ -45,22 +25,22 @@ static uint64_t scale(uint64_t count, uint64_t whole, uint64_t part)
 }
 
 /*
- * Time includes steal, and the pace does not. Where the pace covers only part of a span, the event
- * ran for its share of that part and for none, some or all of the rest: time decides only that.
+ * Where cycles were counted for only part of a span, they give the event's share of that part. The
+ * event ran for none, some or all of the rest, and time decides only that.
  */
 static uint64_t estimate(uint64_t count, const struct gpmu_span *span, uint64_t running_ns,
-			 uint64_t paced)
+			 uint64_t running_cycles)
 {
 	uint64_t least_ns, most_ns;
 
 	if (running_ns >= span->enabled_ns)
 		return count;
-	if (!paced || paced > span->pace)
+	if (!running_cycles || running_cycles > span->enabled_cycles)
 		return scale(count, span->enabled_ns, running_ns);
-	if (span->pace_ns >= span->enabled_ns)
-		return scale(count, span->pace, paced);
-	least_ns = (unsigned __int128)span->pace_ns * paced / span->pace;
-	most_ns = least_ns + (span->enabled_ns - span->pace_ns);
+	if (span->cycles_ns >= span->enabled_ns)
+		return scale(count, span->enabled_cycles, running_cycles);
+	least_ns = (unsigned __int128)span->cycles_ns * running_cycles / span->enabled_cycles;
+	most_ns = least_ns + (span->enabled_ns - span->cycles_ns);
 	return scale(count, span->enabled_ns, MIN(MAX(running_ns, least_ns), most_ns));
 }
 
@@ -72,61 +52,84 @@ static uint64_t advance(uint64_t *last, uint64_t now)
 	return step;
 }
 
-static void add_interval(struct gpmu_tally *tally, const struct gpmu_sample *sample, size_t nr_cpus)
+/* Moves the paused part of @span to the gap, so that it is not estimated. */
+static void take_out_pause(struct gpmu_scaler *scaler, const struct gpmu_sample *sample,
+			   struct gpmu_span *span, uint64_t running_ns)
 {
-	struct gpmu_cell *cell = &tally->cell;
-	struct gpmu_value *value = &cell->value;
-	struct gpmu_span *waiting = &tally->waiting;
-	const struct gpmu_span span = {
-		.enabled_ns = advance(&value->enabled_ns, sample->enabled_ns),
-		.pace = advance(&tally->pace, sample->pace),
-		.pace_ns = advance(&tally->pace_ns, sample->pace_ns),
-	};
-	uint64_t count = advance(&value->raw, sample->count);
-	uint64_t running_ns = advance(&value->running_ns, sample->running_ns);
-	uint64_t paced = advance(&tally->paced, sample->paced);
-	uint64_t own = estimate(count, &span, running_ns, paced);
-	uint64_t waited_ns = waiting->enabled_ns;
+	const uint32_t paused_ms = sample->paused_ms - scaler->paused_ms;
+	uint64_t paused_ns;
 
+	scaler->paused_ms = sample->paused_ms;
+	if (!paused_ms || running_ns >= span->enabled_ns)
+		return;
+	/* The difference of two rounded figures may be up to a millisecond short. */
+	paused_ns = MIN((paused_ms + 1ULL) * 1000000, span->enabled_ns - running_ns);
+	span->enabled_ns -= paused_ns;
+	scaler->cell.gap_ns += paused_ns;
+	scaler->cell.incidents[GPMU_INCIDENT_PAUSED]++;
+}
+
+static void add_interval(struct gpmu_scaler *scaler, const struct gpmu_sample *sample,
+			 size_t nr_cpus)
+{
+	struct gpmu_cell *cell = &scaler->cell;
+	struct gpmu_value *value = &cell->value;
+	struct gpmu_span *waiting = &scaler->waiting;
+	struct gpmu_span span = {
+		.enabled_ns = advance(&value->enabled_ns, sample->enabled_ns),
+		.cycles_ns = advance(&scaler->cycles_ns, sample->cycles_ns),
+		.enabled_cycles = advance(&scaler->enabled_cycles, sample->enabled_cycles),
+	};
+	const uint64_t count = advance(&value->raw, sample->count);
+	const uint64_t running_ns = advance(&value->running_ns, sample->running_ns);
+	const uint64_t running_cycles = advance(&scaler->running_cycles, sample->running_cycles);
+	const uint64_t waited_ns = waiting->enabled_ns;
+	uint64_t own;
+
+	take_out_pause(scaler, sample, &span, running_ns);
+	own = estimate(count, &span, running_ns, running_cycles);
 	waiting->enabled_ns += span.enabled_ns;
-	waiting->pace += span.pace;
-	waiting->pace_ns += span.pace_ns;
-	cell->carried = 0;
-	cell->carried_ns = 0;
+	waiting->cycles_ns += span.cycles_ns;
+	waiting->enabled_cycles += span.enabled_cycles;
+	cell->late_count = 0;
+	cell->late_ns = 0;
 	if (!running_ns) {
 		cell->gap_ns += span.enabled_ns;
 	} else {
 		if (waited_ns && waited_ns <= MAX_WAIT_NS * (nr_cpus ? nr_cpus : 1)) {
-			uint64_t all = estimate(count, waiting, running_ns, paced);
+			uint64_t all = estimate(count, waiting, running_ns, running_cycles);
 
-			cell->carried = all > own ? all - own : 0;
-			cell->carried_ns = waited_ns;
+			cell->late_count = all > own ? all - own : 0;
+			cell->late_ns = waited_ns;
 			cell->gap_ns -= waited_ns;
 		}
 		*waiting = (struct gpmu_span){};
 	}
-	if (__builtin_add_overflow(value->count, own + cell->carried, &value->count))
+	if (__builtin_add_overflow(value->count, own + cell->late_count, &value->count))
 		value->count = UINT64_MAX;
 	value->crossings = sample->crossings;
-	value->flags = sample->flags;
-	cell->disturbances = sample->disturbances;
+	cell->marks = sample->marks;
+	cell->incidents[GPMU_INCIDENT_DISTURBED] = sample->disturbances;
+	cell->incidents[GPMU_INCIDENT_OFFLINE] = sample->outages;
 	gpmu_cell_derive_flags(cell);
 }
 
-void gpmu_tally_update(struct gpmu_tally *tally, const struct gpmu_sample *sample, size_t nr_cpus)
+void gpmu_scaler_update(struct gpmu_scaler *scaler, const struct gpmu_sample *sample,
+			size_t nr_cpus)
 {
-	struct gpmu_value *value = &tally->cell.value;
+	struct gpmu_value *value = &scaler->cell.value;
 
-	if (value->flags || sample->flags || sample->disturbances || !sample->running_ns ||
-	    sample->running_ns != sample->enabled_ns || sample->count < value->raw) {
-		add_interval(tally, sample, nr_cpus);
+	if ((value->flags | sample->marks | sample->disturbances | sample->outages) ||
+	    !sample->running_ns || sample->running_ns != sample->enabled_ns ||
+	    sample->count < value->raw) {
+		add_interval(scaler, sample, nr_cpus);
 		return;
 	}
 	/* The usual case: the event has run all along, and there is nothing to work out. */
 	value->count = value->raw = sample->count;
 	value->enabled_ns = value->running_ns = sample->enabled_ns;
 	value->crossings = sample->crossings;
-	tally->pace = sample->pace;
-	tally->paced = sample->paced;
-	tally->pace_ns = sample->pace_ns;
+	scaler->cycles_ns = sample->cycles_ns;
+	scaler->enabled_cycles = sample->enabled_cycles;
+	scaler->running_cycles = sample->running_cycles;
 }

@@ -1,78 +1,78 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* A set's life: choosing its back end, starting, stopping and reading. */
+/* A set's life: choosing its sources, starting and stopping. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "set/set.h"
 
-static bool is_counted_core(const struct gpmu_item *item)
+static const struct gpmu_source_ops *choose_source(struct gpmu_set *set,
+						   const struct gpmu_event *event, bool module)
 {
-	return item->event.source == GPMU_SOURCE_CORE && !item->event.refusal;
+	if (event->refusal)
+		return NULL;
+	/* CPU time comes with each of the module's rows. */
+	if (module &&
+	    (event->source == GPMU_SOURCE_CORE || event->kind == GPMU_EVENT_KIND_CPU_TIME))
+		return &gpmu_module_source;
+	if (event->kind == GPMU_EVENT_KIND_COUNT ||
+	    (event->kind == GPMU_EVENT_KIND_CPU_TIME && gpmu_events_perf_access(set->events)))
+		return &gpmu_perf_source;
+	return &gpmu_clock_source;
 }
 
-static enum gpmu_feed choose_feed(struct gpmu_set *set, const struct gpmu_item *item, bool module)
+static void close_sources(struct gpmu_set *set)
 {
-	if (item->event.refusal)
-		return GPMU_FEED_NONE;
-	if (item->event.source == GPMU_SOURCE_CORE && module)
-		return GPMU_FEED_MODULE;
-	if (item->event.source != GPMU_SOURCE_CLOCK)
-		return GPMU_FEED_PERF;
-	if (item->clock != GPMU_CLOCK_CPU)
-		return GPMU_FEED_CLOCK;
-	if (module)
-		return GPMU_FEED_MODULE_TIME;
-	return gpmu_events_perf_access(set->events) ? GPMU_FEED_PERF : GPMU_FEED_CLOCK;
+	for_each_source(source, set) if ((*source)->close)(*source)->close(set);
+	memset(set->sources, 0, sizeof(set->sources));
+	gpmu_alerts_close(set->alerts);
+	set->alerts = NULL;
 }
 
-static int take(struct gpmu_set *set, bool module)
+static int open_sources(struct gpmu_set *set, bool module)
 {
-	int err;
+	static const struct gpmu_source_ops *const all[] = { &gpmu_module_source, &gpmu_perf_source,
+							     &gpmu_clock_source };
+	size_t count = 0;
 
 	set->backend = module ? GPMU_BACKEND_GPMU : GPMU_BACKEND_PERF;
-	set->feeding = 0;
-	for (size_t i = 0; i < set->events->count; i++) {
-		set->feeds[i] = choose_feed(set, set->events->items[i], module);
-		set->feeding |= 1U << set->feeds[i];
+	for (size_t i = 0; i < set->events->count; i++)
+		set->source_of[i] = choose_source(set, &set->events->items[i]->event, module);
+	for (size_t s = 0; s < ARRAY_SIZE(all); s++) {
+		size_t i = 0;
+
+		while (i < set->events->count && set->source_of[i] != all[s])
+			i++;
+		if (i == set->events->count)
+			continue;
+		set->sources[count++] = all[s];
+		if (all[s]->open && all[s]->open(set)) {
+			close_sources(set);
+			return gpmu_failure();
+		}
 	}
-	err = module ? gpmu_module_create(set) : 0;
-	if (!err)
-		err = gpmu_perf_plan(set);
-	if (err)
-		gpmu_module_destroy(set);
-	return err;
+	return 0;
 }
 
-/* Whether the other back end might do better. A refused event is refused by both. */
-static bool is_obstacle(const struct gpmu_saved_error *error, bool module)
-{
-	return error->kind == GPMU_ERROR_NO_MODULE || error->kind == GPMU_ERROR_BUSY ||
-	       error->kind == GPMU_ERROR_PERMISSION ||
-	       (!module && error->kind == GPMU_ERROR_UNSUPPORTED);
-}
-
-static int take_either(struct gpmu_set *set, bool module)
+/* Falls back on perf_event where that might do better. A refused event is refused by both. */
+static int open_either(struct gpmu_set *set)
 {
 	struct gpmu_saved_error first;
-	const char *cause = first.message;
 
-	if (!take(set, module))
+	if (!open_sources(set, true))
 		return 0;
 	gpmu_error_save(&first);
-	if (!is_obstacle(&first, module))
+	if (first.kind != GPMU_ERROR_NO_MODULE && first.kind != GPMU_ERROR_BUSY &&
+	    first.kind != GPMU_ERROR_PERMISSION)
 		return gpmu_failure();
 	/* If both fail, the module's reason is the better one, provided that it is there. */
-	if (take(set, !module))
-		return (module ? first.kind != GPMU_ERROR_NO_MODULE :
-				 gpmu_error_kind() == GPMU_ERROR_NO_MODULE) ?
-			       gpmu_error_restore(&first) :
-			       gpmu_failure();
-
-	if (first.kind == GPMU_ERROR_NO_MODULE)
-		cause = "the gpmu module is not loaded";
-	if (asprintf(&set->note, "%.*s; counting through %s", (int)strcspn(cause, ";"), cause,
-		     module ? "perf_event" : "the gpmu module") >= 0)
+	if (open_sources(set, false))
+		return first.kind == GPMU_ERROR_NO_MODULE ? gpmu_failure() :
+							    gpmu_error_restore(&first);
+	gpmu_error_restore(&first);
+	if (asprintf(&set->note, "%s; counting through perf_event",
+		     first.kind == GPMU_ERROR_NO_MODULE ? "the gpmu module is not loaded" :
+							  gpmu_error_get_cause()) >= 0)
 		return 0;
 	set->note = NULL;
 	return gpmu_fail_memory();
@@ -81,17 +81,19 @@ static int take_either(struct gpmu_set *set, bool module)
 static int choose_backend(struct gpmu_set *set)
 {
 	const struct gpmu_events *events = set->events;
-	enum gpmu_backend wanted = events->machine->backend;
-	bool threshold = false, unjudged = false;
+	const enum gpmu_backend wanted = events->machine->backend;
+	bool threshold = false, unlisted = false;
 	size_t nr_core = 0;
 	int err;
 
 	for (size_t i = 0; i < events->count; i++) {
-		if (!is_counted_core(events->items[i]))
+		const struct gpmu_item *item = events->items[i];
+
+		if (item->event.source != GPMU_SOURCE_CORE || item->event.refusal)
 			continue;
 		nr_core++;
-		threshold |= events->items[i]->event.trigger != GPMU_TRIGGER_NONE;
-		unjudged |= events->items[i]->unjudged;
+		threshold |= item->event.trigger != GPMU_TRIGGER_NONE;
+		unlisted |= item->unlisted;
 	}
 	if (nr_core > GPMU_MAX_EVENTS)
 		return gpmu_fail_refusal(E2BIG,
@@ -100,28 +102,24 @@ static int choose_backend(struct gpmu_set *set)
 						 .limit = GPMU_MAX_EVENTS,
 					 },
 					 NULL);
-	if (threshold && (wanted == GPMU_BACKEND_PERF || unjudged))
-		return gpmu_fail(
-			GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
-			"thresholds need the gpmu module, and the perf back end has none; %s",
-			unjudged ? "the module cannot count these events on this processor" :
-				   "load the module and use --backend gpmu");
+	if (threshold && (wanted == GPMU_BACKEND_PERF || unlisted))
+		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
+				 "thresholds need the gpmu module, and the perf back end has none");
 	if (!nr_core) {
-		err = take(set, false);
+		err = open_sources(set, false);
 		if (wanted == GPMU_BACKEND_GPMU)
 			set->backend = wanted;
 		return err;
 	}
 	if (threshold || wanted == GPMU_BACKEND_GPMU)
-		return take(set, true);
-	if (unjudged || wanted == GPMU_BACKEND_PERF)
-		return take(set, false);
-	return take_either(set, wanted == GPMU_BACKEND_AUTO);
+		return open_sources(set, true);
+	return unlisted || wanted == GPMU_BACKEND_PERF ? open_sources(set, false) :
+							 open_either(set);
 }
 
 static int check_new(const struct gpmu_events *events, uint32_t flags)
 {
-	if (flags & ~(GPMU_SET_SUM_CPUS | GPMU_SET_NO_VERIFY | GPMU_SET_YIELD))
+	if (flags & ~(GPMU_SET_SUM_CPUS | GPMU_SET_NO_VERIFY))
 		return gpmu_fail_flags(flags);
 	if (!events->count)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "there is no event to count");
@@ -133,20 +131,17 @@ static int check_new(const struct gpmu_events *events, uint32_t flags)
 
 struct gpmu_set *gpmu_set_new(const struct gpmu_events *events, uint32_t flags)
 {
-	static uint64_t identities;
 	struct gpmu_set *set;
 
 	if (check_new(events, flags))
 		return NULL;
-	set = calloc(1, sizeof(*set) + events->count);
-	if (!set) {
-		gpmu_fail_memory();
+	set = gpmu_alloc(1, sizeof(*set) + events->count * sizeof(struct gpmu_source_ops *));
+	if (!set)
 		return NULL;
-	}
-	set->feeds = (uint8_t *)(set + 1);
+	set->source_of = (const struct gpmu_source_ops **)(set + 1);
 	set->flags = flags;
-	set->fd = -1;
-	set->identity = __atomic_add_fetch(&identities, 1, __ATOMIC_RELAXED);
+	set->epoll_fd = -1;
+	set->origin = gpmu_new_origin();
 	set->generation = gpmu_generation;
 	pthread_mutex_init(&set->lock, NULL);
 	set->events = gpmu_events_copy(events);
@@ -178,18 +173,22 @@ void gpmu_set_free(struct gpmu_set *set)
 {
 	if (!set)
 		return;
-	/* If another thread was changing the set at the fork, its memory cannot be trusted. */
+	/* If another thread was changing the set at the fork, its targets cannot be trusted. */
 	if (set->generation != gpmu_generation && pthread_mutex_trylock(&set->lock)) {
-		if (set->fd >= 0)
-			close(set->fd);
+		if (set->module)
+			gpmu_module_source.close(set);
 		return;
 	}
 	for (size_t i = 0; i < set->nr_targets; i++)
 		gpmu_target_free(set, set->targets[i]);
-	gpmu_module_destroy(set);
+	close_sources(set);
+	if (set->epoll_fd >= 0)
+		close(set->epoll_fd);
+	gpmu_cgroup_tree_free(set->cgroups);
+	gpmu_description_put(set->description);
 	gpmu_events_free(set->events);
 	free(set->targets);
-	free(set->channels);
+	free(set->places);
 	free(set->note);
 	free(set);
 }
@@ -209,6 +208,16 @@ const char *gpmu_set_note(const struct gpmu_set *set)
 	return set->note;
 }
 
+uint64_t gpmu_set_id(const struct gpmu_set *set)
+{
+	return set->id;
+}
+
+struct gpmu_alerts *gpmu_set_alerts(const struct gpmu_set *set)
+{
+	return set->alerts;
+}
+
 int gpmu_set_lock(struct gpmu_set *set)
 {
 	if (set->generation != gpmu_generation)
@@ -224,13 +233,10 @@ uint64_t gpmu_set_elapsed(const struct gpmu_set *set)
 	return set->elapsed_ns + (set->running ? gpmu_now_ns() - set->started_ns : 0);
 }
 
-static void switch_others(struct gpmu_set *set, bool on)
+/* Switches every source but the module, which is the only one that can fail to. */
+static void enable_others(struct gpmu_set *set, bool on)
 {
-	for (size_t i = 0; i < set->nr_targets; i++) {
-		if (set->feeding & 1U << GPMU_FEED_CLOCK)
-			gpmu_clock_fold(set, set->targets[i]);
-		gpmu_perf_switch(set, set->targets[i], on);
-	}
+	for_each_source(source, set) if (*source != &gpmu_module_source)(*source)->enable(set, on);
 	if (on)
 		set->started_ns = gpmu_now_ns();
 	else
@@ -246,10 +252,10 @@ int gpmu_set_start(struct gpmu_set *set)
 	if (err)
 		return err;
 	if (!set->running) {
-		switch_others(set, true);
-		err = gpmu_module_command(set, GPMU_IOC_START, 0);
+		enable_others(set, true);
+		err = set->module ? gpmu_module_source.enable(set, true) : 0;
 		if (err)
-			switch_others(set, false);
+			enable_others(set, false);
 	}
 	pthread_mutex_unlock(&set->lock);
 	return err;
@@ -262,78 +268,27 @@ int gpmu_set_stop(struct gpmu_set *set)
 	if (err)
 		return err;
 	if (set->running) {
-		err = gpmu_module_command(set, GPMU_IOC_STOP, 0);
+		err = set->module ? gpmu_module_source.enable(set, false) : 0;
 		if (!err)
-			switch_others(set, false);
+			enable_others(set, false);
 	}
 	pthread_mutex_unlock(&set->lock);
 	return err;
 }
 
-static void collect_others(const struct gpmu_set *set, struct gpmu_target *target)
+int gpmu_set_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries, uint64_t *seq)
 {
-	if (set->fd < 0)
-		memset(target->row_flags, 0, target->nr_rows * sizeof(*target->row_flags));
-	if (set->feeding & 1U << GPMU_FEED_PERF)
-		gpmu_perf_collect(set, target);
-	if (set->feeding & 1U << GPMU_FEED_CLOCK)
-		gpmu_clock_collect(set, target);
-}
+	uint64_t last = 0;
+	int err = gpmu_set_lock(set);
 
-int gpmu_set_collect(struct gpmu_set *set)
-{
-	if (set->fd >= 0 && gpmu_module_collect(set))
-		return gpmu_failure();
-	set->serial++;
-	if (set->feeding & (1U << GPMU_FEED_PERF | 1U << GPMU_FEED_CLOCK))
-		for (size_t i = 0; i < set->nr_targets; i++)
-			collect_others(set, set->targets[i]);
-	return 0;
-}
-
-static void copy_out(const struct gpmu_set *set, struct gpmu_snapshot *snapshot)
-{
-	struct gpmu_cell *cell = snapshot->cells;
-	struct gpmu_row *row = snapshot->rows;
-
-	for (size_t i = 0; i < set->nr_targets; i++) {
-		const struct gpmu_target *target = set->targets[i];
-		const bool by_cpu = target->nr_cpus && !(set->flags & GPMU_SET_SUM_CPUS);
-		const uint32_t gone = set->fd < 0 && gpmu_target_gone(target) ? GPMU_ROW_GONE : 0;
-
-		for (size_t j = 0; j < target->nr_rows; j++)
-			*row++ = (struct gpmu_row){
-				.target = target->id,
-				.place = { by_cpu ? target->cpus[j] : -1, -1, -1, -1, -1 },
-				.nr_cpus = gpmu_target_row_cpus(target),
-				.flags = target->row_flags[j] | gone,
-			};
-		for (size_t j = 0; j < target->nr_rows * snapshot->nr_events; j++)
-			*cell++ = target->tallies[j].cell;
-	}
-}
-
-struct gpmu_snapshot *gpmu_set_read(struct gpmu_set *set)
-{
-	struct gpmu_snapshot *snapshot;
-
-	if (gpmu_set_lock(set))
-		return NULL;
-	if (set->fast_reader)
-		__atomic_store_n(set->fast_reader, NULL, __ATOMIC_RELAXED);
-	snapshot = gpmu_snapshot_new(set->nr_rows, set->events->count);
-	if (snapshot && gpmu_set_collect(set)) {
-		gpmu_snapshot_free(snapshot);
-		snapshot = NULL;
-	}
-	if (snapshot) {
-		snapshot->set = set->identity;
-		snapshot->serial = set->serial;
-		snapshot->time_ns = gpmu_now_ns();
-		snapshot->elapsed_ns =
-			set->elapsed_ns + (set->running ? snapshot->time_ns - set->started_ns : 0);
-		copy_out(set, snapshot);
-	}
+	if (err)
+		return err;
+	if (deliveries)
+		memset(deliveries, 0, set->events->count * sizeof(*deliveries));
+	for_each_source(source, set) if (!err && (*source)->flush)
+		err = (*source)->flush(set, deliveries, &last);
 	pthread_mutex_unlock(&set->lock);
-	return snapshot;
+	if (!err && seq)
+		*seq = last;
+	return err;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * A set's events come from up to three places: the module, perf_event, and clocks that the library
- * reads itself. Each feeds its own events' tallies.
+ * A set's counts come from up to three sources: the module, perf_event, and clocks that the library
+ * reads itself. Each source updates the scalers of its own events.
  */
 #ifndef GPMU_PRIVATE_SET_H
 #define GPMU_PRIVATE_SET_H
@@ -9,96 +9,100 @@
 #include <pthread.h>
 
 #include "cpus.h"
-#include "event/events.h"
-#include "snapshot/snapshot.h"
-
-/* Where an event's count comes from. */
-enum gpmu_feed {
-	GPMU_FEED_NONE, /* it was refused */
-	GPMU_FEED_MODULE,
-	GPMU_FEED_MODULE_TIME, /* CPU time, which comes with each of the module's rows */
-	GPMU_FEED_PERF,
-	GPMU_FEED_CLOCK,
-};
-
-/* Indexed by enum gpmu_clock. */
-struct gpmu_times {
-	uint64_t ns[GPMU_CLOCK_SYSTEM + 1];
-};
-
-/* clock.c */
-struct gpmu_clocks {
-	struct gpmu_times last, total;
-	struct gpmu_times reaped_before; /* the caller's children's, when the target was added */
-	bool command; /* the caller will reap the task, and so get its times */
-	bool ended; /* @last has all the time that the task ever took */
-	bool lost; /* @total lacks a span that /proc could not tell of */
-};
+#include "set/scale.h"
 
 struct gpmu_target {
-	int id;
-	enum gpmu_ioc_kind kind;
-	int object; /* as for GPMU_IOC_ADD */
+	struct gpmu_target_info info;
 	uint32_t flags; /* GPMU_ADD_* */
+	bool attached; /* the sources count it; false only for a cgroup that could not be renewed */
+	bool watched; /* pinned in the set's tree of cgroups */
+	bool remade; /* that tree has told of a new cgroup at its path */
 	bool listed; /* among the set's tasks */
+	pid_t process; /* a listed task's */
 	int *cpus;
 	size_t nr_cpus; /* 0 for tasks */
 	size_t nr_rows;
 	uint32_t *row_flags;
-	struct gpmu_tally *tallies; /* by row, then by event */
+	struct gpmu_scaler *scalers; /* by row, then by event */
+	struct gpmu_cell *earlier; /* likewise: the totals of a cgroup's predecessors, or NULL */
+	uint32_t misses; /* how often the target ran before the set could count it */
 
-	struct gpmu_slot *slots; /* perf.c: one for each CPU or thread */
-	size_t nr_slots;
-	bool unsettled; /* perf.c: threads kept coming while it was added, and one may be missed */
-	struct gpmu_clocks clocks;
-	char name[]; /* for messages */
+	/* Each source's own. */
+	struct gpmu_perf_target *perf;
+	struct gpmu_clocks *clocks;
+	char *path; /* a cgroup's directory */
+	char title[]; /* for messages */
 };
+
+/* The set is locked for every call but open() and close(). Calls with nothing to do are NULL. */
+struct gpmu_source_ops {
+	/* Takes what the source's events need. close() is called even if this fails. */
+	int (*open)(struct gpmu_set *set);
+	void (*close)(struct gpmu_set *set);
+	int (*add)(struct gpmu_set *set, struct gpmu_target *target);
+	/* Stops counting a target that was added. */
+	void (*remove)(struct gpmu_set *set, struct gpmu_target *target);
+	/* Frees what add() made, even if that failed. It must be harmless in a child after fork(). */
+	void (*release)(struct gpmu_set *set, struct gpmu_target *target);
+	/* Called before @set->running changes. */
+	int (*enable)(struct gpmu_set *set, bool on);
+	/* Brings the scalers and the row flags up to date. @verify asks for the costlier checks. */
+	int (*collect)(struct gpmu_set *set, bool verify);
+	/* Serves the descriptors that the source gave to gpmu_set_watch(). */
+	void (*follow)(struct gpmu_set *set);
+	/* As gpmu_set_flush(), for the events of this source. @seq is not NULL. */
+	int (*flush)(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries, uint64_t *seq);
+};
+
+extern const struct gpmu_source_ops gpmu_module_source, gpmu_perf_source, gpmu_clock_source;
 
 struct gpmu_set {
 	/* Fixed by gpmu_set_new(). */
 	struct gpmu_events *events;
-	uint8_t *feeds; /* enum gpmu_feed, by event */
+	const struct gpmu_source_ops **source_of; /* by event; NULL for one that was refused */
+	const struct gpmu_source_ops *sources[4]; /* those in use, the module first, then NULL */
 	uint32_t flags;
-	uint32_t feeding; /* mask by enum gpmu_feed */
 	enum gpmu_backend backend;
-	uint64_t identity;
+	uint64_t origin;
+	uint64_t id; /* the module's for it */
 	unsigned int generation;
 	char *note;
-
-	int fd; /* the module's set, or -1 */
-	uint64_t id;
 	struct gpmu_alerts *alerts;
-	uint16_t module_events[GPMU_MAX_EVENTS]; /* each one's index in the list */
-	size_t nr_module_events;
+	struct gpmu_module_set *module; /* the module's own, or NULL if it is not a source */
+	struct gpmu_perf_set *perf; /* likewise */
 
-	struct gpmu_channel *channels; /* perf.c */
-	size_t nr_channels;
-
-	pthread_mutex_t lock; /* guards the rest, and the targets' contents */
-	struct gpmu_target **targets; /* by id */
+	pthread_mutex_t lock; /* guards the rest, and the contents of the targets and the sources */
+	struct gpmu_target **targets; /* by number */
 	size_t nr_targets, max_targets;
 	void *tasks; /* for tsearch(): the task targets of a set that the module does not count */
 	size_t nr_rows;
-	int next_id;
+	int next_number;
+	struct gpmu_description *description; /* NULL from a change of targets to the next read */
+	struct gpmu_place *places; /* by CPU */
+	size_t nr_places;
+	int epoll_fd; /* -1 until it is needed */
+	struct gpmu_cgroup_tree *cgroups; /* NULL until gpmu_set_get_fd() */
+	bool any_remade;
 	bool running;
 	uint64_t started_ns;
 	uint64_t elapsed_ns; /* up to the last stop */
 	uint64_t serial;
-	void *module_rows;
-	size_t module_capacity;
-	/* A struct gpmu_counter's thread. Clearing it makes its next read look at the tallies. */
+	/* A struct gpmu_counter's thread. Clearing it makes its next read look at the scalers. */
 	const void **fast_reader;
 };
 
+#define for_each_source(source, set) \
+	for (const struct gpmu_source_ops *const *source = (set)->sources; *source; source++)
+
 static inline bool gpmu_target_is_task(const struct gpmu_target *target)
 {
-	return target->kind == GPMU_KIND_THREAD || target->kind == GPMU_KIND_PROCESS;
+	return gpmu_kind_is_task(target->info.kind);
 }
 
-static inline struct gpmu_tally *gpmu_target_tallies(const struct gpmu_set *set,
-						     const struct gpmu_target *target, size_t row)
+static inline struct gpmu_scaler *gpmu_target_scalers(const struct gpmu_set *set,
+						      const struct gpmu_target *target, size_t row)
 {
-	return &target->tallies[row * set->events->count];
+	return &target->scalers[row * set->events->count];
 }
 
 /* How many CPUs each of a target's rows covers. */
@@ -109,36 +113,29 @@ static inline size_t gpmu_target_row_cpus(const struct gpmu_target *target)
 
 /* set.c */
 int gpmu_set_lock(struct gpmu_set *set); /* fails in a child of the set's creator */
-int gpmu_set_collect(struct gpmu_set *set); /* brings every tally up to date */
 uint64_t gpmu_set_elapsed(const struct gpmu_set *set);
 
+/* read.c */
+int gpmu_set_collect(struct gpmu_set *set, bool verify);
+
 /* target.c */
+int gpmu_target_attach(struct gpmu_set *set, struct gpmu_target *target);
+void gpmu_target_detach(struct gpmu_set *set, struct gpmu_target *target);
 void gpmu_target_free(struct gpmu_set *set, struct gpmu_target *target);
+void gpmu_set_forget_description(struct gpmu_set *set);
+bool gpmu_target_gone(const struct gpmu_target *target);
 int gpmu_fail_target(int code, const struct gpmu_target *target);
 
-/* module.c */
-int gpmu_module_create(struct gpmu_set *set);
-void gpmu_module_destroy(struct gpmu_set *set);
-int gpmu_module_add(struct gpmu_set *set, const struct gpmu_target *target,
-		    const struct gpmu_cpus *cpus);
-int gpmu_module_command(const struct gpmu_set *set, unsigned long request, unsigned long argument);
-int gpmu_module_collect(struct gpmu_set *set);
+/* cgroup.c */
+int gpmu_cgroup_open(const struct gpmu_target *target);
+uint64_t gpmu_cgroup_id(const char *path); /* 0 if there is no such directory */
+bool gpmu_cgroup_has_run(const char *path);
+int gpmu_cgroups_follow(struct gpmu_set *set);
+void gpmu_cgroup_watch(struct gpmu_set *set, struct gpmu_target *target);
+bool gpmu_cgroup_renew(struct gpmu_set *set, struct gpmu_target *target, bool promptly);
+int gpmu_set_watch(struct gpmu_set *set, int fd); /* makes @fd part of gpmu_set_get_fd() */
 
-/* perf-plan.c */
-int gpmu_perf_plan(struct gpmu_set *set);
-
-/* perf.c */
-int gpmu_perf_add(const struct gpmu_set *set, struct gpmu_target *target);
-void gpmu_perf_remove(const struct gpmu_set *set, struct gpmu_target *target);
-
-/* perf-read.c */
-void gpmu_perf_switch(const struct gpmu_set *set, struct gpmu_target *target, bool on);
-void gpmu_perf_collect(const struct gpmu_set *set, struct gpmu_target *target);
-
-/* clock.c */
-int gpmu_clock_add(const struct gpmu_set *set, struct gpmu_target *target);
-void gpmu_clock_fold(const struct gpmu_set *set, struct gpmu_target *target);
-void gpmu_clock_collect(const struct gpmu_set *set, struct gpmu_target *target);
-bool gpmu_target_gone(const struct gpmu_target *target);
+/* source-module.c */
+void *gpmu_module_map_page(const struct gpmu_set *set); /* NULL if the set cannot have one */
 
 #endif

@@ -3,59 +3,25 @@
  * The events that need neither the module nor perf_event: duration_time, user_time, system_time,
  * and task-clock for someone who can use neither of those.
  */
-#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "set/set.h"
 
-/* From /proc/PID/stat. The times are in ticks. */
-struct task_stat {
-	char state;
-	unsigned long long parent, user, system, reaped_user, reaped_system, threads;
+/* Indexed by enum gpmu_event_kind. */
+struct gpmu_times {
+	uint64_t ns[GPMU_EVENT_KIND_SYSTEM_TIME + 1];
 };
 
-static bool read_stat(const struct gpmu_target *target, struct task_stat *stat)
-{
-	char text[1024];
-	const char *rest;
-
-	gpmu_read_text(text, sizeof(text),
-		       target->kind == GPMU_KIND_THREAD ? "/proc/%d/task/%d/stat" : "/proc/%d/stat",
-		       target->object, target->object);
-	/* The task's name, in parentheses, may hold anything. */
-	rest = strrchr(text, ')');
-	return rest &&
-	       sscanf(rest,
-		      ") %c %llu %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu %llu %llu %llu %*s %*s %llu",
-		      &stat->state, &stat->parent, &stat->user, &stat->system, &stat->reaped_user,
-		      &stat->reaped_system, &stat->threads) == 7;
-}
-
-static bool has_ended(const struct gpmu_target *target, const struct task_stat *stat)
-{
-	return stat->state == 'Z' && (target->kind == GPMU_KIND_THREAD || stat->threads <= 1);
-}
-
-/* Not from /proc, which also fails for lack of a descriptor. */
-static bool is_reaped(const struct gpmu_target *target)
-{
-	return kill(target->object, 0) && errno == ESRCH;
-}
-
-bool gpmu_target_gone(const struct gpmu_target *target)
-{
-	struct task_stat stat;
-
-	if (target->kind == GPMU_KIND_CGROUP)
-		return faccessat(target->object, "cgroup.procs", F_OK, 0);
-	if (!gpmu_target_is_task(target))
-		return false;
-	return read_stat(target, &stat) ? has_ended(target, &stat) : is_reaped(target);
-}
+struct gpmu_clocks {
+	struct gpmu_times last, total;
+	struct gpmu_times reaped_before; /* the caller's children's, when the target was added */
+	bool command; /* the caller will reap the task, and so get its times */
+	bool ended; /* @last has all the time that the task ever took */
+	bool lost; /* @total lacks a span that /proc could not tell of */
+};
 
 static struct gpmu_times times_of_reaped(void)
 {
@@ -63,11 +29,12 @@ static struct gpmu_times times_of_reaped(void)
 	struct rusage usage;
 
 	getrusage(RUSAGE_CHILDREN, &usage);
-	times.ns[GPMU_CLOCK_USER] =
+	times.ns[GPMU_EVENT_KIND_USER_TIME] =
 		usage.ru_utime.tv_sec * 1000000000ULL + usage.ru_utime.tv_usec * 1000ULL;
-	times.ns[GPMU_CLOCK_SYSTEM] =
+	times.ns[GPMU_EVENT_KIND_SYSTEM_TIME] =
 		usage.ru_stime.tv_sec * 1000000000ULL + usage.ru_stime.tv_usec * 1000ULL;
-	times.ns[GPMU_CLOCK_CPU] = times.ns[GPMU_CLOCK_USER] + times.ns[GPMU_CLOCK_SYSTEM];
+	times.ns[GPMU_EVENT_KIND_CPU_TIME] =
+		times.ns[GPMU_EVENT_KIND_USER_TIME] + times.ns[GPMU_EVENT_KIND_SYSTEM_TIME];
 	return times;
 }
 
@@ -77,13 +44,13 @@ static uint64_t own_cpu_time(const struct gpmu_target *target)
 	clockid_t clock;
 	char text[80];
 
-	if (target->kind == GPMU_KIND_PROCESS) {
-		if (clock_getcpuclockid(target->object, &clock))
+	if (target->info.kind == GPMU_KIND_PROCESS) {
+		if (clock_getcpuclockid((pid_t)target->info.id, &clock))
 			return 0;
-	} else if (target->object == gettid()) {
+	} else if ((pid_t)target->info.id == gettid()) {
 		clock = CLOCK_THREAD_CPUTIME_ID;
 	} else {
-		gpmu_read_text(text, sizeof(text), "/proc/%d/schedstat", target->object);
+		gpmu_read_text(text, sizeof(text), "/proc/%d/schedstat", (pid_t)target->info.id);
 		return strtoull(text, NULL, 10);
 	}
 	return clock_gettime(clock, &time) ? 0 : time.tv_sec * 1000000000ULL + time.tv_nsec;
@@ -93,26 +60,26 @@ static uint64_t own_cpu_time(const struct gpmu_target *target)
 static struct gpmu_times task_times(const struct gpmu_set *set, struct gpmu_target *target)
 {
 	const uint64_t tick_ns = 1000000000 / sysconf(_SC_CLK_TCK);
-	struct gpmu_clocks *clocks = &target->clocks;
+	struct gpmu_clocks *clocks = target->clocks;
 	struct gpmu_times times = {};
-	struct task_stat stat;
+	struct gpmu_task_stat stat;
 	uint64_t own_ns;
 
 	if (clocks->ended)
 		return times;
 	/* First, so that a task which vanishes meanwhile fails the next step. */
 	own_ns = own_cpu_time(target);
-	if (read_stat(target, &stat)) {
+	if (gpmu_task_read_stat(target->info.kind, (pid_t)target->info.id, &stat)) {
 		if (!(target->flags & GPMU_ADD_NEW_PROCESSES))
 			stat.reaped_user = stat.reaped_system = 0;
-		times.ns[GPMU_CLOCK_USER] = (stat.user + stat.reaped_user) * tick_ns;
-		times.ns[GPMU_CLOCK_SYSTEM] = (stat.system + stat.reaped_system) * tick_ns;
-		times.ns[GPMU_CLOCK_CPU] =
+		times.ns[GPMU_EVENT_KIND_USER_TIME] = (stat.user + stat.reaped_user) * tick_ns;
+		times.ns[GPMU_EVENT_KIND_SYSTEM_TIME] =
+			(stat.system + stat.reaped_system) * tick_ns;
+		times.ns[GPMU_EVENT_KIND_CPU_TIME] =
 			own_ns + (stat.reaped_user + stat.reaped_system) * tick_ns;
-		clocks->command = (target->flags & GPMU_ADD_ON_EXEC) &&
-				  (pid_t)stat.parent == getpid();
-		clocks->ended = !clocks->command && has_ended(target, &stat);
-	} else if (!is_reaped(target)) {
+		clocks->command = (target->flags & GPMU_ADD_ON_EXEC) && stat.parent == getpid();
+		clocks->ended = !clocks->command && stat.ended;
+	} else if (!gpmu_task_is_reaped((pid_t)target->info.id)) {
 		clocks->lost = true;
 	} else if (clocks->command) {
 		times = times_of_reaped();
@@ -129,8 +96,8 @@ static struct gpmu_times task_times(const struct gpmu_set *set, struct gpmu_targ
 static int find_task_clock(const struct gpmu_set *set)
 {
 	for (size_t i = 0; i < set->events->count; i++)
-		if (set->feeds[i] == GPMU_FEED_CLOCK &&
-		    set->events->items[i]->clock != GPMU_CLOCK_DURATION)
+		if (set->source_of[i] == &gpmu_clock_source &&
+		    set->events->items[i]->event.kind != GPMU_EVENT_KIND_DURATION)
 			return (int)i;
 	return -1;
 }
@@ -141,42 +108,42 @@ static struct gpmu_times read_times(const struct gpmu_set *set, struct gpmu_targ
 
 	if (find_task_clock(set) >= 0)
 		times = task_times(set, target);
-	times.ns[GPMU_CLOCK_DURATION] = gpmu_set_elapsed(set);
+	times.ns[GPMU_EVENT_KIND_DURATION] = gpmu_set_elapsed(set);
 	return times;
 }
 
-int gpmu_clock_add(const struct gpmu_set *set, struct gpmu_target *target)
+static int clock_add(struct gpmu_set *set, struct gpmu_target *target)
 {
 	const int index = find_task_clock(set);
 
-	if (!(set->feeding & 1U << GPMU_FEED_CLOCK))
-		return 0;
 	if (index >= 0 && !gpmu_target_is_task(target)) {
-		if (set->events->items[index]->clock == GPMU_CLOCK_CPU)
-			gpmu_fail_perf(EACCES, target->name);
+		if (set->events->items[index]->event.kind == GPMU_EVENT_KIND_CPU_TIME)
+			gpmu_fail_perf(EACCES, target->title);
 		else
 			gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
 				  "%s is kept for commands, processes and threads, not for %s",
-				  set->events->items[index]->event.name, target->name);
+				  set->events->items[index]->event.name, target->title);
 		return gpmu_blame(index);
 	}
 	if (gpmu_target_gone(target))
 		return gpmu_fail_target(gpmu_target_is_task(target) ? ESRCH : ENOENT, target);
-	target->clocks.reaped_before = times_of_reaped();
-	target->clocks.last = read_times(set, target);
+	target->clocks = gpmu_alloc(1, sizeof(*target->clocks));
+	if (!target->clocks)
+		return gpmu_failure();
+	target->clocks->reaped_before = times_of_reaped();
+	target->clocks->last = read_times(set, target);
 	return 0;
 }
 
-/* Call before the set starts or stops. */
-void gpmu_clock_fold(const struct gpmu_set *set, struct gpmu_target *target)
+static void update_totals(const struct gpmu_set *set, struct gpmu_target *target)
 {
 	const struct gpmu_times now = read_times(set, target);
-	struct gpmu_clocks *clocks = &target->clocks;
+	struct gpmu_clocks *clocks = target->clocks;
 
 	for (size_t i = 0; i < ARRAY_SIZE(now.ns); i++) {
 		if (now.ns[i] <= clocks->last.ns[i])
 			continue;
-		if (set->running || i == GPMU_CLOCK_DURATION)
+		if (set->running || i == GPMU_EVENT_KIND_DURATION)
 			clocks->total.ns[i] += now.ns[i] - clocks->last.ns[i];
 		clocks->last.ns[i] = now.ns[i];
 	}
@@ -197,40 +164,65 @@ static bool has_children(const struct gpmu_target *target)
 	bool found = false;
 	int count;
 
-	if (target->kind == GPMU_KIND_THREAD)
-		return thread_has_children(target->object);
-	count = gpmu_list_threads(target->object, &tids);
+	if (target->info.kind == GPMU_KIND_THREAD)
+		return thread_has_children((pid_t)target->info.id);
+	count = gpmu_list_threads((pid_t)target->info.id, &tids);
 	for (int i = 0; i < count && !found; i++)
 		found = thread_has_children(tids[i]);
 	free(tids);
 	return found;
 }
 
-void gpmu_clock_collect(const struct gpmu_set *set, struct gpmu_target *target)
+static void collect_target(const struct gpmu_set *set, struct gpmu_target *target)
 {
-	const uint64_t *total = target->clocks.total.ns;
+	const uint64_t *total = target->clocks->total.ns;
 	bool missed;
 
-	gpmu_clock_fold(set, target);
-	missed = target->clocks.lost || ((target->flags & GPMU_ADD_NEW_PROCESSES) &&
-					 find_task_clock(set) >= 0 && has_children(target));
+	update_totals(set, target);
+	missed = target->clocks->lost || ((target->flags & GPMU_ADD_NEW_PROCESSES) &&
+					  find_task_clock(set) >= 0 && has_children(target));
 	for (size_t i = 0; i < set->events->count; i++) {
-		const enum gpmu_clock clock = set->events->items[i]->clock;
+		const enum gpmu_event_kind clock = set->events->items[i]->event.kind;
 		struct gpmu_sample sample = {
 			.count = total[clock],
-			.enabled_ns = total[GPMU_CLOCK_DURATION],
-			.running_ns = total[GPMU_CLOCK_DURATION],
+			.enabled_ns = total[GPMU_EVENT_KIND_DURATION],
+			.running_ns = total[GPMU_EVENT_KIND_DURATION],
 		};
 
-		if (set->feeds[i] != GPMU_FEED_CLOCK)
+		if (set->source_of[i] != &gpmu_clock_source)
 			continue;
-		if (clock != GPMU_CLOCK_DURATION && missed)
-			sample.flags = GPMU_COUNT_MISSED;
-		for (size_t row = 0; row < target->nr_rows; row++) {
-			struct gpmu_tally *tally = &gpmu_target_tallies(set, target, row)[i];
-
-			tally->cell.wall_clock = clock == GPMU_CLOCK_DURATION;
-			gpmu_tally_update(tally, &sample, 1);
-		}
+		if (clock != GPMU_EVENT_KIND_DURATION && missed)
+			sample.marks = GPMU_COUNT_MISSED;
+		for (size_t row = 0; row < target->nr_rows; row++)
+			gpmu_scaler_update(&gpmu_target_scalers(set, target, row)[i], &sample, 1);
 	}
 }
+
+static int clock_collect(struct gpmu_set *set, bool verify)
+{
+	for (size_t i = 0; i < set->nr_targets; i++)
+		if (set->targets[i]->attached)
+			collect_target(set, set->targets[i]);
+	return 0;
+}
+
+static int clock_enable(struct gpmu_set *set, bool on)
+{
+	for (size_t i = 0; i < set->nr_targets; i++)
+		if (set->targets[i]->attached)
+			update_totals(set, set->targets[i]);
+	return 0;
+}
+
+static void clock_release(struct gpmu_set *set, struct gpmu_target *target)
+{
+	free(target->clocks);
+	target->clocks = NULL;
+}
+
+const struct gpmu_source_ops gpmu_clock_source = {
+	.add = clock_add,
+	.release = clock_release,
+	.enable = clock_enable,
+	.collect = clock_collect,
+};

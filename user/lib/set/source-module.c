@@ -1,21 +1,32 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* The module's back end: one descriptor for a set's core events, on all of its targets. */
+/* The module as a source: one descriptor for a set's core events, on all of its targets. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "module/netlink.h"
 #include "set/set.h"
 
+struct gpmu_module_set {
+	int fd;
+	uint16_t events[GPMU_MAX_EVENTS]; /* the index in the set's list of each core event */
+	size_t nr_events;
+	bool has_cpu_time; /* some event is the rows' enabled time */
+	size_t nr_rows; /* of the targets that the module has */
+	void *rows;
+	size_t max_rows;
+};
+
 static int fail_refused(const struct gpmu_set *set, int code,
 			const struct gpmu_ioc_refusal *refusal, const char *subject)
 {
 	int index = -1;
 
-	if (refusal->event >= 0 && (size_t)refusal->event < set->nr_module_events) {
-		index = set->module_events[refusal->event];
+	if (refusal->event >= 0 && (size_t)refusal->event < set->module->nr_events) {
+		index = set->module->events[refusal->event];
 		subject = set->events->items[index]->event.name;
 	}
 	gpmu_fail_refusal(code, refusal, subject);
@@ -25,42 +36,29 @@ static int fail_refused(const struct gpmu_set *set, int code,
 /* Returns whether any event has a threshold. */
 static bool describe_events(struct gpmu_set *set, struct gpmu_ioc_event *out)
 {
-	bool threshold = false, led = false;
+	struct gpmu_module_set *module = set->module;
+	bool threshold = false, has_leader = false;
 
-	set->nr_module_events = 0;
 	for (size_t i = 0; i < set->events->count; i++) {
 		const struct gpmu_event *event = &set->events->items[i]->event;
 
 		/* A group's first event may be one that the module does not count. */
-		led &= !!(event->flags & GPMU_EVENT_MEMBER);
-		if (set->feeds[i] != GPMU_FEED_MODULE)
+		has_leader &= !!(event->flags & GPMU_EVENT_MEMBER);
+		if (set->source_of[i] != &gpmu_module_source)
 			continue;
-		out->config = event->config;
-		out->flags = led ? event->flags : event->flags & ~GPMU_EVENT_MEMBER;
-		out->trigger = event->trigger;
-		out->threshold = event->threshold;
-		out->window_ns = event->window_ns;
-		out->clear_below = event->clear_below;
-		if (event->trigger) {
-			strncpy(out->name, event->label ?: event->name, sizeof(out->name) - 1);
-			threshold = true;
+		if (event->source != GPMU_SOURCE_CORE) {
+			module->has_cpu_time = true;
+			continue;
 		}
-		led = true;
+		*out = gpmu_event_to_ioc(event);
+		if (!has_leader)
+			out->flags &= ~GPMU_EVENT_MEMBER;
+		threshold |= event->trigger != GPMU_TRIGGER_NONE;
+		has_leader = true;
 		out++;
-		set->module_events[set->nr_module_events++] = i;
+		module->events[module->nr_events++] = i;
 	}
 	return threshold;
-}
-
-static int ioctl_create(int fd, struct gpmu_ioc_create *request)
-{
-	const int result = ioctl(fd, GPMU_IOC_CREATE, request);
-
-	if (!result || errno != EINVAL || !(request->flags & GPMU_CREATE_YIELD))
-		return result;
-	/* After an upgrade, version 1.0 of the module may still be loaded. */
-	request->flags &= ~GPMU_CREATE_YIELD;
-	return ioctl(fd, GPMU_IOC_CREATE, request);
 }
 
 static int create(struct gpmu_set *set, struct gpmu_ioc_event *events)
@@ -68,15 +66,14 @@ static int create(struct gpmu_set *set, struct gpmu_ioc_event *events)
 	const bool threshold = describe_events(set, events);
 	struct gpmu_ioc_create request = {
 		.size = sizeof(request),
-		.flags = set->flags & GPMU_SET_YIELD ? GPMU_CREATE_YIELD : 0,
 		.events = (uintptr_t)events,
-		.nr_events = set->nr_module_events,
+		.nr_events = set->module->nr_events,
 		.refusal.event = -1,
 	};
 
-	set->fd = gpmu_device_open(threshold ? "a threshold" : "--backend gpmu");
-	if (set->fd < 0)
-		return set->fd;
+	set->module->fd = gpmu_device_open(threshold ? "a threshold" : GPMU_MODULE_BACKEND);
+	if (set->module->fd < 0)
+		return gpmu_failure();
 	if (threshold) {
 		set->alerts = gpmu_alerts_open_owner(set);
 		if (!set->alerts)
@@ -84,53 +81,75 @@ static int create(struct gpmu_set *set, struct gpmu_ioc_event *events)
 		request.flags |= GPMU_CREATE_ALERT_FD;
 		request.alert_fd = gpmu_alerts_fd(set->alerts);
 	}
-	if (ioctl_create(set->fd, &request))
+	if (ioctl(set->module->fd, GPMU_IOC_CREATE, &request))
 		return fail_refused(set, errno, &request.refusal, "these events");
 	set->id = request.id;
 	return 0;
 }
 
-int gpmu_module_create(struct gpmu_set *set)
+static int module_open(struct gpmu_set *set)
 {
-	struct gpmu_ioc_event *events = calloc(set->events->count, sizeof(*events));
-	int err = events ? create(set, events) : gpmu_fail_memory();
+	struct gpmu_ioc_event *events;
+	int err;
 
+	set->module = gpmu_alloc(1, sizeof(*set->module));
+	if (!set->module)
+		return gpmu_failure();
+	set->module->fd = -1;
+	events = gpmu_alloc(set->events->count, sizeof(*events));
+	err = events ? create(set, events) : gpmu_failure();
 	free(events);
 	return err;
 }
 
-void gpmu_module_destroy(struct gpmu_set *set)
+static void module_close(struct gpmu_set *set)
 {
-	if (set->fd >= 0)
-		close(set->fd);
-	if (set->alerts)
-		gpmu_alerts_close(set->alerts);
-	free(set->module_rows);
-	set->fd = -1;
+	if (!set->module)
+		return;
+	if (set->module->fd >= 0)
+		close(set->module->fd);
+	/* After fork(), another thread may have been in the middle of replacing the buffer. */
+	if (set->generation == gpmu_generation)
+		free(set->module->rows);
+	free(set->module);
+	set->module = NULL;
 	set->id = 0;
-	set->alerts = NULL;
-	set->module_rows = NULL;
 }
 
-int gpmu_module_add(struct gpmu_set *set, const struct gpmu_target *target,
-		    const struct gpmu_cpus *cpus)
+static int module_add(struct gpmu_set *set, struct gpmu_target *target)
 {
+	struct gpmu_cpus cpus = {};
 	struct gpmu_ioc_add request = {
 		.size = sizeof(request),
 		.flags = target->flags,
-		.target = target->id,
-		.kind = target->kind,
-		.object = target->object,
-		.nr_cpu_words = cpus ? target->cpus[target->nr_cpus - 1] / 64 + 1 : 0,
-		.cpus = cpus ? (uintptr_t)cpus->words : 0,
+		.target = target->info.number,
+		.kind = target->info.kind,
+		.object = target->path ? gpmu_cgroup_open(target) : (pid_t)target->info.id,
+		.nr_cpu_words = target->nr_cpus ? target->cpus[target->nr_cpus - 1] / 64 + 1 : 0,
+		.cpus = target->nr_cpus ? (uintptr_t)cpus.words : 0,
 		.refusal.event = -1,
 	};
+	int code;
 
-	if (set->fd < 0 || !ioctl(set->fd, GPMU_IOC_ADD, &request))
-		return 0;
-	if (request.refusal.reason == GPMU_REASON_NONE)
-		return gpmu_fail_target(errno, target);
-	return fail_refused(set, errno, &request.refusal, target->name);
+	if (request.object < 0)
+		return request.object;
+	for (size_t i = 0; i < target->nr_cpus; i++)
+		gpmu_cpus_add(&cpus, target->cpus[i]);
+	code = ioctl(set->module->fd, GPMU_IOC_ADD, &request) ? errno : 0;
+	if (target->path)
+		close(request.object);
+	if (code && request.refusal.reason == GPMU_REASON_NONE)
+		return gpmu_fail_target(code, target);
+	if (code)
+		return fail_refused(set, code, &request.refusal, target->title);
+	set->module->nr_rows += target->nr_rows;
+	return 0;
+}
+
+static void module_remove(struct gpmu_set *set, struct gpmu_target *target)
+{
+	ioctl(set->module->fd, GPMU_IOC_REMOVE, (unsigned long)target->info.number);
+	set->module->nr_rows -= target->nr_rows;
 }
 
 static int fail_ioctl(int code)
@@ -138,134 +157,130 @@ static int fail_ioctl(int code)
 	return gpmu_fail(GPMU_ERROR_SYSTEM, code, "the gpmu module failed a request: %m");
 }
 
-int gpmu_module_command(const struct gpmu_set *set, unsigned long request, unsigned long argument)
+static int module_enable(struct gpmu_set *set, bool on)
 {
-	return set->fd >= 0 && ioctl(set->fd, request, argument) ? fail_ioctl(errno) : 0;
+	return ioctl(set->module->fd, on ? GPMU_IOC_START : GPMU_IOC_STOP, 0) ? fail_ioctl(errno) :
+										0;
 }
 
 static void take_row(const struct gpmu_set *set, const struct gpmu_ioc_row *row,
-		     struct gpmu_tally *tallies, size_t nr_cpus)
+		     struct gpmu_scaler *scalers, size_t nr_cpus)
 {
+	const struct gpmu_module_set *module = set->module;
 	const struct gpmu_ioc_value *value = (const struct gpmu_ioc_value *)(row + 1);
 	const uint32_t missed =
 		row->flags & (GPMU_ROW_MISSED | GPMU_ROW_PRIVILEGED_EXEC) ? GPMU_COUNT_MISSED : 0;
 	struct gpmu_sample sample = {
 		.enabled_ns = row->enabled_ns,
-		.pace = row->pace,
-		.pace_ns = row->pace_ns,
+		.enabled_cycles = row->pace,
+		.cycles_ns = row->pace_ns,
+		.paused_ms = row->paused_ms,
 	};
 
-	for (size_t i = 0; i < set->nr_module_events; i++, value++) {
+	for (size_t i = 0; i < module->nr_events; i++, value++) {
 		sample.count = value->count;
 		sample.running_ns = value->running_ns;
-		sample.paced = value->paced;
+		sample.running_cycles = value->paced;
 		sample.crossings = value->crossings;
 		sample.disturbances = value->disturbances;
-		sample.flags = missed;
+		sample.marks = missed;
 		if (value->flags & GPMU_VALUE_UNVERIFIED)
-			sample.flags |= GPMU_COUNT_UNVERIFIED;
-		gpmu_tally_update(&tallies[set->module_events[i]], &sample, nr_cpus);
+			sample.marks |= GPMU_COUNT_UNVERIFIED;
+		gpmu_scaler_update(&scalers[module->events[i]], &sample, nr_cpus);
 	}
-	if (!(set->feeding & 1U << GPMU_FEED_MODULE_TIME))
+	if (!module->has_cpu_time)
 		return;
 	sample = (struct gpmu_sample){
 		.count = row->enabled_ns,
 		.enabled_ns = row->enabled_ns,
 		.running_ns = row->enabled_ns,
-		.flags = missed,
+		.marks = missed,
 	};
 	for (size_t i = 0; i < set->events->count; i++)
-		if (set->feeds[i] == GPMU_FEED_MODULE_TIME)
-			gpmu_tally_update(&tallies[i], &sample, nr_cpus);
+		if (set->source_of[i] &&
+		    set->events->items[i]->event.kind == GPMU_EVENT_KIND_CPU_TIME)
+			gpmu_scaler_update(&scalers[i], &sample, nr_cpus);
 }
 
-/* Returns the set's number of rows, or -1. */
-static int read_rows(const struct gpmu_set *set, size_t row_size)
+static int read_rows(const struct gpmu_set *set, size_t row_size, bool verify)
 {
-	const ssize_t size = (ssize_t)(set->nr_rows * row_size);
+	const struct gpmu_module_set *module = set->module;
 	struct gpmu_ioc_read request = {
 		.size = sizeof(request),
 		.flags = (set->flags & GPMU_SET_SUM_CPUS ? GPMU_READ_SUM_CPUS : 0) |
-			 (set->flags & GPMU_SET_NO_VERIFY ? 0 : GPMU_READ_VERIFY),
-		.rows = (uintptr_t)set->module_rows,
-		.max_rows = set->nr_rows,
+			 (verify ? GPMU_READ_VERIFY : 0),
+		.rows = (uintptr_t)module->rows,
+		.max_rows = module->nr_rows,
 	};
+	const size_t wanted = request.flags ? module->nr_rows : module->nr_rows * row_size;
+	/* The C library's read() would let the thread be cancelled with the set locked. */
+	const long got = request.flags ? ioctl(module->fd, GPMU_IOC_READ, &request) :
+					 syscall(SYS_read, module->fd, module->rows, wanted);
 
-	/*
-	 * A read is cheaper, but fails on an older module that is still loaded. The C library's
-	 * would let the thread be cancelled with the set locked.
-	 */
-	if (!request.flags && syscall(SYS_read, set->fd, set->module_rows, size) == size)
-		return (int)set->nr_rows;
-	return ioctl(set->fd, GPMU_IOC_READ, &request);
+	return (size_t)got == wanted ? 0 : fail_ioctl(got < 0 ? errno : EPROTO);
 }
 
-int gpmu_module_collect(struct gpmu_set *set)
+static int module_collect(struct gpmu_set *set, bool verify)
 {
-	const size_t row_size = GPMU_ROW_SIZE(set->nr_module_events);
+	struct gpmu_module_set *module = set->module;
+	const size_t row_size = GPMU_ROW_SIZE(module->nr_events);
 	const char *next;
-	int nr_rows;
 
-	if (set->module_capacity < set->nr_rows) {
-		void *rows = reallocarray(set->module_rows, set->nr_rows, row_size);
-
-		if (!rows)
-			return gpmu_fail_memory();
-		set->module_rows = rows;
-		set->module_capacity = set->nr_rows;
-	}
-	next = set->module_rows;
-	nr_rows = read_rows(set, row_size);
-	if (nr_rows < 0 || (size_t)nr_rows != set->nr_rows)
-		return fail_ioctl(nr_rows < 0 ? errno : EPROTO);
-
+	while (module->max_rows < module->nr_rows)
+		if (gpmu_grow(&module->rows, &module->max_rows, module->max_rows, row_size))
+			return gpmu_failure();
+	if (read_rows(set, row_size, verify))
+		return gpmu_failure();
+	next = module->rows;
 	for (size_t i = 0; i < set->nr_targets; i++) {
 		struct gpmu_target *target = set->targets[i];
 
-		for (size_t j = 0; j < target->nr_rows; j++, next += row_size) {
+		for (size_t j = 0; target->attached && j < target->nr_rows; j++, next += row_size) {
 			const struct gpmu_ioc_row *row = (const struct gpmu_ioc_row *)next;
 
 			target->row_flags[j] = row->flags;
-			take_row(set, row, gpmu_target_tallies(set, target, j),
+			take_row(set, row, gpmu_target_scalers(set, target, j),
 				 gpmu_target_row_cpus(target));
 		}
 	}
 	return 0;
 }
 
-uint64_t gpmu_set_id(const struct gpmu_set *set)
-{
-	return set->id;
-}
-
-struct gpmu_alerts *gpmu_set_alerts(const struct gpmu_set *set)
-{
-	return set->alerts;
-}
-
-size_t gpmu_set_alert_event(const struct gpmu_set *set, size_t index)
-{
-	return index < set->nr_module_events ? set->module_events[index] : index;
-}
-
-int gpmu_set_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries, uint64_t *seq)
+static int module_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries, uint64_t *seq)
 {
 	struct gpmu_ioc_delivery all[GPMU_MAX_EVENTS] = {};
 	struct gpmu_ioc_flush request = { .size = sizeof(request), .deliveries = (uintptr_t)all };
-	int err = gpmu_set_lock(set);
 
-	if (err)
-		return err;
-	err = gpmu_module_command(set, GPMU_IOC_FLUSH, (uintptr_t)&request);
-	pthread_mutex_unlock(&set->lock);
-	if (err)
-		return err;
-	if (seq)
-		*seq = request.seq;
-	if (!deliveries)
-		return 0;
-	memset(deliveries, 0, set->events->count * sizeof(*deliveries));
-	for (size_t i = 0; set->fd >= 0 && i < set->nr_module_events; i++)
-		deliveries[set->module_events[i]] = all[i];
+	if (ioctl(set->module->fd, GPMU_IOC_FLUSH, &request))
+		return fail_ioctl(errno);
+	*seq = request.seq;
+	for (size_t i = 0; deliveries && i < set->module->nr_events; i++)
+		deliveries[set->module->events[i]] = all[i];
 	return 0;
+}
+
+const struct gpmu_source_ops gpmu_module_source = {
+	.open = module_open,
+	.close = module_close,
+	.add = module_add,
+	.remove = module_remove,
+	.enable = module_enable,
+	.collect = module_collect,
+	.flush = module_flush,
+};
+
+size_t gpmu_set_alert_event(const struct gpmu_set *set, size_t index)
+{
+	return index < set->module->nr_events ? set->module->events[index] : index;
+}
+
+void *gpmu_module_map_page(const struct gpmu_set *set)
+{
+	void *page;
+
+	if (!set->module || set->module->nr_events != set->events->count ||
+	    set->events->count > GPMU_PAGE_COUNTERS || set->events->machine->arch != GPMU_TABLE_X86)
+		return NULL;
+	page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, set->module->fd, 0);
+	return page == MAP_FAILED ? NULL : page;
 }

@@ -8,40 +8,65 @@
 
 #define MAX_ATTACH_TRIES 3
 
-/* The root cgroup is all that runs on a CPU, and the kernel keeps no proper times for it. */
-static bool is_inner_cgroup(const struct gpmu_target *target)
+struct perf_event_attr gpmu_channel_attr(const struct gpmu_channel *channel,
+					 const struct gpmu_target *target)
 {
-	return target->kind == GPMU_KIND_CGROUP &&
-	       (!faccessat(target->object, "cgroup.events", F_OK, 0) ||
-		faccessat(target->object, "cgroup.controllers", F_OK, 0));
-}
-
-int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpmu_target *target,
-		      const struct gpmu_slot *slot)
-{
-	const struct gpmu_channel *channel = &set->channels[index];
 	const uint32_t flags = channel->item->event.flags;
-	const bool leads = channel->leader == index, cgroup = is_inner_cgroup(target);
-	struct perf_event_attr attr = {
+
+	return (struct perf_event_attr){
 		.type = channel->part->type,
 		.config = channel->part->config[0],
 		.config1 = channel->part->config[1],
 		.config2 = channel->part->config[2],
-		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
-			       (gpmu_reads_groups(target) ? PERF_FORMAT_GROUP : 0),
-		.disabled = leads,
-		.pinned = leads && (flags & GPMU_EVENT_PINNED),
-		.enable_on_exec = leads && (target->flags & GPMU_ADD_ON_EXEC),
+		.disabled = 1,
+		.enable_on_exec = !!(target->flags & GPMU_ADD_ON_EXEC),
 		.inherit = !!(target->flags & GPMU_ADD_DESCENDANTS),
 		.inherit_thread = (target->flags & GPMU_ADD_DESCENDANTS) == GPMU_ADD_NEW_THREADS,
 		.exclude_user = !(flags & GPMU_EVENT_USER),
 		.exclude_kernel = !(flags & GPMU_EVENT_KERNEL),
 		.exclude_hv = (flags & GPMU_EVENT_MODES) != GPMU_EVENT_MODES,
 	};
+}
 
-	return gpmu_perf_open(&attr, cgroup ? target->object : slot->tid, slot->cpu,
-			      leads ? -1 : slot->ports[channel->leader].fd,
-			      cgroup ? PERF_FLAG_PID_CGROUP : 0);
+/* The root cgroup is all that runs on a CPU, and the kernel keeps no proper times for it. */
+static bool is_inner_cgroup(int fd)
+{
+	return !faccessat(fd, "cgroup.events", F_OK, 0) ||
+	       faccessat(fd, "cgroup.controllers", F_OK, 0);
+}
+
+/* Returns a descriptor or a negative errno. */
+int gpmu_perf_open_at(struct perf_event_attr *attr, const struct gpmu_target *target, pid_t tid,
+		      int cpu, int leader)
+{
+	int cgroup, fd;
+
+	if (!target->path)
+		return gpmu_perf_open(attr, tid, cpu, leader, 0);
+	cgroup = gpmu_cgroup_open(target);
+	if (cgroup < 0)
+		return cgroup;
+	fd = is_inner_cgroup(cgroup) ?
+		     gpmu_perf_open(attr, cgroup, cpu, leader, PERF_FLAG_PID_CGROUP) :
+		     gpmu_perf_open(attr, -1, cpu, leader, 0);
+	close(cgroup);
+	return fd;
+}
+
+int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpmu_target *target,
+		      const struct gpmu_site *site)
+{
+	const struct gpmu_channel *channel = &set->perf->channels[index];
+	const bool leads = channel->leader == index;
+	struct perf_event_attr attr = gpmu_channel_attr(channel, target);
+
+	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+			   (gpmu_reads_groups(target) ? PERF_FORMAT_GROUP : 0);
+	attr.pinned = leads && (channel->item->event.flags & GPMU_EVENT_PINNED);
+	if (!leads)
+		attr.disabled = attr.enable_on_exec = 0;
+	return gpmu_perf_open_at(&attr, target, site->tid, site->cpu,
+				 leads ? -1 : site->ports[channel->leader].fd);
 }
 
 void gpmu_port_close(struct gpmu_port *port)
@@ -54,34 +79,34 @@ void gpmu_port_close(struct gpmu_port *port)
 
 struct gpmu_port *gpmu_ports_new(const struct gpmu_set *set)
 {
-	struct gpmu_port *ports = calloc(set->nr_channels, sizeof(*ports));
+	struct gpmu_port *ports = gpmu_alloc(set->perf->nr_channels, sizeof(*ports));
 
-	for (size_t i = 0; ports && i < set->nr_channels; i++)
+	for (size_t i = 0; ports && i < set->perf->nr_channels; i++)
 		ports[i].fd = -1;
 	return ports;
 }
 
 void gpmu_ports_free(const struct gpmu_set *set, struct gpmu_port *ports)
 {
-	for (size_t i = 0; i < set->nr_channels; i++)
+	for (size_t i = 0; i < set->perf->nr_channels; i++)
 		gpmu_port_close(&ports[i]);
 	free(ports);
 }
 
-void gpmu_slot_switch(const struct gpmu_set *set, const struct gpmu_slot *slot, bool on)
+void gpmu_site_enable(const struct gpmu_set *set, const struct gpmu_site *site, bool on)
 {
-	for (size_t i = 0; i < set->nr_channels; i++)
-		if (set->channels[i].leader == i && slot->ports[i].fd >= 0)
-			ioctl(slot->ports[i].fd,
+	for (size_t i = 0; i < set->perf->nr_channels; i++)
+		if (set->perf->channels[i].leader == i && site->ports[i].fd >= 0)
+			ioctl(site->ports[i].fd,
 			      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-/* The kernel moves a masked event off a CPU that goes offline. Every other event dies there. */
-void gpmu_slot_close(const struct gpmu_set *set, const struct gpmu_slot *slot)
+/* The kernel moves a socket's event off a CPU that goes offline. Every other event dies there. */
+void gpmu_site_close(const struct gpmu_set *set, const struct gpmu_site *site)
 {
-	for (size_t i = 0; i < set->nr_channels; i++)
-		if (!set->channels[i].masked)
-			gpmu_port_close(&slot->ports[i]);
+	for (size_t i = 0; i < set->perf->nr_channels; i++)
+		if (!set->perf->channels[i].item->event.cpus_only)
+			gpmu_port_close(&site->ports[i]);
 }
 
 static int fail_open(int code, const struct gpmu_channel *channel, const struct gpmu_target *target)
@@ -90,74 +115,83 @@ static int fail_open(int code, const struct gpmu_channel *channel, const struct 
 
 	if (code == ESRCH || (code == ENOENT && gpmu_target_gone(target)))
 		return gpmu_fail_target(code, target);
-	if (target->kind == GPMU_KIND_CGROUP && (code == ENOENT || code == EBADF))
+	if (target->path && (code == ENOENT || code == EBADF))
 		return gpmu_fail(
 			GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
 			"perf_event cannot count %s; its controller must belong to cgroup v2, and on some kernels the root's cgroup.subtree_control must have been written",
-			target->name);
-	snprintf(what, sizeof(what), "%s on %s", channel->item->event.name, target->name);
+			target->title);
+	snprintf(what, sizeof(what), "%s on %s", channel->item->event.name, target->title);
 	gpmu_fail_perf(code, what);
 	return gpmu_blame(channel->event == GPMU_TIMEKEEPER ? -1 : (int)channel->event);
 }
 
-int gpmu_slot_open(const struct gpmu_set *set, const struct gpmu_target *target,
-		   struct gpmu_slot *slot, bool first)
+int gpmu_site_open(const struct gpmu_set *set, const struct gpmu_target *target,
+		   struct gpmu_site *site, bool first)
 {
-	for (size_t i = 0; i < set->nr_channels; i++) {
-		const struct gpmu_channel *channel = &set->channels[i];
+	for (size_t i = 0; i < set->perf->nr_channels; i++) {
+		const struct gpmu_channel *channel = &set->perf->channels[i];
+		const bool masked = channel->item->event.cpus_only;
 		struct gpmu_cpus mask;
 		int fd;
 
-		if (channel->masked && first && gpmu_part_cpumask(channel->part, &mask) < 0)
+		if (masked && first && gpmu_part_cpumask(channel->part, &mask) < 0)
 			return gpmu_blame((int)channel->event);
-		if (channel->masked && (!first || !gpmu_cpus_has(&mask, slot->cpu)))
+		if (masked && (!first || !gpmu_cpus_has(&mask, site->cpu)))
 			continue;
 		if (channel->event == GPMU_TIMEKEEPER && !(target->flags & GPMU_ADD_DESCENDANTS))
 			continue;
-		fd = gpmu_channel_open(set, i, target, slot);
+		fd = gpmu_channel_open(set, i, target, site);
 		if (fd < 0) {
-			gpmu_slot_close(set, slot);
+			gpmu_site_close(set, site);
 			return fail_open(-fd, channel, target);
 		}
-		slot->ports[i].fd = fd;
+		site->ports[i].fd = fd;
 	}
 	if (set->running && !(target->flags & GPMU_ADD_ON_EXEC))
-		gpmu_slot_switch(set, slot, true);
+		gpmu_site_enable(set, site, true);
 	return 0;
 }
 
-static int reserve_slots(struct gpmu_target *target, size_t count)
+static int reserve_sites(struct gpmu_target *target, size_t count)
 {
-	target->slots = calloc(count + 1, sizeof(*target->slots));
-	return target->slots ? 0 : gpmu_fail_memory();
+	target->perf = gpmu_alloc(1, sizeof(*target->perf) + count * sizeof(struct gpmu_site));
+	return target->perf ? 0 : gpmu_failure();
 }
 
-static int add_slot(const struct gpmu_set *set, struct gpmu_target *target, int cpu, pid_t tid)
+static int add_site(const struct gpmu_set *set, struct gpmu_target *target, int cpu, pid_t tid)
 {
-	struct gpmu_slot *slot = &target->slots[target->nr_slots];
+	struct gpmu_site *site = &target->perf->sites[target->perf->nr_sites];
 
-	*slot = (struct gpmu_slot){ .cpu = cpu, .tid = tid, .ports = gpmu_ports_new(set) };
-	if (!slot->ports)
-		return gpmu_fail_memory();
-	target->nr_slots++;
+	*site = (struct gpmu_site){ .cpu = cpu, .tid = tid, .ports = gpmu_ports_new(set) };
+	if (!site->ports)
+		return gpmu_failure();
+	target->perf->nr_sites++;
 	if (cpu >= 0) {
-		slot->epoch = gpmu_cpu_epoch(cpu);
-		if (!slot->epoch)
+		site->epoch = gpmu_cpu_epoch(cpu);
+		if (!site->epoch)
 			return 0;
 	}
-	return gpmu_slot_open(set, target, slot, true);
+	return gpmu_site_open(set, target, site, true);
 }
 
-/* Succeeds if any of them is still there. */
+static void perf_release(struct gpmu_set *set, struct gpmu_target *target)
+{
+	for_each_site(site, target) gpmu_ports_free(set, site->ports);
+	free(target->perf);
+	target->perf = NULL;
+}
+
+/* Succeeds if any of the threads is still there. */
 static int add_threads(const struct gpmu_set *set, struct gpmu_target *target, const pid_t *tids,
 		       int count)
 {
 	bool found = false;
 
-	if (reserve_slots(target, count))
+	if (reserve_sites(target, count))
 		return gpmu_failure();
+	target->perf->has_own_thread = target->process == getpid();
 	for (int i = 0; i < count; i++) {
-		int err = add_slot(set, target, -1, tids[i]);
+		int err = add_site(set, target, -1, tids[i]);
 
 		if (err && err != -ESRCH)
 			return err;
@@ -167,7 +201,7 @@ static int add_threads(const struct gpmu_set *set, struct gpmu_target *target, c
 }
 
 /* Whether the process has a thread that is not among @tids. */
-static bool has_newcomer(pid_t pid, const pid_t *tids, int count)
+static bool has_new_thread(pid_t pid, const pid_t *tids, int count)
 {
 	pid_t *now;
 	const int nr_now = gpmu_list_threads(pid, &now);
@@ -183,52 +217,73 @@ static bool has_newcomer(pid_t pid, const pid_t *tids, int count)
  * A thread that is born meanwhile has inherited the events if its creator had them by then, and
  * nothing tells whether it did. So the whole process is opened anew.
  */
-static int add_process(const struct gpmu_set *set, struct gpmu_target *target)
+static int add_process(struct gpmu_set *set, struct gpmu_target *target)
 {
+	const pid_t pid = (pid_t)target->info.id;
+
 	for (int tries = 1;; tries++) {
 		pid_t *tids;
-		const int count = gpmu_list_threads(target->object, &tids);
+		const int count = gpmu_list_threads(pid, &tids);
 		const int err = count < 0 ? gpmu_fail_target(-count, target) :
 					    add_threads(set, target, tids, count);
 
-		target->unsettled = !err && (target->flags & GPMU_ADD_NEW_THREADS) &&
-				    has_newcomer(target->object, tids, count);
+		if (!err && (target->flags & GPMU_ADD_NEW_THREADS))
+			target->perf->missed = has_new_thread(pid, tids, count);
 		free(tids);
-		if (!target->unsettled || tries == MAX_ATTACH_TRIES)
+		if (err || !target->perf->missed || tries == MAX_ATTACH_TRIES)
 			return err;
-		gpmu_perf_remove(set, target);
+		perf_release(set, target);
 	}
 }
 
-int gpmu_perf_add(const struct gpmu_set *set, struct gpmu_target *target)
+static int add_cpus(const struct gpmu_set *set, struct gpmu_target *target)
 {
-	int err;
+	uint64_t *activity = NULL;
+	int err = reserve_sites(target, target->nr_cpus);
 
-	if (!set->nr_channels)
-		return 0;
-	for (size_t i = 0; target->kind != GPMU_KIND_CPUS && i < set->nr_channels; i++) {
-		if (!set->channels[i].masked)
-			continue;
-		gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
-			  "%s counts for a whole core or socket, not for %s; count CPUs, with -a",
-			  set->channels[i].item->event.name, target->name);
-		return gpmu_blame((int)set->channels[i].event);
+	for (size_t i = 0; !err && i < target->nr_cpus; i++) {
+		err = add_site(set, target, target->cpus[i], -1);
+		if (!err && !target->perf->sites[i].epoch)
+			target->perf->sites[i].activity =
+				gpmu_cpu_activity(target->cpus[i], &activity);
 	}
-	if (target->kind == GPMU_KIND_PROCESS)
-		return add_process(set, target);
-	if (target->kind == GPMU_KIND_THREAD)
-		return add_threads(set, target, &target->object, 1);
-	err = reserve_slots(target, target->nr_cpus);
-	for (size_t i = 0; !err && i < target->nr_cpus; i++)
-		err = add_slot(set, target, target->cpus[i], -1);
+	free(activity);
 	return err;
 }
 
-void gpmu_perf_remove(const struct gpmu_set *set, struct gpmu_target *target)
+static int perf_add(struct gpmu_set *set, struct gpmu_target *target)
 {
-	for (size_t i = 0; i < target->nr_slots; i++)
-		gpmu_ports_free(set, target->slots[i].ports);
-	free(target->slots);
-	target->slots = NULL;
-	target->nr_slots = 0;
+	for (size_t i = 0; target->info.kind != GPMU_KIND_CPUS && i < set->perf->nr_channels; i++) {
+		const struct gpmu_channel *channel = &set->perf->channels[i];
+
+		if (!channel->item->event.cpus_only)
+			continue;
+		gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
+			  "%s counts for a whole core or socket, not for %s; %s",
+			  channel->item->event.name, target->title,
+			  gpmu_remedy(GPMU_REMEDY_COUNT_CPUS));
+		return gpmu_blame((int)channel->event);
+	}
+	if (target->info.kind == GPMU_KIND_PROCESS)
+		return add_process(set, target);
+	if (target->info.kind == GPMU_KIND_THREAD)
+		return add_threads(set, target, &(pid_t){ (pid_t)target->info.id }, 1);
+	return add_cpus(set, target);
 }
+
+static void perf_close(struct gpmu_set *set)
+{
+	if (set->perf)
+		free(set->perf->channels);
+	free(set->perf);
+	set->perf = NULL;
+}
+
+const struct gpmu_source_ops gpmu_perf_source = {
+	.open = gpmu_perf_plan,
+	.close = perf_close,
+	.add = perf_add,
+	.release = perf_release,
+	.enable = gpmu_perf_enable,
+	.collect = gpmu_perf_collect,
+};

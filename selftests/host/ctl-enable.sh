@@ -36,6 +36,18 @@ compute|instance-templates|create|n|--instance-template-region=us-east1|--machin
 	assert_match "$(cat script)" '^#.*restarts'
 }
 
+test_arm_machines_get_an_arm_image() {
+	for type in c4a-standard-16 A4X-highgpu-4g; do
+		follow --tier standard --new --bulk --template --machine-type $type
+		assert_eq "$(grep -c '|--image-family=debian-12-arm64|--image-project=debian-cloud|' "$TMP/out")" 3
+	done
+	follow --tier standard --machine-type c4a-standard-16 --image mine
+	assert_lacks "$OUT" image-family
+	run_ok gpmu-ctl enable --tier standard --rest --new --machine-type c4a-standard-16
+	assert_eq "$(body '.disks[0].initializeParams.sourceImage')" \
+		'"projects/debian-cloud/global/images/family/debian-12-arm64"'
+}
+
 test_a_refused_edit_restarts_nothing() {
 	follow --tier enhanced --existing
 	assert_status 125

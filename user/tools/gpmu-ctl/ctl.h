@@ -25,7 +25,7 @@ int run_regs(int argc, char **argv);
 void expect_no_arguments(int argc, char *const *argv);
 enum gpmu_tier tier_argument(const char *text);
 
-/* As Google spells it: "STANDARD". */
+/* As Google spells it, such as "STANDARD"; or "off". */
 const char *tier_title(enum gpmu_tier tier);
 
 /* The event that a fixed counter counts; NULL past the last. */

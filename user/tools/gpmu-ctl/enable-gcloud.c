@@ -65,6 +65,10 @@ void print_gcloud(const struct plan *plan, enum way way)
 		flag("machine-type", plan->machine_type);
 		flag("performance-monitoring-unit", gpmu_tier_name(plan->tier));
 		flag("image", plan->image);
+		if (plan->arm && !plan->image) {
+			flag("image-family", ARM_IMAGE_FAMILY);
+			flag("image-project", ARM_IMAGE_PROJECT);
+		}
 	}
 	if (way != WAY_TEMPLATE)
 		flag("zone", plan->zone);

@@ -41,11 +41,18 @@ static void print_existing(const struct plan *plan)
 	printf("?mostDisruptiveAllowedAction=RESTART\n");
 }
 
+static const char *image(const struct plan *plan)
+{
+	if (plan->image)
+		return plan->image;
+	return plan->arm ? "projects/" ARM_IMAGE_PROJECT "/global/images/family/" ARM_IMAGE_FAMILY :
+			   "projects/IMAGE_PROJECT/global/images/IMAGE";
+}
+
 static json_t *properties(const struct plan *plan, const char *machine_type)
 {
 	return json_pack("{s:s,s:[{s:b,s:{s:s}}],s:[{s:s}],s:{s:s}}", "machineType", machine_type,
-			 "disks", "boot", true, "initializeParams", "sourceImage",
-			 plan->image ? plan->image : "projects/IMAGE_PROJECT/global/images/IMAGE",
+			 "disks", "boot", true, "initializeParams", "sourceImage", image(plan),
 			 "networkInterfaces", "network", "global/networks/default", FEATURES_KEY,
 			 PMU_KEY, tier_title(plan->tier));
 }

@@ -202,7 +202,8 @@ static void print_preface(const struct plan *plan)
 	printf("# The %s PMU type. You need the role roles/compute.instanceAdmin.v1 on the project.\n",
 	       tier_title(plan->tier));
 	if (!plan->machine_type)
-		printf("# Not every machine type offers it: --machine-type checks yours.\n");
+		printf("# Not every machine type offers it: --machine-type checks yours, and names an\n"
+		       "# Arm image if it needs one.\n");
 }
 
 static void print_terraform(const struct plan *plan)
@@ -234,6 +235,7 @@ int run_enable(int argc, char **argv)
 		die_usage("enable needs --tier architectural, standard or enhanced");
 	if (plan->machine_type && gpmu_series_check(plan->machine_type, plan->tier))
 		die_gpmu();
+	plan->arm = plan->machine_type && !strcmp(gpmu_series_arch(plan->machine_type), "arm64");
 	if (request.form == OPTION_EDIT) {
 		if (request.ways & ~(1U << WAY_EXISTING))
 			die_usage(

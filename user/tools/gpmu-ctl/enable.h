@@ -5,6 +5,10 @@
 
 #include "ctl.h"
 
+/* gcloud boots an x86 image unless told otherwise, whatever the machine type. This is its Arm twin. */
+#define ARM_IMAGE_PROJECT "debian-cloud"
+#define ARM_IMAGE_FAMILY "debian-12-arm64"
+
 enum way {
 	WAY_EXISTING,
 	WAY_NEW,
@@ -19,6 +23,7 @@ struct plan {
 	const char *name; /* NULL if left out, as its placeholder depends on the way */
 	const char *project; /* NULL if left out: gcloud has a default */
 	const char *image; /* likewise */
+	bool arm; /* the machine type is known to have Arm processors */
 	const char *machine_type, *zone, *name_pattern;
 	const char *region; /* NULL for a global template */
 	uint64_t count; /* 0 if left out */

@@ -18,9 +18,7 @@ enum gpmu_tier tier_argument(const char *text)
 
 const char *tier_title(enum gpmu_tier tier)
 {
-	static const char *const titles[] = { "off", "ARCHITECTURAL", "STANDARD", "ENHANCED" };
-
-	return tier < ARRAY_SIZE(titles) ? titles[tier] : "unknown";
+	return tier == GPMU_TIER_OFF ? "off" : gpmu_tier_title(tier);
 }
 
 const char *fixed_name(enum gpmu_fixed fixed)

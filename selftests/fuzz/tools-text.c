@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * The tools' numbers, file-name patterns and escaping. Jansson judges the JSON and the UTF-8.
+ * The tools' numbers and escaping. Jansson judges the JSON and the UTF-8.
  *
  * seed: 1_500.25e+3 k
  * seed: 18446744073709551615
@@ -16,7 +16,6 @@
 
 #include "message.h"
 #include "number.h"
-#include "output.h"
 #include "text.h"
 
 const char tool_name[] = "fuzz";
@@ -96,7 +95,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_json(text);
 	check_csv(text);
 	check_harmless(text_escape(cut, sizeof(cut), text));
-	free(output_expand(text));
 	while (text_next_item(&rest))
 		;
 	free(text);

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "message.h"
 #include "number.h"
 
 /* digits * 10^exponent. A double would round counts above 2^53. */
@@ -179,35 +178,6 @@ int parse_real(const char *text, double *value)
 	snprintf(plain, sizeof(plain), "%" PRIu64 "e%d", number.digits, number.exponent);
 	*value = strtod(plain, NULL) * (double)unit * (negative ? -1 : 1);
 	return isfinite(*value) ? 0 : -ERANGE;
-}
-
-uint64_t count_argument(const char *option, const char *text, uint64_t min, uint64_t max)
-{
-	uint64_t count;
-	const int err = parse_count(text, &count);
-
-	if (err == -EINVAL)
-		die("%s: '%s' is not a whole number; write it like %s", option, text,
-		    max > INT32_MAX ? "5000, 5k, 2.5M or 1e6" : "3");
-	if (err || count < min || count > max)
-		die("%s: '%s' is out of range; give %" PRIu64 " to %" PRIu64, option, text, min,
-		    max);
-	return count;
-}
-
-uint64_t duration_argument(const char *option, const char *text, uint64_t bare_ns, uint64_t min_ns)
-{
-	uint64_t ns;
-	const int err = parse_duration(text, bare_ns, &ns);
-
-	if (err == -EINVAL)
-		die("%s: '%s' is not a duration; write it like 100ms, 1.5s or 2m", option, text);
-	if (err)
-		die("%s: '%s' is too long; give less than 292 years", option, text);
-	if (ns < min_ns)
-		die("%s: '%s' is too short; give at least %gms", option, text,
-		    (double)min_ns / NSEC_PER_MSEC);
-	return ns;
 }
 
 uint64_t now_ns(void)

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Numbers as people type them, the same in every locale. Spaces around them and before a unit are
- * fine. The parse_ functions return 0, -EINVAL, or -ERANGE if the number is too large. The
- * _argument functions die with a message that names @option.
+ * fine. The parse_ functions return 0, -EINVAL, or -ERANGE if the number is too large.
  */
 #ifndef GPMU_TOOLS_NUMBER_H
 #define GPMU_TOOLS_NUMBER_H
@@ -26,9 +25,6 @@ int parse_duration(const char *text, uint64_t bare_ns, uint64_t *ns);
 
 /* A finite number with a decimal point, such as -0.5 or 2e9, and optionally k, M, G or T. */
 int parse_real(const char *text, double *value);
-
-uint64_t count_argument(const char *option, const char *text, uint64_t min, uint64_t max);
-uint64_t duration_argument(const char *option, const char *text, uint64_t bare_ns, uint64_t min_ns);
 
 /* CLOCK_MONOTONIC. */
 uint64_t now_ns(void);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,6 +58,22 @@ static void hold_closed_descriptors(void)
 			open("/dev/null", (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
 }
 
+static void word_remedies(void)
+{
+	static const char *const texts[GPMU_NR_REMEDIES] = {
+		[GPMU_REMEDY_USE_PERF] = "use --backend perf",
+		[GPMU_REMEDY_USE_MODULE] = "use --backend gpmu",
+		[GPMU_REMEDY_COUNT_CPUS] = "count CPUs, with -a",
+		[GPMU_REMEDY_LIST] = "see `gpmu-read --list`",
+		[GPMU_REMEDY_STATUS] = "see `gpmu-ctl status`",
+		[GPMU_REMEDY_TIER_STANDARD] = "see `gpmu-ctl enable --tier standard`",
+		[GPMU_REMEDY_TIER_ENHANCED] = "see `gpmu-ctl enable --tier enhanced`",
+	};
+
+	for (enum gpmu_remedy remedy = 0; remedy < GPMU_NR_REMEDIES; remedy++)
+		gpmu_remedy_set_text(remedy, texts[remedy]);
+}
+
 int next_option(int argc, char *const *argv, const struct option *longs, const char *help)
 {
 	const char *word = argv[optind ? optind : 1];
@@ -63,6 +81,7 @@ int next_option(int argc, char *const *argv, const struct option *longs, const c
 	int option;
 
 	hold_closed_descriptors();
+	word_remedies();
 	list_letters(letters, longs);
 	option = getopt_long(argc, argv, letters, longs, NULL);
 	switch (option) {
@@ -81,6 +100,35 @@ int next_option(int argc, char *const *argv, const struct option *longs, const c
 	default:
 		return option;
 	}
+}
+
+uint64_t count_argument(const char *option, const char *text, uint64_t min, uint64_t max)
+{
+	uint64_t count;
+	const int err = parse_count(text, &count);
+
+	if (err == -EINVAL)
+		die("%s: '%s' is not a whole number; write it like %s", option, text,
+		    max > INT32_MAX ? "5000, 5k, 2.5M or 1e6" : "3");
+	if (err || count < min || count > max)
+		die("%s: '%s' is out of range; give %" PRIu64 " to %" PRIu64, option, text, min,
+		    max);
+	return count;
+}
+
+uint64_t duration_argument(const char *option, const char *text, uint64_t bare_ns, uint64_t min_ns)
+{
+	uint64_t ns;
+	const int err = parse_duration(text, bare_ns, &ns);
+
+	if (err == -EINVAL)
+		die("%s: '%s' is not a duration; write it like 100ms, 1.5s or 2m", option, text);
+	if (err)
+		die("%s: '%s' is too long; give less than 292 years", option, text);
+	if (ns < min_ns)
+		die("%s: '%s' is too short; give at least %gms", option, text,
+		    (double)min_ns / NSEC_PER_MSEC);
+	return ns;
 }
 
 void arguments_add(struct arguments *arguments, const char *text)

@@ -80,9 +80,14 @@ enum shared_option {
 
 /*
  * getopt_long() with the short options taken from @longs, stopping at the first word that is not
- * an option. It prints @help or the version and exits, and dies on a bad option.
+ * an option. It prints @help or the version and exits, and dies on a bad option. Being
+ * each tool's first call, it also gives the library's advice the tools' words.
  */
 int next_option(int argc, char *const *argv, const struct option *longs, const char *help);
+
+/* As in number.h. These die with a message that names @option. */
+uint64_t count_argument(const char *option, const char *text, uint64_t min, uint64_t max);
+uint64_t duration_argument(const char *option, const char *text, uint64_t bare_ns, uint64_t min_ns);
 
 /* The arguments of an option that may be repeated, in order. */
 struct arguments {
@@ -106,13 +111,13 @@ struct options {
 /* Returns false if @option is not a shared one. */
 bool options_take(struct options *options, int option, const char *argument);
 
-/* That of --backend, or else of $GPMU_BACKEND; or death. */
+/* Returns the back end that --backend names, or else $GPMU_BACKEND. Dies if it is unknown. */
 enum gpmu_backend options_backend(const struct options *options);
 
-/* The machine for that back end, with each --event-list loaded; or death. */
+/* Opens the machine for options_backend() and loads each --event-list, or dies. */
 struct gpmu_machine *options_machine(const struct options *options);
 
-/* The events of each -e, or death. The metrics are the caller's to add. */
+/* Returns the events of each -e, or dies. The caller adds the metrics. */
 struct gpmu_events *options_events(const struct options *options, struct gpmu_machine *machine);
 
 void options_free(struct options *options);

@@ -7,6 +7,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <gpmu.h>
+
 #include "message.h"
 #include "output.h"
 #include "stall.h"
@@ -18,60 +20,6 @@ const char *host_name(void)
 	if (!names.sysname[0])
 		uname(&names);
 	return names.nodename;
-}
-
-/* @text follows a "%q". Returns what follows the closing brace, or NULL after a message. */
-static const char *expand_variable(FILE *name, const char *text, const char *pattern)
-{
-	const char *end = strchr(text, '}');
-	const char *value;
-	char *variable;
-
-	if (*text != '{' || !end || end == text + 1) {
-		message("-o %s: %%q needs a variable; write it like %%q{PMI_RANK}", pattern);
-		return NULL;
-	}
-	variable = xasprintf("%.*s", (int)(end - text - 1), text + 1);
-	value = getenv(variable);
-	if (value)
-		fputs(value, name);
-	else
-		message("-o %s: %s is not set; export it, or use %%h and %%p", pattern, variable);
-	free(variable);
-	return value ? end + 1 : NULL;
-}
-
-char *output_expand(const char *pattern)
-{
-	const char *p = pattern;
-	char *result;
-	size_t size;
-	FILE *name = open_memstream(&result, &size);
-
-	if (!name)
-		die("out of memory");
-	while (p && *p) {
-		/* perf takes any name as it is, so a lone % stands for itself. */
-		if (*p != '%' || !p[1] || !strchr("hpq%", p[1])) {
-			fputc(*p++, name);
-			continue;
-		}
-		p += 2;
-		if (p[-1] == 'h')
-			fputs(host_name(), name);
-		else if (p[-1] == 'p')
-			fprintf(name, "%d", getpid());
-		else if (p[-1] == 'q')
-			p = expand_variable(name, p, pattern);
-		else
-			fputc('%', name);
-	}
-	if (fclose(name))
-		die("out of memory");
-	if (p)
-		return result;
-	free(result);
-	return NULL;
 }
 
 /* Why a stream failed. By the time that it is flushed, errno may tell of something else. */
@@ -122,9 +70,9 @@ FILE *output_open(const char *pattern, bool append)
 
 	if (!strcmp(pattern, "-"))
 		return output_open_fd(STDOUT_FILENO);
-	path = output_expand(pattern);
+	path = gpmu_path_expand(pattern);
 	if (!path)
-		exit(EXIT_REFUSED);
+		die("-o: %s", gpmu_error_message());
 	fd = stall_open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC));
 	if (fd < 0)
 		die("cannot write to '%s': %m", path);

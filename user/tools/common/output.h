@@ -6,13 +6,7 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/*
- * Replaces %h with the host's name, %p with the process id, %q{VAR} with a variable's value and
- * %% with %. Returns a string to free, or NULL after a message.
- */
-char *output_expand(const char *pattern);
-
-/* Opens the expanded name, hidden from the command, or dies. "-" is standard output. */
+/* Opens what gpmu_path_expand() makes of @pattern, hidden from the command, or dies. "-" is standard output. */
 FILE *output_open(const char *pattern, bool append);
 
 /*

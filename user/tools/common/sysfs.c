@@ -5,21 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <gpmu.h>
+
 #include "sysfs.h"
 
 PRINTF_LIKE(1, 0) static char *read_line(const char *format, va_list args)
 {
 	char path[PATH_MAX], line[4096];
-	const char *got;
-	FILE *file;
 
 	vsnprintf(path, sizeof(path), format, args);
-	file = fopen(path, "re");
-	if (!file)
+	if (gpmu_read_text(line, sizeof(line), "%s", path))
 		return NULL;
-	got = fgets(line, sizeof(line), file);
-	fclose(file);
-	return got ? allocated(strndup(line, strcspn(line, "\n"))) : NULL;
+	return allocated(strndup(line, strcspn(line, "\n")));
 }
 
 char *sysfs_line(const char *path, ...)

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <errno.h>
 #include <search.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "message.h"
-#include "number.h"
+#include "options.h"
 #include "target.h"
 #include "text.h"
 
@@ -154,6 +153,31 @@ int target_add(const struct target *target, struct gpmu_set *set, const struct c
 	return result < 0 ? result : 0;
 }
 
+static struct gpmu_set **sets;
+static size_t nr_sets;
+
+void set_forget(const struct gpmu_set *set)
+{
+	for (size_t i = nr_sets; i--;)
+		if (sets[i] == set)
+			sets[i] = sets[--nr_sets];
+}
+
+void set_remember(struct gpmu_set *set)
+{
+	if (!set)
+		return;
+	set_forget(set);
+	sets = xgrow(sets, nr_sets, sizeof(struct gpmu_set *));
+	sets[nr_sets++] = set;
+}
+
+void set_free(struct gpmu_set *set)
+{
+	set_forget(set);
+	gpmu_set_free(set);
+}
+
 struct gpmu_set *set_new(const struct gpmu_events *events, uint32_t flags)
 {
 	static bool noted;
@@ -165,6 +189,7 @@ struct gpmu_set *set_new(const struct gpmu_events *events, uint32_t flags)
 		message("%s", gpmu_set_note(set));
 		noted = true;
 	}
+	set_remember(set);
 	return set;
 }
 
@@ -178,37 +203,39 @@ struct gpmu_set *target_open(const struct target *target, const struct gpmu_even
 	return set;
 }
 
-/* A process whose first thread has ended shows as a zombie while the others go on. */
-static bool is_alive(pid_t id, bool whole_process)
-{
-	char path[32], line[128];
-	bool zombie = false, alone = true;
-	FILE *status;
-
-	snprintf(path, sizeof(path), "/proc/%d/status", id);
-	status = fopen(path, "re");
-	/* We may have no descriptor left, or /proc may hide other people's tasks. */
-	if (!status)
-		return !kill(id, 0) || errno == EPERM;
-	while (fgets(line, sizeof(line), status)) {
-		if (!strncmp(line, "State:\t", 7))
-			zombie = line[7] == 'Z' || line[7] == 'X';
-		else if (!strncmp(line, "Threads:\t", 9))
-			alone = !strcmp(line + 9, "1\n");
-	}
-	fclose(status);
-	return !zombie || (whole_process && !alone);
-}
-
 static bool any_alive(const struct target *target)
 {
 	/* The dead are not looked at again, since their ids may be reused. */
 	static size_t nr_dead;
+	const enum gpmu_ioc_kind kind = target->kind == TARGET_PROCESSES ? GPMU_KIND_PROCESS :
+									   GPMU_KIND_THREAD;
 
 	while (nr_dead < target->nr_ids &&
-	       !is_alive(target->ids[nr_dead], target->kind == TARGET_PROCESSES))
+	       gpmu_task_has_ended(kind, target->ids[nr_dead]))
 		nr_dead++;
 	return nr_dead < target->nr_ids;
+}
+
+/* child_wait() on @fds and on the sets. WAKE_FD may come with none of @fds ready. */
+static enum wake wait_and_follow(struct child *child, struct pollfd *fds, size_t nr_fds,
+				 uint64_t deadline_ns)
+{
+	struct pollfd *all = xcalloc(nr_fds + nr_sets, sizeof(*all));
+	enum wake wake;
+
+	for (size_t i = 0; i < nr_fds; i++)
+		all[i] = (struct pollfd){ .fd = fds[i].fd, .events = fds[i].events };
+	for (size_t i = 0; i < nr_sets; i++)
+		all[nr_fds + i] = (struct pollfd){ .fd = gpmu_set_get_fd(sets[i]), .events = POLLIN };
+	wake = child_wait(child, all, nr_fds + nr_sets, deadline_ns);
+	for (size_t i = 0; i < nr_fds; i++)
+		fds[i].revents = all[i].revents;
+	/* What this fails to follow, the next read flags. */
+	for (size_t i = 0; i < nr_sets; i++)
+		if (all[nr_fds + i].revents)
+			gpmu_set_follow(sets[i]);
+	free(all);
+	return wake;
 }
 
 enum wake target_wait(const struct target *target, struct child *child, struct pollfd *fds,
@@ -216,23 +243,25 @@ enum wake target_wait(const struct target *target, struct child *child, struct p
 {
 	/* Kept between calls, since a busy descriptor brings the caller back often. */
 	static uint64_t look_ns;
-
-	if (child->pid || !target->nr_ids)
-		return child_wait(child, fds, nr_fds, deadline_ns);
+	const bool looks = target->nr_ids && !child->pid;
 
 	for (;;) {
 		enum wake wake;
 
-		if (now_ns() >= look_ns) {
+		if (looks && now_ns() >= look_ns) {
 			if (!any_alive(target))
 				return WAKE_END;
 			look_ns = now_ns() + LOOK_EVERY_NS;
 		}
-		if (deadline_ns <= look_ns)
-			return child_wait(child, fds, nr_fds, deadline_ns);
-		wake = child_wait(child, fds, nr_fds, look_ns);
-		if (wake != WAKE_DEADLINE)
+		wake = wait_and_follow(child, fds, nr_fds,
+				       looks ? MIN(look_ns, deadline_ns) : deadline_ns);
+		if (wake == WAKE_END || wake == WAKE_GRACE)
 			return wake;
+		if (now_ns() >= deadline_ns)
+			return WAKE_DEADLINE;
+		for (size_t i = 0; i < nr_fds; i++)
+			if (fds[i].revents)
+				return WAKE_FD;
 	}
 }
 

@@ -46,12 +46,20 @@ void target_resolve(struct target *target, char **command);
  */
 int target_add(const struct target *target, struct gpmu_set *set, const struct child *child);
 
-/* A running set on the target, or death. For a command, call child_start() next. */
+/* Returns a running set on the target, or dies. For a command, call child_start() next. */
 struct gpmu_set *target_open(const struct target *target, const struct gpmu_events *events,
 			     uint32_t set_flags, const struct child *child);
 
-/* gpmu_set_new() or death. It says once if the back end is not the first choice. */
+/* Returns a new set that is remembered, or dies. Says once if it lacks its first back end. */
 struct gpmu_set *set_new(const struct gpmu_events *events, uint32_t flags);
+
+/*
+ * target_wait() lets the library keep up with the targets of each set that is remembered. Forget a
+ * set before it is freed, as set_free() does. These take NULL, and may be repeated.
+ */
+void set_remember(struct gpmu_set *set);
+void set_forget(const struct gpmu_set *set);
+void set_free(struct gpmu_set *set);
 
 /* The GPMU_ADD_* flags for its tasks. */
 uint32_t target_task_flags(const struct target *target);

@@ -10,7 +10,7 @@
 
 #include "control.h"
 #include "message.h"
-#include "number.h"
+#include "options.h"
 #include "text.h"
 
 static int take_descriptor(const char *text, int wrong_mode)

@@ -47,7 +47,7 @@ static void open_sets(struct run *run)
 static void close_sets(struct run *run)
 {
 	for (size_t i = 0; i < run->plan->nr_parts; i++)
-		gpmu_set_free(run->sets[i]);
+		set_free(run->sets[i]);
 	free(run->sets);
 }
 

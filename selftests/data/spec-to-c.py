@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""spec-to-c.py KERNEL SPEC: check the spec against its schema, and print its numbers as C macros."""
+"""spec-to-c.py KERNEL SPEC: check the spec against its schema, and print its numbers as C
+macros.
+"""
 import sys
 
 sys.path.insert(0, f"{sys.argv[1]}/tools/net/ynl")

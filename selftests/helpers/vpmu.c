@@ -28,7 +28,7 @@ static const char *next_word(void)
 	return *words++;
 }
 
-static uint32_t number(int base, uint32_t max)
+static uint32_t next_number(int base, uint32_t max)
 {
 	const char *word = next_word();
 	unsigned long value;
@@ -40,10 +40,10 @@ static uint32_t number(int base, uint32_t max)
 	return value;
 }
 
-static uint16_t number_or_all(void)
+static uint16_t next_number_or_all(void)
 {
 	if (!*words || strcasecmp(*words, "all"))
-		return number(0, UINT16_MAX);
+		return next_number(0, UINT16_MAX);
 	words++;
 	return VPMU_ALL;
 }
@@ -79,7 +79,7 @@ static bool print_tally(void)
 	return true;
 }
 
-static bool request(const char *name)
+static bool obey(const char *name)
 {
 	static const char *const tiers[] = {
 		"architectural", "standard", "enhanced", "unfiltered", NULL,
@@ -89,13 +89,13 @@ static bool request(const char *name)
 	if (!strcmp(name, "restore"))
 		return vpmu_restore();
 	if (!strcmp(name, "rate"))
-		return vpmu_set_rate(number(10, 100));
+		return vpmu_set_rate(next_number(10, 100));
 	if (!strcmp(name, "allow"))
-		return vpmu_allow(number(16, UINT16_MAX));
+		return vpmu_allow(next_number(16, UINT16_MAX));
 	if (!strcmp(name, "deny"))
-		return vpmu_deny(number(16, UINT16_MAX));
+		return vpmu_deny(next_number(16, UINT16_MAX));
 	if (!strcmp(name, "allow-fixed"))
-		return vpmu_allow_fixed(number(0, UINT32_MAX));
+		return vpmu_allow_fixed(next_number(0, UINT32_MAX));
 	if (!strcmp(name, "tier"))
 		return vpmu_set_tier(choice(tiers));
 	if (!strcmp(name, "interrupts"))
@@ -107,20 +107,20 @@ static bool request(const char *name)
 	if (!strcmp(name, "user-access"))
 		return vpmu_set_user_access(on_or_off());
 	if (!strcmp(name, "skid"))
-		return vpmu_set_skid(number(0, UINT32_MAX));
+		return vpmu_set_skid(next_number(0, UINT32_MAX));
 	if (!strcmp(name, "zero"))
-		return vpmu_zero(number_or_all());
+		return vpmu_zero(next_number_or_all());
 	if (!strcmp(name, "reset"))
-		return vpmu_reset(number_or_all());
+		return vpmu_reset(next_number_or_all());
 	if (!strcmp(name, "tally"))
 		return print_tally();
 	if (!strcmp(name, "room")) {
-		first = number_or_all();
-		return vpmu_set_room(first, number_or_all());
+		first = next_number_or_all();
+		return vpmu_set_room(first, next_number_or_all());
 	}
 	if (!strcmp(name, "nmi")) {
-		first = number(0, UINT16_MAX);
-		return vpmu_place_nmi(first, number(0, UINT32_MAX));
+		first = next_number(0, UINT16_MAX);
+		return vpmu_place_nmi(first, next_number(0, UINT32_MAX));
 	}
 	errx(2, "unknown request '%s'\n%s", name, usage);
 }
@@ -138,7 +138,7 @@ int main(int argc, char **argv)
 	for (words = argv + 1; *words;) {
 		const char *name = next_word();
 
-		if (!request(name))
+		if (!obey(name))
 			errx(1, "the model refused '%s'", name);
 	}
 	return 0;

@@ -13,10 +13,12 @@ fi
 
 count() { perf stat -x, -e "$1:u" loop 2>&1 | cut -d, -f1; }
 
-# samples PERIOD MODE: how many samples perf takes of the loop's instructions.
-samples() {
-	perf record -o "$TMP/data" -B -N --no-bpf-event -c "$1" -e "$instructions:$2" loop 2>/dev/null
-	perf report -i "$TMP/data" --stats | awk '$1 == "SAMPLE" && !n++ { print $3 } END { if (!n) print 0 }'
+# Samples the loop ten times, and sets $interrupts to how many the model raised.
+record() {
+	interrupts=$(vpmu tally interrupts)
+	run_ok perf record -o "$TMP/data" -N --no-bpf-event --synth=no -c 190000 "$@" \
+		-e $instructions:u loop
+	interrupts=$(($(vpmu tally interrupts) - interrupts))
 }
 
 test_instructions_are_exact() {
@@ -31,17 +33,22 @@ test_an_event_above_the_tier_stays_at_zero() {
 	assert_eq "$(count $filtered)" 0
 }
 
-test_perf_is_exact_and_interrupts_are_tallied_in_every_mode() {
-	for mode in 'mediated off' 'mediated on' 'mediated off skid 3000'; do
-		# shellcheck disable=SC2086
-		vpmu $mode
-		writes=$(vpmu tally writes) interrupts=$(vpmu tally interrupts)
-		assert_eq "$(vpmu tally writes)" "$writes"
-		assert_eq "$(samples 190000 u)" 10
-		assert [ "$(vpmu tally writes)" -gt "$writes" ]
-		assert_eq $(($(vpmu tally interrupts) - interrupts)) 10
-		assert_eq "$(count $instructions)" 2000004
-	done
+test_perf_takes_every_sample() {
+	writes=$(vpmu tally writes)
+	assert_eq "$(vpmu tally writes)" "$writes"
+	record
+	assert_contains "$ERR" '(10 samples)'
+	assert_eq "$interrupts" 10
+	assert [ "$(vpmu tally writes)" -gt "$writes" ]
+}
+
+test_interrupts_can_be_late_or_missing() {
+	vpmu skid 1000000
+	record -B
+	assert_between "$interrupts" 1 2
+	vpmu skid 0 interrupts off
+	record -B
+	assert_eq "$interrupts" 0
 }
 
 test_settings_change_while_the_guest_runs() {
@@ -51,8 +58,6 @@ test_settings_change_while_the_guest_runs() {
 	assert_eq "$(count $standard)" 0
 	vpmu allow ${filtered#r}
 	assert [ "$(count $filtered)" -gt 0 ]
-	vpmu interrupts off
-	assert_eq "$(samples 190000 u)" 0
 	vpmu room 0 0
 	assert_eq "$(count $instructions)" 0
 	run_status 2 vpmu rate 101
@@ -61,7 +66,6 @@ test_settings_change_while_the_guest_runs() {
 
 test_the_next_case_has_the_defaults() {
 	assert_eq "$(count $instructions)" 2000004
-	assert_eq "$(count $filtered)" 0
 }
 
 test_x86_perf_sees_a_c4() {

@@ -9,7 +9,9 @@ COMPLAINT+='|unchecked MSR access|Uhhuh\. NMI|kmemleak: .* suspected|irq [0-9]+:
 
 # choose_platform PLATFORM: sets $arch, $core, $cpu and, on Arm, $counters.
 choose_platform() {
+	# What is turned off is slow to emulate, and has no bearing on the PMU.
 	local intel=max,vendor=GenuineIntel,family=6,stepping=2,la57=off,svm=off
+	intel+=,erms=off,xsave=off,avx=off,avx2=off,pku=off
 	local arm=max,pauth=off,sve=off,sme=off,lpa2=off
 	counters=''
 	case $1 in
@@ -48,11 +50,12 @@ describe_machine() {
 	machine=("$program" -nodefaults -nic none -display none -no-reboot -cpu "$cpu"
 		-serial "file:$1")
 	kernel_args='panic=-1 oops=panic cryptomgr.notests printk.devkmsg=on'
+	kernel_args+=' mitigations=off init_on_alloc=0'
 	if [ "$arch" = x86 ]; then
 		machine+=(-machine pc -L /usr/share/seabios -L /usr/share/qemu
 			-accel "tcg,thread=${threads:-single}"
 			-serial chardev:output -serial chardev:results)
-		kernel_args+=' console=ttyS0 mitigations=off nmi_watchdog=0 no_timer_check tsc=reliable'
+		kernel_args+=' console=ttyS0 nmi_watchdog=0 no_timer_check tsc=reliable'
 		kernel_args+=' no_console_suspend'
 		ports=ttyS1,ttyS2
 	else

@@ -52,6 +52,9 @@ test: ## every routine test, on Linux 6.1 and both architectures
 test-host: ## the tests that need no guest and no root
 	@selftests/run --suite host
 
+test-slow: ## the tests with large real clients, and fuzzing with a fresh seed
+	@selftests/run --suite slow
+
 test-kernels: ## the module's tests on Linux 5.10, 6.12 and the latest
 	@selftests/run --suite module --kernel 5.10,6.12,latest
 
@@ -80,4 +83,4 @@ help: ## this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
 
 .PHONY: all kmod user install install-user install-dkms uninstall deb demo test test-host \
-	test-kernels test-debug test-install bench lint format clean help
+	test-slow test-kernels test-debug test-install bench lint format clean help

@@ -28,8 +28,9 @@ test_task_clock() {
 	assert_match "$ERR" "^ Performance counter stats for 'burn 1 50':$"
 	assert_match "$ERR" '^ +[0-9.,]+ msec task-clock(:u)? +# +[0-9.]+ CPUs utilized$'
 	assert_match "$ERR" ' seconds time elapsed$'
-	run_ok gpmu-read -x, -e TASK-CLOCK -- burn 1 50
-	assert_between "$(field 1 msec)" 1 60000
+	run_ok gpmu-read -x, -e TASK-CLOCK,duration_time -- burn 1 50
+	# No processor retires 10 instructions of that loop in a nanosecond.
+	assert_between "$(field 1 msec)" 5 $(($(field 1 duration) / 1000000 + 2))
 }
 
 test_bad_options() {
@@ -104,21 +105,84 @@ test_signals_reach_the_command() {
 	done
 }
 
-test_counts_come_out_when_the_command_ignores_sigterm() {
-	start gpmu-read -x, -e duration_time sh -c \
-		"trap '' TERM; touch $TMP/ready; while [ -e $TMP/ready ]; do sleep 0.1; done; exit 3"
+test_early_counts_are_flagged_and_then_replaced() {
+	start gpmu-read -j --strict -e duration_time -o "$TMP/counts" sh -c \
+		"trap '' TERM; touch $TMP/ready; while [ -e $TMP/ready ]; do sleep 0.1; done"
 	defer "rm -f $TMP/ready"
 	wait_for [ -e "$TMP/ready" ]
 	kill "$PID"
-	wait_for grep -q duration_time "$TMP/err"
+	wait_for grep -q 'has not ended on SIGTERM' "$TMP/err"
+	assert_eq "$(jq -c .flags "$TMP/counts")" '["cut-short"]'
+	early=$(jq -r '."counter-value"' "$TMP/counts")
 	rm "$TMP/ready"
-	finish 3
-	assert_contains "$ERR" 'has not ended on SIGTERM'
+	finish 0
+	assert_eq "$(jq -c "[.flags, (.\"counter-value\" | tonumber > $early)]" "$TMP/counts")" '[[],true]'
+}
+
+test_a_run_that_was_cut_short_says_so() {
+	run_status 137 timed -j sh -c 'kill -KILL $$'
+	assert_eq "$(json flags duration_time)" '[cut-short]'
+	run_status 143 timed -x, -I 1h sh -c 'sh -c "kill $PPID"; exec sleep 600'
+	assert_contains "$ERR" 'duration_time was cut short'
+	run_status 3 timed -j sh -c 'exit 3'
+	assert_eq "$(json flags duration_time)" '[]'
+
+	# A signal is the usual end only of a run that has no set length.
+	start_counting -j --strict -e duration_time -p $$
+	kill "$PID"
+	finish 0
+	start_counting -j --strict -e duration_time -p $$ --timeout 1h
+	kill "$PID"
+	finish 125
+	assert_eq "$(json flags duration_time "$OUT")" '[cut-short]'
+}
+
+test_an_interrupted_run_is_not_one_of_the_repeats() {
+	stop_in_run='echo >>$0; [ $(wc -l <$0) -lt $1 ] && exit
+		trap "exit 0" TERM; sh -c "kill $PPID"; while :; do sleep 0.05; done'
+	run_ok timed -j -r 0 sh -c "$stop_in_run" "$TMP/third" 3
+	assert_eq "$(json flags duration_time | xargs)" '[] []'
+	assert_contains "$ERR" 'run 3 was interrupted, and is left out'
+	run_status 125 timed -j --strict -r 0 sh -c "$stop_in_run" "$TMP/first" 1
+	assert_eq "$(json flags counter-value)" '[cut-short]'
+}
+
+test_a_stalled_reader_does_not_keep_it_from_ending() {
+	stalled_pipe
+	run_status 143 timeout -s KILL 60 gpmu-read -e duration_time -I 1 --log-fd 6 --timeout 50 sleep 600
+	assert_contains "$ERR" 'its reader has stalled'
+	start_counting -e duration_time -p $$ --log-fd 6
+	kill -HUP "$PID"
+	finish 125
+}
+
+test_lost_output_is_a_failure() {
+	for redirection in '2>/dev/full' '2>&-' '-o - >/dev/full' '-o - >&-'; do
+		run_status 125 sh -c "gpmu-read -e duration_time $redirection true"
+	done
+	run_status 125 timeout -s KILL 60 gpmu-read -e duration_time -p $$ -I 1 -o /dev/full
+	assert_contains "$ERR" 'No space left'
+	run_status 125 gpmu-read --list -o /dev/full
+}
+
+test_repeated_metrics_come_with_the_elapsed_time() {
+	set -- -r 3 -M 'one=task-clock/task-clock'
+	begun=$(uptime_ns)
+	run_ok gpmu-read -x, "$@" sleep 0.02
+	assert_between "$(field 1 ,ns,duration_time)" 20000000 $(($(since "$begun") / 3))
+	assert_match "$ERR" ',duration_time(:u)?,[0-9]+\.[0-9]{2}%,'
+	run_ok gpmu-read -j "$@" -e duration_time true
+	assert_eq "$(json unit duration_time)" ns
+	begun=$(uptime_ns)
+	run_ok gpmu-read -j --metric-only "$@" sleep 0.02
+	assert_between "$(json 'seconds time elapsed' one)" 0.02 "$(($(since "$begun") / 3))e-9"
 }
 
 test_timeout() {
+	begun=$(uptime_ns)
 	run_status 143 timed -x, --timeout 0.1s sleep 600
-	assert_between "$(field 1 duration)" 100000000 60000000000
+	assert_between "$(field 1 duration)" 100000000 "$(since "$begun")"
+	assert_eq "$(lines "$ERR")" 1
 	run_status 143 timed -r 2 --timeout 20 sleep 600
 	assert_contains "$ERR" '(2 runs)'
 	# The last interval does not call it off.
@@ -157,7 +221,8 @@ test_repeat() {
 	assert_contains "$ERR" '(2 runs)'
 	rm "$TMP/runs"
 	run_status 4 timed -x, -r 0 sh -c "$third_fails"
-	assert_eq "$(lines "$ERR")" 3
+	assert_eq "$(field 2 duration | xargs)" 'ns ns'
+	assert_contains "$ERR" 'run 3 failed, and is left out'
 }
 
 test_it_ends_with_the_process_that_it_counts() {
@@ -173,9 +238,10 @@ test_it_ends_with_the_process_that_it_counts() {
 test_a_process_is_not_taken_for_dead_when_descriptors_run_out() {
 	counted=0
 	for limit in 4 5 6 7 8; do
+		begun=$(uptime_ns)
 		run prlimit --nofile=$limit gpmu-read -x, -e duration_time -p $$ --timeout 100 -o "$TMP/csv"
 		[ "$STATUS" = 0 ] || continue
-		assert_between "$(field 1 duration "$(cat "$TMP/csv")")" 100000000 60000000000
+		assert_between "$(field 1 duration "$(cat "$TMP/csv")")" 100000000 "$(since "$begun")"
 		counted=$((counted + 1))
 	done
 	assert [ $counted -gt 0 ]
@@ -199,8 +265,6 @@ test_output_files() {
 
 	timed -x '\t' --log-fd 5 true 5>"$TMP/five"
 	assert_eq "$(cut -f2 "$TMP/five")" ns
-	run_status 125 timed -o /dev/full true
-	assert_contains "$ERR" 'No space left'
 }
 
 test_json() {
@@ -218,9 +282,9 @@ test_a_name_stays_text() {
 	sleeper=$!
 	defer "kill $sleeper"
 	wait_for grep -q '^=a' /proc/$sleeper/comm
-	set -- -e task-clock --per-thread -p $sleeper --timeout 1
+	set -- -e task-clock --strict --per-thread -p $sleeper --timeout 1
 	run_ok gpmu-read -x, "$@"
-	assert_contains "$OUT" "\"'=a,\"\"b\\x0a\\x1b[m\\xff-$sleeper\",<not counted>,msec,"
+	assert_contains "$OUT" "\"'=a,\"\"b\\x0a\\x1b[m\\xff-$sleeper\",0.00,msec,"
 	run_ok gpmu-read -j "$@"
 	assert_eq "$(jq -ac .thread "$TMP/out")" "\"=a,\\\"b\\n\\u001b[m\\ufffd-$sleeper\""
 	run_ok gpmu-read "$@"

@@ -4,15 +4,16 @@
 # host-packages: tmux jq
 # setup: "$TOP/selftests/top/build-made-up"
 . ./lib.sh
+. ./data/read-lib.sh
 . "$TOP/selftests/top/screen.sh"
 
-start() {
+show_made_up() {
 	open_screen "$1" "$2" ./made-up screen
 	shows 'TOTAL'
 }
 
 test_288_cpus_fit_80x24() {
-	start 80 24
+	show_made_up 80 24
 	shows '^CPU SKT EXEC  IPC FREQ AFREQ L3MISS L2MISS L3HIT L2HIT L3CLK L2CLK  C0% READ~  >$'
 	shows '^SKT   1 '
 	shows '^READ~ is an estimate'
@@ -28,7 +29,7 @@ test_288_cpus_fit_80x24() {
 }
 
 test_sorting() {
-	start 80 24
+	show_made_up 80 24
 	press Right s
 	shows 'highest IPC 1-9/288$'
 	shows '^IPC by CPU, 0 to 4.00: 0123456789  Instructions for each cycle$'
@@ -40,7 +41,7 @@ test_sorting() {
 }
 
 test_scrolling() {
-	start 80 24
+	show_made_up 80 24
 	press Up Down NPage
 	shows ' 11-19/288$'
 	press End Down Up
@@ -55,7 +56,7 @@ test_scrolling() {
 }
 
 test_resizing() {
-	start 80 24
+	show_made_up 80 24
 	terminal resize-window -x 160 -y 50
 	shows ' INST CYCLES SLOT% COREIPC UTIL%$'
 	shows ' 1-37/288$'
@@ -70,7 +71,7 @@ test_resizing() {
 }
 
 test_views_and_help() {
-	start 80 24
+	show_made_up 80 24
 	press Tab
 	shows '\[topdown\]'
 	shows '^0     0   10.0  10.0  72.5     7.5 .* F{3}S{3}B{21}R{2}$'
@@ -109,7 +110,7 @@ test_formats_agree() {
 	assert_match "$OUT" '^In MB/s: READ~\.$'
 	run_ok ./made-up csv
 	assert_match "$OUT" '^time,seconds,scope,name,socket,scaled,flagged,exec,ipc,'
-	assert_match "$OUT" ',1\.000000,cpu,cpu200,1,0,0,4,4,0\.25,0\.25,5037498624,'
+	assert_match "$OUT" ',1,cpu,cpu200,1,0,0,4,4,0\.25,0\.25,5037498624,'
 	assert_match "$OUT" ',cpu7,0,0,0,{17}$'
 	assert_eq "$(awk -F, '{ print NF }' "$TMP/out" | uniq -c | xargs)" '292 24'
 	run_ok ./made-up json
@@ -127,6 +128,25 @@ test_sensor_protocol() {
 		printf 'ksysguardd> '
 	} | diff - "$TMP/got"
 	assert_eq "$(echo monitors | ./made-up sensor | grep -c '	float$')" $((291 * 17))
+}
+
+test_a_flagged_figure_is_never_shown_as_sound() {
+	run_ok ./made-up csv
+	assert_eq "$(field 4,7 ',1,[01],1,' "$OUT")" cpu250,1
+	run_ok ./made-up json
+	assert_eq "$(jq -c '.rows[250] | [.flagged, .flags]' "$TMP/out")" '[true,["missed"]]'
+	run_ok ./made-up plain
+	assert_match "$OUT" '^A count may be too low'
+	assert_eq "$(echo cpu250/ipc | ./made-up sensor | sed -n 2p)" 'ksysguardd> '
+}
+
+test_lost_output_is_a_failure() {
+	for redirection in '-o /dev/full' '>/dev/full' '>&-'; do
+		run_status 125 sh -c "gpmu-top power --csv -n 1 0.01 $redirection"
+	done
+	stalled_pipe
+	run_status 125 timeout --preserve-status -k 60 1 sh -c 'exec gpmu-top power 0.01 >&6'
+	assert_contains "$ERR" 'its reader has stalled'
 }
 
 test_bad_command_lines() {

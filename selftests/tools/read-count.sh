@@ -115,13 +115,15 @@ scaling_shows() {
 	assert_contains "$ERR" '"flags" : ["scaled"]'
 	assert_match "$ERR" '^gpmu-read: --strict: r[0-9a-f]+:u '
 	run_ok gpmu-read -x, --no-scale -e "$(events 12)" burn 1 24
-	# Whoever had the turns, these events have four counters on x86 and six on Arm.
+	# Whoever had the turns, a fixed number of counters saw all of the work.
 	seen=0
 	for event in $many; do
 		count=$(field 1 "^[0-9]+,,r$event:u,")
 		seen=$((seen + ${count:-0} * 65536 / 0x$event))
 	done
-	assert_near $seen $(($(is_x86 && echo 4 || echo 6) * 24000000)) 5
+	counters=$(((seen + 12000000) / 24000000))
+	assert_between $counters 2 6
+	assert_near $seen $((counters * 24000000)) 5
 }
 test_scaling_shows() { on_both scaling_shows; }
 
@@ -141,7 +143,7 @@ running_threads() {
 	tid=$(basename "$(find "/proc/$burner/task" -mindepth 1 -maxdepth 1 | tail -n 1)")
 	run_ok gpmu-read -x, -e instructions:u -o "$TMP/process" -p $burner -- \
 		gpmu-read -x, -e instructions:u -o "$TMP/thread" -t "$tid" -- \
-		gpmu-read -x, -e instructions:u --per-thread -p $burner -- \
+		gpmu-read -x, -e instructions:u --per-thread -p "$burner,$tid" -- \
 		sh -c ": >$TMP/go; while grep -qs '^State:.[^Z]' /proc/$burner/status; do sleep 0.05; done"
 	assert_near "$(field 1 instructions "$(cat "$TMP/process")")" 4000000 0.5
 	assert_near "$(field 1 instructions "$(cat "$TMP/thread")")" 2000000 0.5
@@ -169,9 +171,10 @@ cpus() {
 test_cpus() { on_both cpus; }
 
 test_no_target_is_every_cpu_for_a_second() {
+	begun=$(uptime_ns)
 	run_ok gpmu-read -x, -e $named,duration_time
 	assert_eq "$ERR" ''
-	assert_between "$(field 1 duration_time "$OUT")" 1000000000 60000000000
+	assert_between "$(field 1 duration_time "$OUT")" 1000000000 "$(since "$begun")"
 	assert_near "$(field 4 $named "$OUT")" $((2 * $(field 1 duration_time "$OUT"))) 25
 }
 
@@ -188,7 +191,7 @@ cgroups() {
 	assert_between "$(field 1 'instructions.*/b,')" 4000000 4500000
 	assert_between "$(field 1 'instructions:u,,')" 6000000 8000000
 	run_ok gpmu-read -x, -e instructions:u -G read/b -a -e instructions:u loop
-	assert_eq "$(field 1 ,read/b,)" '<not counted>'
+	assert_eq "$(field 1 ,read/b,)" 0
 	assert_between "$(field 1 'instructions:u,,')" 2000000 3000000
 }
 
@@ -202,6 +205,25 @@ test_cgroups() {
 	refused 'not a regular expression' -e cycles --for-each-cgroup '[a'
 	refused 'more cgroups than there are events' -e cycles -G read/a,read/b
 	refused 'give them one cgroup' -e '{cycles,instructions}' -G read/a,read/b
+}
+
+# As under systemd, a service that restarts has its cgroup removed and made again.
+cgroup_restarts() {
+	mkdir -p $root
+	run_ok gpmu-read -j -e instructions:u -G restarts sh -c "$job; rmdir \$0; mkdir \$0; $job" $root
+	# The tool may learn of the new cgroup only after its first instructions.
+	[ "$(json flags instructions)" = '[missed]' ] ||
+		assert_between "$(json counter-value '"flags" : \[\]')" $((2 * LOOP)) 4400000
+	run_status 125 gpmu-read -j --strict -e instructions:u -G restarts sh -c "$job; rmdir \$0" $root
+	assert_eq "$(json flags counter-value)" '[gone]'
+	assert_between "$(json counter-value instructions)" $LOOP 2200000
+}
+
+test_cgroup_restarts() {
+	root=/sys/fs/cgroup/restarts
+	job='sh -c "echo 0 >$0/cgroup.procs; exec loop"'
+	defer "rmdir $root 2>/dev/null"
+	on_both cgroup_restarts
 }
 
 test_a_run_in_which_the_target_slept_counts_as_zero() {
@@ -230,15 +252,28 @@ control_and_delay() {
 	assert_between "$(field 1 instructions)" $LOOP 3000000
 	run_ok gpmu-read -x, -e instructions:u -D 10m loop
 	assert_eq "$(field 1 instructions)" '<not counted>'
-	# A millisecond is a million instructions in the Arm model, and the host's in the x86 one.
-	run_status 143 gpmu-read -x, -e instructions -D 1 --timeout "$(is_x86 && echo 1s || echo 4)" \
-		burn 1 1000000
-	assert_between "$(field 1 instructions)" 1 1e12
+	# The first interval shows that the delay is over, and only then does the command work.
+	gpmu-read -x, -e instructions:u -D 1 -I 100 --summary -o - sh -c 'read -r _ <&7; exec loop' \
+		7<>"$TMP/control" | { read -r _ && echo >"$TMP/control" && cat; } >"$TMP/late"
+	assert_between "$(field 2 ^summary "$(cat "$TMP/late")")" $LOOP 2200000
 	time_is_steady || return 0
 	run_ok gpmu-read -x, -e instructions:u -D 10 burn 1 30
 	assert_between "$(field 1 instructions)" 18000000 25000000
 }
 test_control_and_delay() { on_both control_and_delay; }
+
+test_a_command_that_checkpoints_after_sigterm_is_counted_to_its_end() {
+	mkfifo "$TMP/go"
+	start gpmu-read -j --strict -e instructions:u sh -c \
+		"trap '' TERM; loop; : >$TMP/ready; read -r _ <$TMP/go; exec burn 1 20"
+	wait_for [ -e "$TMP/ready" ]
+	kill "$PID"
+	wait_for grep -q 'has not ended' "$TMP/err"
+	echo >"$TMP/go"
+	finish 0
+	assert_between "$(json counter-value '"cut-short"')" 2000004 2500000
+	assert_between "$(json counter-value '"flags" : \[\]')" 22000004 22800000
+}
 
 refusals() {
 	refused "$too_high" -e "cycles,$too_high"

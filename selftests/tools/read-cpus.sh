@@ -3,7 +3,7 @@
 # gpmu-read on a large machine.
 #
 # Its CPUs take turns on one thread of the host, so a turn can be longer in coming than RCU likes.
-# suite: routine
+# suite: slow
 # guest-routine: emeraldrapids cpus=64,sockets=2,threads=2 nodes=2 append=rcupdate.rcu_cpu_stall_timeout=300
 . ./lib.sh
 . ./data/read-lib.sh

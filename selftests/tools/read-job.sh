@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # gpmu-read in a batch job: under MPI, in a German locale, and ended by the scheduler.
 #
+# suite: slow
 # packages: mpich
 # host-packages: locales
 # setup: mkdir -p locales && localedef -i de_DE -f ISO-8859-1 locales/de_DE

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # gpmu-read's CSV and JSON have the lines, columns and keys of perf stat's, in the same guest.
 #
+# suite: slow
 # timeout: 900
 # shellcheck disable=SC2016
 . ./lib.sh

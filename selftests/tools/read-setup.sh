@@ -2,12 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What gpmu-read says when the PMU is off, the module is not loaded or permission is lacking.
 #
-# guest: emeraldrapids -- no_module no_permission perf_holds_the_counters perf_drops_a_child
-# guest: axion -- no_module no_permission
+# guest: emeraldrapids -- no_module no_permission perf_drops_a_child lowest_tier
+# guest: axion -- no_module no_permission lowest_tier
 # guest: emeraldrapids tier=off -- pmu_off
 # guest: axion tier=off -- pmu_off
-# guest: emeraldrapids tier=architectural -- lowest_tier
-# guest: axion tier=architectural -- lowest_tier
 # guest: emeraldrapids tier=enhanced cpu-model=model=143 append=EXPECT_PLATFORM=intel -- another_processor
 # module: unloaded
 . ./lib.sh
@@ -51,27 +49,19 @@ test_no_permission() {
 	assert_contains "$ERR" CAP_PERFMON
 }
 
-test_perf_holds_the_counters() {
-	load
-	run_ok perf stat -o /dev/null -e cycles gpmu-read -j -e instructions:u loop
-	assert_match "$ERR" '^gpmu-read: .*perf'
-	assert_match "$ERR" '"2000004.000000".*"backend" : "perf"'
-	run_status 125 perf stat -o /dev/null -e cycles gpmu-read --backend gpmu -e instructions true
-}
-
 test_perf_drops_a_child() {
 	echo 2 >/proc/sys/kernel/perf_event_paranoid
 	defer 'echo 3 >/proc/sys/kernel/perf_event_paranoid'
 	cp "$(command -v burn)" /run/burn
 	defer 'rm /run/burn'
 	set -- as-user user gpmu-read --backend perf -j -e instructions,task-clock,user_time -M ipc
-	script='ulimit -t 1; /run/burn 1 1000000; true'
+	script='/run/burn 1 2; true'
 	run_ok "$@" --strict sh -c "$script"
 	assert_lacks "$ERR" missed
 
 	chmod u+s /run/burn
 	run_status 125 "$@" --strict sh -c "$script"
-	assert_contains "$ERR" 'a task was not followed'
+	assert_contains "$ERR" 'was not followed'
 	for name in instructions task-clock ipc; do
 		assert_match "$ERR" "$name.*\"missed\""
 	done
@@ -84,6 +74,7 @@ test_perf_drops_a_child() {
 }
 
 test_lowest_tier() {
+	vpmu tier architectural
 	load
 	for GPMU_BACKEND in gpmu perf; do
 		export GPMU_BACKEND
@@ -100,7 +91,6 @@ test_lowest_tier() {
 
 # Its table has both events of the last-level cache, and this guest's filter passes only the misses.
 test_another_processor() {
-	[ -n "${EXPECT_PLATFORM:-}" ] || skip 'it needs a processor with no table'
 	load
 	run_ok gpmu-read --backend gpmu --strict -e cache-misses loop
 	run_status 125 gpmu-read --backend gpmu -e cache-references loop

@@ -3,6 +3,7 @@
 # gpmu-top in a STANDARD guest, against the emulator's known rates.
 # files: selftests/top/cells.sh
 . ./lib.sh
+. ./data/read-lib.sh
 . ./selftests/top/cells.sh
 
 WORK='taskset -c 1 sh -c "loop; loop; loop; loop; loop"'
@@ -12,9 +13,11 @@ rate() { awk "BEGIN { print $1 }"; }
 
 test_core() {
 	for backend in gpmu perf; do
-		run_ok gpmu-top --backend $backend --csv -- sh -c "$WORK"
+		# The kernel's share depends on the host's speed, so gpmu-read gives the upper bound.
+		run_ok taskset 1 gpmu-read --backend $backend -x, -C 1 -e instructions -o "$TMP/around" -- \
+			gpmu-top --backend $backend --csv -- sh -c "$WORK"
 		assert_eq "$(cut -d, -f4 "$TMP/out" | xargs)" 'name cpu0 cpu1 socket0 total'
-		assert_between "$(cell cpu1 instructions)" 10000020 1e10
+		assert_between "$(cell cpu1 instructions)" 10000020 "$(field 1 instructions "$(cat "$TMP/around")")"
 		near total instructions $(($(cell cpu0 instructions) + $(cell cpu1 instructions))) 0
 		assert_between "$(cell total busy)" 0 100
 		assert_contains "$ERR" 'No READ or WRITE'
@@ -73,6 +76,7 @@ test_intervals_and_statuses() {
 	# shellcheck disable=SC2016
 	run_status 143 gpmu-top -- sh -c 'sh -c "kill $PPID"; exec sleep 100'
 	assert_match "$OUT" '^TOTAL'
+	assert_match "$OUT" '^A count was cut short'
 }
 
 test_tasks_without_privilege() {
@@ -91,15 +95,39 @@ test_nested_cgroups_count_once() {
 		# shellcheck disable=SC2086
 		run_ok gpmu-top --csv $target -- sh -c "echo 0 >/sys/fs/cgroup/top/inner/cgroup.procs; $WORK"
 		near total instructions "${once:=$(cell total instructions)}" 40
+		assert_between "$(cell cpu1 instructions)" 10000020 "$(cell total instructions)"
 	done
+}
+
+test_a_cgroup_that_goes_away_is_flagged() {
+	mkdir /sys/fs/cgroup/goes
+	run_status 125 gpmu-top --csv --strict -G goes -- \
+		sh -c "sh -c 'echo 0 >/sys/fs/cgroup/goes/cgroup.procs; exec loop'; rmdir /sys/fs/cgroup/goes"
+	assert_eq "$(cell total flagged)" 1
+	assert_contains "$ERR" 'the cgroup was removed'
+}
+
+test_a_command_that_checkpoints_after_sigterm_is_counted_to_its_end() {
+	mkfifo "$TMP/go"
+	start taskset 1 gpmu-top --csv -C 1 -- taskset 2 sh -c \
+		"trap '' TERM; burn 1 40; : >$TMP/ready; read -r _ <$TMP/go; exec loop"
+	wait_for [ -e "$TMP/ready" ]
+	kill "$PID"
+	wait_for grep -q ,total, "$TMP/out"
+	assert_eq "$(cell total flagged)" 1
+	early=$(cell total instructions)
+	echo >"$TMP/go"
+	finish 0
+	assert_eq "$(cell total flagged)" 0
+	assert [ "$(cell total instructions)" -ge $((early + 2000004)) ]
 }
 
 test_offline_cpu_is_not_zero() {
 	echo 0 >/sys/devices/system/cpu/cpu1/online
 	defer 'echo 1 >/sys/devices/system/cpu/cpu1/online'
-	run_ok gpmu-top --csv -- loop
+	run_ok gpmu-read -x, -C 0 -e instructions -o "$TMP/around" -- gpmu-top --csv -- loop
 	assert_eq "$(cell cpu1 instructions)$(cell cpu1 ipc)$(cell cpu1 busy)" ''
-	assert_between "$(cell total instructions)" 2000004 1e10
+	assert_between "$(cell total instructions)" 2000004 "$(field 1 instructions "$(cat "$TMP/around")")"
 }
 
 test_sensor() {

@@ -5,11 +5,13 @@
  *	made-up screen|plain|csv|json|sensor [VIEW]
  *
  * IPC is 0.50 but for CPUs 100 to 163, where it is 2.00, and CPU 200, where it is 4.00. CPU 7 was
- * not counted.
+ * not counted. In the text formats, the IPC of CPU 250 is flagged.
  */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include <gpmu.h>
 
 #include "gpmu-top/columns.h"
 #include "gpmu-top/print.h"
@@ -98,13 +100,16 @@ int main(int argc, char **argv)
 	while (argc > 2 && strcmp(view_def->name, argv[2]) != 0)
 		view_def++;
 	make_table(&table, view_def);
+	if (!strcmp(argv[1], "screen"))
+		return show_screen(&table);
+	table.rows[250].flags = table.rows[250].cells[1].flags = GPMU_COUNT_MISSED;
 	if (!strcmp(argv[1], "plain"))
-		return !print_plain(stdout, &table, true);
-	if (!strcmp(argv[1], "csv"))
-		return !print_csv(stdout, &table, true);
-	if (!strcmp(argv[1], "json"))
-		return !print_json(stdout, &table, true);
-	if (!strcmp(argv[1], "sensor"))
+		print_plain(stdout, &table, true);
+	else if (!strcmp(argv[1], "csv"))
+		print_csv(stdout, &table, true);
+	else if (!strcmp(argv[1], "json"))
+		print_json(stdout, &table, true);
+	else
 		return !sensor_serve(stdin, stdout, &table, no_refresh, NULL);
-	return show_screen(&table);
+	return 0;
 }

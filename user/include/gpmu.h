@@ -55,6 +55,7 @@ const char *gpmu_version(void);
 #include <gpmu/alert.h>
 #include <gpmu/status.h>
 #include <gpmu/tools.h>
+#include <gpmu/summary.h>
 
 #ifdef __cplusplus
 }

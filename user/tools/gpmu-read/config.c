@@ -1,83 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "config.h"
 #include "message.h"
 #include "number.h"
+#include "output.h"
 
 enum {
 	MAX_DETAIL = 3,
 	MAX_TOPDOWN_LEVEL = 2
-};
-
-enum own_option {
-	OPTION_APPEND = OPTION_OWN,
-	OPTION_CONTROL,
-	OPTION_HEADER,
-	OPTION_INTERVAL_COUNT,
-	OPTION_LIST,
-	OPTION_LOG_FD,
-	OPTION_METRIC_ONLY,
-	OPTION_NO_BIG_NUM,
-	OPTION_NO_CSV_SUMMARY,
-	OPTION_NO_MERGE,
-	OPTION_NO_SCALE,
-	OPTION_PER_CORE,
-	OPTION_PER_DIE,
-	OPTION_PER_NODE,
-	OPTION_PER_SOCKET,
-	OPTION_PER_THREAD,
-	OPTION_POST,
-	OPTION_PRE,
-	OPTION_SCALE,
-	OPTION_SKIP_REFUSED,
-	OPTION_STRICT,
-	OPTION_SUMMARY,
-	OPTION_TD_LEVEL,
-	OPTION_TIMEOUT,
-	OPTION_TOPDOWN,
-};
-
-static const struct option longs[] = {
-	TARGET_OPTIONS,
-	EVENT_OPTIONS,
-	{ "append", no_argument, NULL, OPTION_APPEND },
-	{ "big-num", no_argument, NULL, 'B' },
-	{ "control", required_argument, NULL, OPTION_CONTROL },
-	{ "delay", required_argument, NULL, 'D' },
-	{ "detailed", no_argument, NULL, 'd' },
-	{ "field-separator", required_argument, NULL, 'x' },
-	{ "header", no_argument, NULL, OPTION_HEADER },
-	{ "interval-count", required_argument, NULL, OPTION_INTERVAL_COUNT },
-	{ "interval-print", required_argument, NULL, 'I' },
-	{ "json-output", no_argument, NULL, 'j' },
-	{ "list", no_argument, NULL, OPTION_LIST },
-	{ "log-fd", required_argument, NULL, OPTION_LOG_FD },
-	{ "metric-only", no_argument, NULL, OPTION_METRIC_ONLY },
-	{ "no-aggr", no_argument, NULL, 'A' },
-	{ "no-big-num", no_argument, NULL, OPTION_NO_BIG_NUM },
-	{ "no-csv-summary", no_argument, NULL, OPTION_NO_CSV_SUMMARY },
-	{ "no-merge", no_argument, NULL, OPTION_NO_MERGE },
-	{ "no-scale", no_argument, NULL, OPTION_NO_SCALE },
-	{ "output", required_argument, NULL, 'o' },
-	{ "per-core", no_argument, NULL, OPTION_PER_CORE },
-	{ "per-die", no_argument, NULL, OPTION_PER_DIE },
-	{ "per-node", no_argument, NULL, OPTION_PER_NODE },
-	{ "per-socket", no_argument, NULL, OPTION_PER_SOCKET },
-	{ "per-thread", no_argument, NULL, OPTION_PER_THREAD },
-	{ "post", required_argument, NULL, OPTION_POST },
-	{ "pre", required_argument, NULL, OPTION_PRE },
-	{ "repeat", required_argument, NULL, 'r' },
-	{ "scale", no_argument, NULL, OPTION_SCALE },
-	{ "skip-refused", no_argument, NULL, OPTION_SKIP_REFUSED },
-	{ "strict", no_argument, NULL, OPTION_STRICT },
-	{ "summary", no_argument, NULL, OPTION_SUMMARY },
-	{ "sync", no_argument, NULL, 'S' },
-	{ "td-level", required_argument, NULL, OPTION_TD_LEVEL },
-	{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
-	{ "topdown", no_argument, NULL, OPTION_TOPDOWN },
-	LAST_OPTIONS,
 };
 
 /* clang-format off */
@@ -133,17 +70,6 @@ static const char help[] =
 	"  gpmu-read -a -I 1s -M ipc,cache --metric-only\n";
 /* clang-format on */
 
-const char *scope_name(enum scope scope)
-{
-	static const char *const names[] = {
-		[SCOPE_ALL] = "",	   [SCOPE_CPU] = "cpu",	      [SCOPE_CORE] = "core",
-		[SCOPE_DIE] = "die",	   [SCOPE_SOCKET] = "socket", [SCOPE_NODE] = "node",
-		[SCOPE_THREAD] = "thread",
-	};
-
-	return names[scope];
-}
-
 static void take_delay(struct config *config, const char *text)
 {
 	double number;
@@ -153,157 +79,138 @@ static void take_delay(struct config *config, const char *text)
 						    duration_argument("-D", text, NSEC_PER_MSEC, 0);
 }
 
-/* As in perf, a time of 0 means that the option was not given. */
-static uint64_t time_argument(const char *option, const char *text)
+static void take_topdown_level(struct config *config, const char *text)
 {
-	if (!duration_argument(option, text, NSEC_PER_MSEC, 0))
-		return 0;
-	return duration_argument(option, text, NSEC_PER_MSEC, NSEC_PER_MSEC);
+	config->topdown_level =
+		(unsigned int)count_argument("--td-level", text, 0, MAX_TOPDOWN_LEVEL);
+	config->style.topdown = true;
 }
 
-static bool take_timing(struct config *config, int option, const char *text)
+/* One of the tool's own options. The member that is set after @letter says what it does. */
+struct own_option {
+	const char *name;
+	char letter;
+	bool *set, *clear;
+	unsigned int *increment;
+	enum scope scope;
+	/* These take a value. */
+	const char **text;
+	uint64_t *count, *time_ns;
+	void (*take)(struct config *config, const char *text);
+};
+
+static void take_own(struct config *config, const struct own_option *option, const char *text)
 {
-	switch (option) {
-	case 'I':
-		config->interval_ns = time_argument("-I", text);
-		break;
-	case OPTION_INTERVAL_COUNT:
-		config->interval_count = count_argument("--interval-count", text, 0, INT32_MAX);
-		break;
-	case OPTION_TIMEOUT:
-		config->timeout_ns = time_argument("--timeout", text);
-		break;
-	case 'D':
-		take_delay(config, text);
-		break;
-	case OPTION_CONTROL:
-		config->control = text;
-		break;
-	case 'r':
-		config->repeat = count_argument("-r", text, 0, INT32_MAX);
-		break;
-	case OPTION_PRE:
-		config->pre = text;
-		break;
-	case OPTION_POST:
-		config->post = text;
-		break;
-	case 'S':
-		config->sync = true;
-		break;
-	default:
-		return false;
-	}
-	return true;
+	char *name = option->letter ? xasprintf("-%c", option->letter) :
+				      xasprintf("--%s", option->name);
+
+	if (option->scope && config->style.scope && option->scope != config->style.scope)
+		die_usage("a line cannot be for both a %s and a %s",
+			  scope_name(config->style.scope), scope_name(option->scope));
+	if (option->scope)
+		config->style.scope = option->scope;
+	if (option->set || option->clear)
+		*(option->set ?: option->clear) = option->set;
+	if (option->increment)
+		++*option->increment;
+	if (option->text)
+		*option->text = text;
+	if (option->count)
+		*option->count = count_argument(name, text, 0, INT32_MAX);
+	/* As in perf, a time of 0 means that the option was not given. */
+	if (option->time_ns)
+		*option->time_ns =
+			duration_argument(name, text, NSEC_PER_MSEC, 0) ?
+				duration_argument(name, text, NSEC_PER_MSEC, NSEC_PER_MSEC) :
+				0;
+	if (option->take)
+		option->take(config, text);
+	free(name);
 }
 
-static bool take_scope(struct config *config, int option)
+static struct option long_option(const struct own_option *option, size_t index)
 {
-	static const int options[] = {
-		[SCOPE_CPU] = 'A',
-		[SCOPE_CORE] = OPTION_PER_CORE,
-		[SCOPE_DIE] = OPTION_PER_DIE,
-		[SCOPE_SOCKET] = OPTION_PER_SOCKET,
-		[SCOPE_NODE] = OPTION_PER_NODE,
-		[SCOPE_THREAD] = OPTION_PER_THREAD,
+	const bool has_value = option->text || option->count || option->time_ns || option->take;
+
+	return (struct option){ option->name, has_value ? required_argument : no_argument, NULL,
+				option->letter ?: OPTION_OWN + (int)index };
+}
+
+static void parse_options(struct config *config, int argc, char **argv)
+{
+	static const struct option shared[] = { TARGET_OPTIONS, EVENT_OPTIONS, LAST_OPTIONS };
+	struct style *style = &config->style;
+	const struct own_option own[] = {
+		{ "append", .set = &config->append },
+		{ "big-num", 'B', .clear = &style->no_big_num },
+		{ "control", .text = &config->control },
+		{ "delay", 'D', .take = take_delay },
+		{ "detailed", 'd', .increment = &config->detail },
+		{ "field-separator", 'x', .text = &style->separator },
+		{ "header", .set = &style->header },
+		{ "interval-count", .count = &config->interval_count },
+		{ "interval-print", 'I', .time_ns = &config->interval_ns },
+		{ "json-output", 'j', .set = &style->json },
+		{ "list", .set = &config->list },
+		{ "log-fd", .count = &config->log_fd },
+		{ "metric-only", .set = &style->metric_only },
+		{ "no-aggr", 'A', .scope = SCOPE_CPU },
+		{ "no-big-num", .set = &style->no_big_num },
+		{ "no-csv-summary", .set = &style->no_csv_summary },
+		{ "no-merge", .set = &style->no_merge },
+		{ "no-scale", .set = &style->no_scale },
+		{ "output", 'o', .text = &config->output },
+		{ "per-core", .scope = SCOPE_CORE },
+		{ "per-die", .scope = SCOPE_DIE },
+		{ "per-node", .scope = SCOPE_NODE },
+		{ "per-socket", .scope = SCOPE_SOCKET },
+		{ "per-thread", .scope = SCOPE_THREAD },
+		{ "post", .text = &config->post },
+		{ "pre", .text = &config->pre },
+		{ "repeat", 'r', .count = &config->repeat },
+		{ "scale", .clear = &style->no_scale },
+		{ "skip-refused", .set = &config->skip_refused },
+		{ "strict", .set = &style->strict },
+		{ "summary", .set = &style->summary },
+		{ "sync", 'S', .set = &config->sync },
+		{ "td-level", .take = take_topdown_level },
+		{ "timeout", .time_ns = &config->timeout_ns },
+		{ "topdown", .set = &style->topdown },
 	};
+	struct option longs[ARRAY_SIZE(own) + ARRAY_SIZE(shared)];
+	int option;
 
-	for (enum scope scope = SCOPE_CPU; scope < ARRAY_SIZE(options); scope++) {
-		if (option != options[scope])
-			continue;
-		if (config->scope != SCOPE_ALL && config->scope != scope)
-			die_usage("a line cannot be for both a %s and a %s",
-				  scope_name(config->scope), scope_name(scope));
-		config->scope = scope;
-		return true;
-	}
-	return false;
-}
+	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
+		longs[i] = long_option(&own[i], i);
+	memcpy(&longs[ARRAY_SIZE(own)], shared, sizeof(shared));
 
-static bool take_output(struct config *config, int option, const char *text)
-{
-	switch (option) {
-	case 'x':
-		config->separator = strcmp(text, "\\t") ? text : "\t";
-		break;
-	case 'j':
-		config->json = true;
-		break;
-	case OPTION_HEADER:
-		config->header = true;
-		break;
-	case OPTION_METRIC_ONLY:
-		config->metric_only = true;
-		break;
-	case OPTION_SUMMARY:
-		config->summary = true;
-		break;
-	case OPTION_NO_CSV_SUMMARY:
-		config->no_csv_summary = true;
-		break;
-	case OPTION_SCALE:
-	case OPTION_NO_SCALE:
-		config->no_scale = option == OPTION_NO_SCALE;
-		break;
-	case 'B':
-	case OPTION_NO_BIG_NUM:
-		config->no_big_num = option == OPTION_NO_BIG_NUM;
-		break;
-	case 'o':
-		config->output = text;
-		break;
-	case OPTION_APPEND:
-		config->append = true;
-		break;
-	case OPTION_LOG_FD:
-		config->log_fd = (int)count_argument("--log-fd", text, 0, INT32_MAX);
-		break;
-	case OPTION_STRICT:
-		config->strict = true;
-		break;
-	default:
-		return take_scope(config, option);
+	while ((option = next_option(argc, argv, longs, help)) != -1) {
+		if (option == 'G' && !config->options.target.cgroup_list)
+			config->lists_before_cgroup = config->options.events.nr;
+		options_take(&config->options, option, optarg);
+		for (size_t i = 0; i < ARRAY_SIZE(own); i++)
+			if (option == longs[i].val)
+				take_own(config, &own[i], optarg);
+		/* With no command to come, options may follow the patterns. */
+		while (config->list && optind < argc && argv[optind][0] != '-')
+			arguments_add(&config->patterns, argv[optind++]);
 	}
-	return true;
-}
-
-static void take_subject(struct config *config, int option, const char *text)
-{
-	switch (option) {
-	case 'd':
-		config->detail += config->detail < MAX_DETAIL;
-		break;
-	case OPTION_TD_LEVEL:
-		config->topdown_level =
-			(unsigned int)count_argument("--td-level", text, 0, MAX_TOPDOWN_LEVEL);
-		config->topdown = true;
-		break;
-	case OPTION_TOPDOWN:
-		config->topdown = true;
-		break;
-	case OPTION_SKIP_REFUSED:
-		config->options.event_flags |= GPMU_EVENTS_SKIP_REFUSED;
-		break;
-	case OPTION_NO_MERGE:
-		config->options.event_flags |= GPMU_EVENTS_NO_MERGE;
-		break;
-	case OPTION_LIST:
-		config->list = true;
-		break;
-	default:
-		break;
-	}
+	if (style->separator && !strcmp(style->separator, "\\t"))
+		style->separator = "\t";
+	config->detail = MIN(config->detail, MAX_DETAIL);
+	config->options.event_flags |= (config->skip_refused ? GPMU_EVENTS_SKIP_REFUSED : 0) |
+				       (style->no_merge ? GPMU_EVENTS_NO_MERGE : 0);
 }
 
 static void check_output(const struct config *config)
 {
-	if (config->separator && config->json)
+	if (config->style.separator && config->style.json)
 		die_usage("-x and -j cannot be used together");
-	if (config->separator && !*config->separator)
+	if (config->style.separator && !*config->style.separator)
 		die("-x: the separator is empty; give one, as in -x,");
-	if (config->header && !config->separator)
+	if (config->style.header && !config->style.separator)
 		die("--header is for CSV; add -x,");
-	if (config->output && config->log_fd >= 0)
+	if (config->output && config->log_fd)
 		die_usage("-o and --log-fd cannot be used together");
 }
 
@@ -311,11 +218,11 @@ static void check_target(const struct config *config)
 {
 	const struct target *target = &config->options.target;
 
-	if (config->scope == SCOPE_THREAD &&
+	if (config->style.scope == SCOPE_THREAD &&
 	    (target->kind == TARGET_COMMAND || target->kind == TARGET_CGROUPS || target->cpus))
 		die("--per-thread counts threads that already run; give -p, -t, or -a alone");
 	if (config->paired && (!config->options.events.nr || config->options.metrics.nr ||
-			       config->topdown || config->detail))
+			       config->style.topdown || config->detail))
 		die("-G can pair cgroups only with the events of -e; try --for-each-cgroup");
 }
 
@@ -333,19 +240,9 @@ static void check_timing(const struct config *config)
 void config_parse(struct config *config, int argc, char **argv)
 {
 	struct target *target = &config->options.target;
-	int option;
 
-	*config = (struct config){ .repeat = 1, .log_fd = -1, .topdown_level = 1 };
-	while ((option = next_option(argc, argv, longs, help)) != -1) {
-		if (option == 'G' && !target->cgroup_list)
-			config->lists_before_cgroup = config->options.events.nr;
-		if (!options_take(&config->options, option, optarg) &&
-		    !take_timing(config, option, optarg) && !take_output(config, option, optarg))
-			take_subject(config, option, optarg);
-		/* With no command to come, options may follow the patterns. */
-		while (config->list && optind < argc && argv[optind][0] != '-')
-			arguments_add(&config->patterns, argv[optind++]);
-	}
+	*config = (struct config){ .repeat = 1, .topdown_level = 1 };
+	parse_options(config, argc, argv);
 	check_output(config);
 	if (config->list) {
 		while (optind < argc)
@@ -360,26 +257,84 @@ void config_parse(struct config *config, int argc, char **argv)
 			  config->lists_before_cgroup < config->options.events.nr);
 	if (target->by_default && !config->interval_ns && !config->timeout_ns)
 		config->timeout_ns = NSEC_PER_SEC;
-	if (config->topdown && !config->options.events.nr && !config->detail)
-		config->metric_only = true;
+	if (config->style.topdown && !config->options.events.nr && !config->detail)
+		config->style.metric_only = true;
+	/* Plain text always ends with the elapsed time, and perf's CSV and JSON never have it. */
+	config->style.with_elapsed = config->repeat != 1 &&
+				     (config->style.separator || config->style.json) &&
+				     (config->options.metrics.nr || config->style.topdown);
 	check_target(config);
 	check_timing(config);
+}
+
+/* What perf would call the target, for free(). */
+static char *title_of(const struct target *target)
+{
+	char *words = NULL, *title;
+
+	for (size_t i = 0; i < target->nr_ids; i++)
+		list_append(&words, ",", "%d", target->ids[i]);
+	for (size_t i = 0; target->kind == TARGET_COMMAND && target->command[i]; i++)
+		list_append(&words, " ", "%s", target->command[i]);
+	if (!words && target->cpus)
+		words = xasprintf("CPU(s) %s", target->cpu_list);
+	title = xasprintf("%s'%s'",
+			  target->kind == TARGET_THREADS   ? "thread id " :
+			  target->kind == TARGET_PROCESSES ? "process id " :
+							     "",
+			  words ?: "system wide");
+	free(words);
+	return title;
 }
 
 void config_settle_target(struct config *config, bool needs_cpus)
 {
 	struct target *target = &config->options.target;
+	struct style *style = &config->style;
 
 	if (target->kind == TARGET_COMMAND && needs_cpus)
 		target->kind = TARGET_CPUS;
-	if (config->scope != SCOPE_ALL && config->scope != SCOPE_THREAD &&
+	if (style->scope != SCOPE_ALL && style->scope != SCOPE_THREAD &&
 	    target->kind != TARGET_CPUS && target->kind != TARGET_CGROUPS)
 		die("tasks are not counted by %s; give -a or -C, or a cgroup with -G",
-		    scope_name(config->scope));
+		    scope_name(style->scope));
+
+	style->title = title_of(target);
+	style->host = host_name();
+	style->intervals = config->interval_ns;
+	style->repeated = config->repeat > 1;
+	style->cgroups = target->kind == TARGET_CGROUPS;
+	style->cgroup_blocks = target->cgroup_patterns;
+	style->hide_zeroes = style->scope == SCOPE_THREAD && target->kind == TARGET_CPUS;
+}
+
+static FILE *open_descriptor(int fd)
+{
+	const int mode = fcntl(fd, F_GETFL);
+
+	if (mode < 0 || (mode & O_ACCMODE) == O_RDONLY)
+		die("descriptor %d is not open for writing; redirect it, as in %d>FILE", fd, fd);
+	return output_open_fd(fd);
+}
+
+void config_open_report(const struct config *config, struct report *report)
+{
+	const bool named = config->output && strcmp(config->output, "-") != 0;
+	const bool to_stderr = config->options.target.command && !config->output;
+	const int fd = (int)config->log_fd ?: to_stderr ? STDERR_FILENO : STDOUT_FILENO;
+	FILE *file = named ? output_open(config->output, config->append) : open_descriptor(fd);
+	const time_t now = time(NULL);
+	struct stat status;
+
+	report_open(report, &config->style, file,
+		    config->append && !fstat(named ? fileno(file) : fd, &status) && status.st_size);
+	if (named && !config->style.json && !config->style.header)
+		fprintf(file, "# started on %s\n", ctime(&now));
 }
 
 void config_free(struct config *config)
 {
 	options_free(&config->options);
 	free(config->patterns.items);
+	free(config->style.title);
 }

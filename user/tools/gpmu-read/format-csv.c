@@ -12,12 +12,12 @@
 /* Our own words and numbers go out as they are, like perf's, whatever the separator. */
 static void put(const struct report *report, const char *word)
 {
-	fprintf(report->file, "%s%s", word, report->config->separator);
+	fprintf(report->file, "%s%s", word, report->style->separator);
 }
 
 static void put_text(const struct report *report, const char *text)
 {
-	text_print_csv(report->file, text, report->config->separator);
+	text_print_csv(report->file, text, report->style->separator);
 	put(report, "");
 }
 
@@ -28,50 +28,47 @@ static void put_figure(const struct report *report, const struct figure *figure)
 	put(report, "");
 }
 
-static bool has_summary_column(const struct config *config)
+static bool has_summary_column(const struct style *style)
 {
-	return config->summary && !config->no_csv_summary;
+	return style->summary && !style->no_csv_summary;
 }
 
 static void print_column_names(struct report *report)
 {
-	size_t nr;
-	const struct figure *figures = figures_columns(report->figures, NULL, &nr);
+	struct figures columns =
+		figures_columns(report->summary, NULL, report->style->with_elapsed);
 
-	for (size_t i = 0; i < nr; i++) {
-		char *heading = figure_heading(&figures[i]);
-
-		put_text(report, heading);
-		free(heading);
-	}
+	for (size_t i = 0; i < columns.nr; i++)
+		put_text(report, columns.items[i].heading);
+	figures_free(&columns);
 }
 
 static void begin(struct report *report)
 {
-	const struct config *config = report->config;
+	const struct style *style = report->style;
 
 	if (!report->needs_header)
 		return;
 	report->needs_header = false;
 
-	if (config->interval_ns || has_summary_column(config))
+	if (style->intervals || has_summary_column(style))
 		put(report, "time");
-	if (config->scope != SCOPE_ALL)
-		put(report, config->scope == SCOPE_THREAD ? "comm-tid" : scope_name(config->scope));
-	if (scope_sums_cpus(config->scope))
+	if (style->scope != SCOPE_ALL)
+		put(report, style->scope == SCOPE_THREAD ? "comm-tid" : scope_name(style->scope));
+	if (scope_sums_cpus(style->scope))
 		put(report, "cpus");
-	if (!config->metric_only) {
+	if (!style->metric_only) {
 		put(report, "value");
 		put(report, "unit");
 		put(report, "event");
 	}
-	if (config->options.target.kind == TARGET_CGROUPS)
+	if (style->cgroups)
 		put(report, "cgroup");
 
-	if (config->metric_only) {
+	if (style->metric_only) {
 		print_column_names(report);
 	} else {
-		if (config->repeat > 1)
+		if (style->repeated)
 			put(report, "variance");
 		put(report, "running_ns");
 		put(report, "percent");
@@ -81,28 +78,30 @@ static void begin(struct report *report)
 	fputc('\n', report->file);
 }
 
-static void print_prefix(const struct report *report, const struct row *row)
+static void print_prefix(const struct report *report, const struct gpmu_summary_row *row)
 {
-	const struct config *config = report->config;
+	const struct style *style = report->style;
+	char *label = scope_label(style->scope, row);
 
 	if (!report->timing)
 		fprintf(report->file, "%" PRIu64 ".%09" PRIu64 "%s", report->time_ns / NSEC_PER_SEC,
-			report->time_ns % NSEC_PER_SEC, config->separator);
-	else if (has_summary_column(config))
+			report->time_ns % NSEC_PER_SEC, style->separator);
+	else if (has_summary_column(style))
 		put(report, "summary");
 
-	if (config->scope == SCOPE_THREAD)
-		put_text(report, row->label);
-	else if (config->scope != SCOPE_ALL)
-		put(report, row->label);
-	if (scope_sums_cpus(config->scope))
-		fprintf(report->file, "%" PRIu32 "%s", row->nr_cpus, config->separator);
+	if (style->scope == SCOPE_THREAD)
+		put_text(report, label);
+	else if (style->scope != SCOPE_ALL)
+		put(report, label);
+	if (scope_sums_cpus(style->scope))
+		fprintf(report->file, "%" PRIu32 "%s", row->nr_cpus, style->separator);
+	free(label);
 }
 
 static void print_line(struct report *report, const struct line *line)
 {
 	const struct gpmu_event *event = line->event;
-	const char *separator = report->config->separator;
+	const char *separator = report->style->separator;
 	FILE *file = report->file;
 
 	print_prefix(report, line->row);
@@ -110,20 +109,20 @@ static void print_line(struct report *report, const struct line *line)
 		fprintf(file, "%.*Lf%s", event->scale == floor(event->scale) ? 0 : 2,
 			line->count->value * event->scale, separator);
 	else
-		put(report, event ? line_excuse(line) : "");
+		put(report, event ? line_placeholder(line) : "");
 	put_text(report, event ? event->unit : "");
 	put_text(report, line->name);
-	if (line->row->cgroup)
-		put_text(report, line->row->cgroup);
+	if (report->style->cgroups)
+		put_text(report, line->row->name);
 
-	if (report->config->repeat > 1) {
+	if (report->style->repeated) {
 		if (event)
-			fprintf(file, "%.2f%%", line->count ? mean_error_percent(line->count) : 0);
+			fprintf(file, "%.2f%%", line->count ? line->count->error_percent : 0);
 		put(report, "");
 	}
 	if (event)
-		fprintf(file, "%" PRIu64 "%s%.2f%s", line->cell->running_ns / line->cell->runs,
-			separator, cell_running_percent(line->cell), separator);
+		fprintf(file, "%" PRIu64 "%s%.2f%s", (uint64_t)line->cell->running_ns.value,
+			separator, line->cell->running_percent, separator);
 	else
 		fprintf(file, "%s%s", separator, separator);
 
@@ -133,14 +132,14 @@ static void print_line(struct report *report, const struct line *line)
 	fputc('\n', file);
 }
 
-static void print_columns(struct report *report, const struct row *row,
-			  const struct figure *figures, size_t nr, uint32_t flags)
+static void print_columns(struct report *report, const struct gpmu_summary_row *row,
+			  const struct figures *figures)
 {
 	print_prefix(report, row);
-	if (row->cgroup)
-		put_text(report, row->cgroup);
-	for (size_t i = 0; i < nr; i++)
-		put_figure(report, &figures[i]);
+	if (report->style->cgroups)
+		put_text(report, row->name);
+	for (size_t i = 0; i < figures->nr; i++)
+		put_figure(report, &figures->items[i]);
 	fputc('\n', report->file);
 }
 

@@ -3,10 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "message.h"
 #include "number.h"
-#include "output.h"
 #include "report.h"
 #include "text.h"
 
@@ -29,30 +28,31 @@ static void put_figure(FILE *file, double value, int decimals)
 		fprintf(file, " : \"%.*f\", ", decimals, value);
 }
 
-static void open_object(const struct report *report, const struct row *row)
+static void open_object(const struct report *report, const struct gpmu_summary_row *row)
 {
-	const enum scope scope = report->config->scope;
+	const enum scope scope = report->style->scope;
+	char *label = scope_label(scope, row);
 	FILE *file = report->file;
 
 	fputc('{', file);
 	if (!report->timing)
 		fprintf(file, "\"interval\" : %" PRIu64 ".%09" PRIu64 ", ",
 			report->time_ns / NSEC_PER_SEC, report->time_ns % NSEC_PER_SEC);
-	if (scope == SCOPE_CPU)
-		fprintf(file, "\"cpu\" : \"%" PRId32 "\", ", row->place.cpu);
-	else if (scope != SCOPE_ALL)
-		put_text(file, scope_name(scope), row->label);
+	if (scope != SCOPE_ALL)
+		put_text(file, scope_name(scope), label + (scope == SCOPE_CPU ? strlen("CPU") : 0));
 	if (scope_sums_cpus(scope))
 		fprintf(file, "\"aggregate-number\" : %" PRIu32 ", ", row->nr_cpus);
+	free(label);
 }
 
 static void close_object(const struct report *report, uint32_t flags)
 {
+	struct gpmu_machine *machine = gpmu_events_machine(report->summary->events);
 	FILE *file = report->file;
 
-	put_text(file, "host", host_name());
-	put_text(file, "tier", gpmu_tier_name(report->tier));
-	put_text(file, "backend", gpmu_backend_name(report->backend));
+	put_text(file, "host", report->style->host);
+	put_text(file, "tier", gpmu_tier_name(gpmu_machine_get_info(machine)->tier));
+	put_text(file, "backend", gpmu_backend_name(report->summary->backend));
 	fputs("\"flags\" : [", file);
 	for (; flags; flags &= flags - 1)
 		fprintf(file, "\"%s\"%s", gpmu_count_flag_name(flags & -flags),
@@ -72,19 +72,18 @@ static void print_line(struct report *report, const struct line *line)
 			fprintf(file, "\"counter-value\" : \"%Lf\", ",
 				line->count->value * event->scale);
 		else
-			put_text(file, "counter-value", line_excuse(line));
+			put_text(file, "counter-value", line_placeholder(line));
 		put_text(file, "unit", event->unit);
 		put_text(file, "event", line->name);
 	}
-	if (line->row->cgroup)
-		put_text(file, "cgroup", line->row->cgroup);
-	if (event && report->config->repeat > 1)
+	if (report->style->cgroups)
+		put_text(file, "cgroup", line->row->name);
+	if (event && report->style->repeated)
 		fprintf(file, "\"variance\" : %.2f, ",
-			line->count ? mean_error_percent(line->count) : 0);
+			line->count ? line->count->error_percent : 0);
 	if (event)
 		fprintf(file, "\"event-runtime\" : %" PRIu64 ", \"pcnt-running\" : %.2f, ",
-			line->cell->running_ns / line->cell->runs,
-			cell_running_percent(line->cell));
+			(uint64_t)line->cell->running_ns.value, line->cell->running_percent);
 
 	/* perf gives a line with no figure a value of 0, and its readers expect a number. */
 	fputs("\"metric-value\"", file);
@@ -96,20 +95,17 @@ static void print_line(struct report *report, const struct line *line)
 	close_object(report, line->flags);
 }
 
-static void print_columns(struct report *report, const struct row *row,
-			  const struct figure *figures, size_t nr, uint32_t flags)
+static void print_columns(struct report *report, const struct gpmu_summary_row *row,
+			  const struct figures *figures)
 {
 	open_object(report, row);
-	if (row->cgroup)
-		put_text(report->file, "cgroup", row->cgroup);
-	for (size_t i = 0; i < nr; i++) {
-		char *heading = figure_heading(&figures[i]);
-
-		text_print_json(report->file, heading);
-		put_figure(report->file, figures[i].value, figures[i].decimals);
-		free(heading);
+	if (report->style->cgroups)
+		put_text(report->file, "cgroup", row->name);
+	for (size_t i = 0; i < figures->nr; i++) {
+		text_print_json(report->file, figures->items[i].heading);
+		put_figure(report->file, figures->items[i].value, figures->items[i].decimals);
 	}
-	close_object(report, flags);
+	close_object(report, figures->flags);
 }
 
 static void print_verdict(struct report *report, const char *sentence, const char *next)

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "message.h"
 #include "number.h"
@@ -23,14 +24,14 @@ enum {
 	TEXT_WIDTH = 78,
 };
 
-/* Of the columns that depend on what the table holds. */
+/* Of the columns that depend on what the summary holds. */
 static struct {
 	int label, unit, event, cgroup;
 } widths;
 
 static void widen(int *width, const char *text)
 {
-	const int length = text ? (int)strnlen(text, MAX_WIDTH) : 0;
+	const int length = MIN(text_width(text), MAX_WIDTH);
 
 	if (length > *width)
 		*width = length;
@@ -38,7 +39,8 @@ static void widen(int *width, const char *text)
 
 static void measure(const struct report *report)
 {
-	const enum scope scope = report->config->scope;
+	const struct gpmu_summary *summary = report->summary;
+	const enum scope scope = report->style->scope;
 
 	if (!widths.event) {
 		setlocale(LC_NUMERIC, "");
@@ -46,48 +48,40 @@ static void measure(const struct report *report)
 		widths.unit = (int)strlen("unit");
 		widths.event = MIN_EVENT_WIDTH;
 		widths.cgroup = MIN_CGROUP_WIDTH;
-		for (size_t i = 0; i < report->plan->nr_events; i++) {
-			widen(&widths.unit, gpmu_events_get(report->plan->events, i)->unit);
-			widen(&widths.event, report->plan->names[i]);
+		for (size_t i = 0; i < summary->nr_events; i++) {
+			const struct gpmu_event *event = gpmu_events_get(summary->events, i);
+			char *name = report_event_name(report, event);
+
+			widen(&widths.unit, event->unit);
+			widen(&widths.event, name);
+			free(name);
 		}
 	}
-	for (size_t i = 0; i < report->table->nr_rows; i++) {
-		widen(&widths.label, report->table->rows[i].label);
-		widen(&widths.cgroup, report->table->rows[i].cgroup);
+	for (size_t i = 0; i < summary->nr_rows; i++) {
+		char *label = scope_label(scope, &summary->rows[i]);
+
+		widen(&widths.label, label);
+		widen(&widths.cgroup, summary->rows[i].name);
+		free(label);
 	}
 }
 
 static void print_title(const struct report *report)
 {
-	const struct target *target = &report->config->options.target;
-	FILE *file = report->file;
+	const uint32_t nr_runs = report->timing->elapsed_ns.nr;
 
-	fputs("\n Performance counter stats for ", file);
-	if (target->nr_ids) {
-		fputs(target->kind == TARGET_THREADS ? "thread id '" : "process id '", file);
-		for (size_t i = 0; i < target->nr_ids; i++)
-			fprintf(file, "%s%d", i ? "," : "", target->ids[i]);
-	} else if (target->kind == TARGET_COMMAND) {
-		for (char **word = target->command; *word; word++) {
-			fputc(word == target->command ? '\'' : ' ', file);
-			text_print(file, *word, 0);
-		}
-	} else {
-		fputs(target->cpus ? "'CPU(s) " : "'system wide", file);
-		text_print(file, target->cpus ? target->cpu_list : "", 0);
-	}
-	fputc('\'', file);
-	if (report->config->repeat > 1)
-		fprintf(file, " (%" PRIu32 " run%s)", report->timing->elapsed_ns.nr,
-			report->timing->elapsed_ns.nr == 1 ? "" : "s");
-	fputs(":\n\n", file);
+	fputs("\n Performance counter stats for ", report->file);
+	text_print(report->file, report->style->title, 0);
+	if (report->style->repeated)
+		fprintf(report->file, " (%" PRIu32 " run%s)", nr_runs, nr_runs == 1 ? "" : "s");
+	fputs(":\n\n", report->file);
 }
 
 /* One row of top-down metrics reads better down the page. */
 static bool is_tree(const struct report *report)
 {
-	return report->config->topdown && report->timing && report->config->scope == SCOPE_ALL &&
-	       !report->table->rows->cgroup && !report->plan->nr_named;
+	return report->style->topdown && report->timing && report->style->scope == SCOPE_ALL &&
+	       !report->style->cgroups && !report->summary->nr_named;
 }
 
 /* Side by side, labels like "%  retiring" would not show where one ends. For free(). */
@@ -96,7 +90,7 @@ static char *heading_of(const struct figure *figure)
 	const struct gpmu_metric *metric = figure->metric;
 
 	if (!metric)
-		return figure_heading(figure);
+		return xstrdup(figure->heading);
 	if (strcasestr(metric->name, metric->unit))
 		return xstrdup(metric->name);
 	return xasprintf("%s(%s)", metric->name, metric->unit);
@@ -112,31 +106,31 @@ static int column_width(const char *heading)
 
 static void print_headings(const struct report *report)
 {
-	const struct config *config = report->config;
-	const struct figure *figures;
+	const struct style *style = report->style;
 	FILE *file = report->file;
-	size_t nr;
+	struct figures columns;
 
 	if (!report->timing)
 		fprintf(file, "#%*s ", TIME_WIDTH - 1, "time");
-	if (config->scope != SCOPE_ALL)
-		fprintf(file, "%-*s ", widths.label, scope_name(config->scope));
-	if (scope_sums_cpus(config->scope))
+	if (style->scope != SCOPE_ALL)
+		fprintf(file, "%-*s ", widths.label, scope_name(style->scope));
+	if (scope_sums_cpus(style->scope))
 		fputs("cpus ", file);
-	if (!config->metric_only) {
+	if (!style->metric_only) {
 		fprintf(file, "%*s %-*s events\n", COUNT_WIDTH, "counts", widths.unit, "unit");
 		return;
 	}
 
-	if (config->options.target.kind == TARGET_CGROUPS)
+	if (style->cgroups)
 		fprintf(file, "%-*s", widths.cgroup, "cgroup");
-	figures = figures_columns(report->figures, NULL, &nr);
-	for (size_t i = 0; i < nr; i++) {
-		char *heading = heading_of(&figures[i]);
+	columns = figures_columns(report->summary, NULL, style->with_elapsed);
+	for (size_t i = 0; i < columns.nr; i++) {
+		char *heading = heading_of(&columns.items[i]);
 
 		text_print(file, heading, column_width(heading));
 		free(heading);
 	}
+	figures_free(&columns);
 	fputc('\n', file);
 }
 
@@ -145,21 +139,24 @@ static void begin(struct report *report)
 	measure(report);
 	if (report->timing)
 		print_title(report);
-	if (report->timing ? report->config->metric_only && !is_tree(report) :
+	if (report->timing ? report->style->metric_only && !is_tree(report) :
 			     report->nr_intervals % INTERVALS_PER_HEADING == 0)
 		print_headings(report);
 }
 
-static void print_prefix(const struct report *report, const struct row *row)
+static void print_prefix(const struct report *report, const struct gpmu_summary_row *row)
 {
-	const enum scope scope = report->config->scope;
+	const enum scope scope = report->style->scope;
 
 	if (!report->timing)
 		fprintf(report->file, "%6" PRIu64 ".%09" PRIu64 " ", report->time_ns / NSEC_PER_SEC,
 			report->time_ns % NSEC_PER_SEC);
 	if (scope != SCOPE_ALL) {
-		text_print(report->file, row->label, -widths.label);
+		char *label = scope_label(scope, row);
+
+		text_print(report->file, label, -widths.label);
 		fputc(' ', report->file);
+		free(label);
 	}
 	if (scope_sums_cpus(scope))
 		fprintf(report->file, "%4" PRIu32 " ", row->nr_cpus);
@@ -176,11 +173,11 @@ static void print_count(const struct report *report, const struct line *line)
 	const struct gpmu_event *event = line->event;
 
 	if (line->count)
-		fprintf(report->file, report->config->no_big_num ? "%*.*Lf " : "%'*.*Lf ",
+		fprintf(report->file, report->style->no_big_num ? "%*.*Lf " : "%'*.*Lf ",
 			COUNT_WIDTH, event->scale == floor(event->scale) ? 0 : 2,
 			line->count->value * event->scale);
 	else
-		fprintf(report->file, "%*s ", COUNT_WIDTH, event ? line_excuse(line) : "");
+		fprintf(report->file, "%*s ", COUNT_WIDTH, event ? line_placeholder(line) : "");
 	text_print(report->file, event ? event->unit : "", -widths.unit - 1);
 }
 
@@ -201,15 +198,15 @@ static void print_figure(FILE *file, const struct figure *figure, bool padded)
 
 static void print_line(struct report *report, const struct line *line)
 {
-	/* These show in the count's place, or in the percentage. */
+	const double error = line->count ? line->count->error_percent : 0;
+	const double running = line->cell ? line->cell->running_percent : 100;
+	/* These flags show in the count's place, or in the percentage. */
 	const uint32_t evident = GPMU_COUNT_NOT_COUNTED | GPMU_COUNT_NOT_SUPPORTED |
-				 GPMU_COUNT_SCALED;
+				 (running < 100 || !line->cell ? GPMU_COUNT_SCALED : 0);
 	const uint32_t flags = line->flags & ~evident;
-	const double error = line->count ? mean_error_percent(line->count) : 0;
-	const double running = line->cell ? cell_running_percent(line->cell) : 100;
 	const bool has_tail = error > 0 || running < 100 || flags;
 	const bool goes_on = has_tail || line->figure;
-	const char *cgroup = line->row->cgroup;
+	const char *cgroup = report->style->cgroups ? line->row->name : NULL;
 	FILE *file = report->file;
 
 	print_prefix(report, line->row);
@@ -237,49 +234,49 @@ static void print_number(FILE *file, const struct figure *figure, int width)
 			figure->percent ? "%" : "");
 }
 
-static void print_tree(FILE *file, const struct figure *figures, size_t nr, uint32_t flags)
+static void print_tree(FILE *file, const struct figures *figures)
 {
 	int unit_width = 1, name_width = 0;
 
-	for (size_t i = 0; i < nr; i++) {
-		widen(&unit_width, figures[i].metric->unit);
-		widen(&name_width, figures[i].metric->name);
+	for (size_t i = 0; i < figures->nr; i++) {
+		widen(&unit_width, figures->items[i].metric->unit);
+		widen(&name_width, figures->items[i].metric->name);
 	}
-	for (size_t i = 0; i < nr; i++) {
-		const struct gpmu_metric *metric = figures[i].metric;
-		const bool inner = strcasestr(metric->groups, "topdownl2") &&
-				   !strcasestr(metric->groups, "topdownl1");
+	for (size_t i = 0; i < figures->nr; i++) {
+		const struct gpmu_metric *metric = figures->items[i].metric;
+		const bool inner = gpmu_list_has(metric->groups, "topdownl2") &&
+				   !gpmu_list_has(metric->groups, "topdownl1");
 
-		print_number(file, &figures[i], MIN_COLUMN_WIDTH);
+		print_number(file, &figures->items[i], MIN_COLUMN_WIDTH);
 		fprintf(file, " %-*s %s", unit_width, metric->unit, inner ? "  " : "");
 		text_print(file, metric->name, -name_width - (inner ? 2 : 4));
 		text_print(file, metric->description, 0);
-		print_flags(file, figures[i].flags & ~GPMU_COUNT_SCALED);
+		print_flags(file, figures->items[i].flags & ~GPMU_COUNT_SCALED);
 		fputc('\n', file);
 	}
-	if (flags & GPMU_COUNT_SCALED)
+	if (figures->flags & GPMU_COUNT_SCALED)
 		fputs("\n The events took turns on the counters, so these are estimates.\n", file);
 }
 
-static void print_columns(struct report *report, const struct row *row,
-			  const struct figure *figures, size_t nr, uint32_t flags)
+static void print_columns(struct report *report, const struct gpmu_summary_row *row,
+			  const struct figures *figures)
 {
 	FILE *file = report->file;
 
 	if (is_tree(report)) {
-		print_tree(file, figures, nr, flags);
+		print_tree(file, figures);
 		return;
 	}
 	print_prefix(report, row);
-	if (row->cgroup)
-		text_print(file, row->cgroup, -widths.cgroup);
-	for (size_t i = 0; i < nr; i++) {
-		char *heading = heading_of(&figures[i]);
+	if (report->style->cgroups)
+		text_print(file, row->name, -widths.cgroup);
+	for (size_t i = 0; i < figures->nr; i++) {
+		char *heading = heading_of(&figures->items[i]);
 
-		print_number(file, &figures[i], column_width(heading));
+		print_number(file, &figures->items[i], column_width(heading));
 		free(heading);
 	}
-	print_flags(file, flags);
+	print_flags(file, figures->flags);
 	fputc('\n', file);
 }
 
@@ -297,13 +294,13 @@ static void end(struct report *report)
 	if (!timing)
 		return;
 	elapsed = (double)timing->elapsed_ns.value / NSEC_PER_SEC;
-	error = mean_error(&timing->elapsed_ns) / NSEC_PER_SEC;
+	error = timing->elapsed_ns.error / NSEC_PER_SEC;
 	if (error > 0) {
 		/* Two digits more than the error makes certain. */
 		const int decimals = 2 + (int)fmin(fmax(ceil(-log10(error)), 0), 7);
 
 		fprintf(file, "\n %17.*f +- %.*f seconds time elapsed  ( +-%6.2f%% )\n\n", decimals,
-			elapsed, decimals, error, mean_error_percent(&timing->elapsed_ns));
+			elapsed, decimals, error, timing->elapsed_ns.error_percent);
 	} else {
 		fprintf(file, "\n %17.9f seconds time elapsed\n\n", elapsed);
 	}

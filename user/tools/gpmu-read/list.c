@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <ctype.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,6 +7,7 @@
 #include "list.h"
 #include "message.h"
 #include "output.h"
+#include "record.h"
 #include "text.h"
 
 enum {
@@ -32,18 +32,6 @@ struct listing {
 	size_t nr_items;
 };
 
-static bool in_groups(const char *groups, const char *name)
-{
-	const size_t length = strlen(name);
-
-	for (const char *group = groups; *group; group += *group == ',') {
-		if (strcspn(group, ",") == length && !strncasecmp(group, name, length))
-			return true;
-		group += strcspn(group, ",");
-	}
-	return false;
-}
-
 static bool matches(const struct item *item, const char *pattern)
 {
 	if (strpbrk(pattern, "*?["))
@@ -52,7 +40,7 @@ static bool matches(const struct item *item, const char *pattern)
 	if (!strcasecmp(pattern, "metric") || !strcasecmp(pattern, "metrics"))
 		return *item->formula;
 	return strcasestr(item->name, pattern) || strcasestr(item->description, pattern) ||
-	       !strcasecmp(item->kind, pattern) || in_groups(item->groups, pattern) ||
+	       !strcasecmp(item->kind, pattern) || gpmu_list_has(item->groups, pattern) ||
 	       (item->tier && !strcasecmp(gpmu_tier_name(item->tier), pattern));
 }
 
@@ -64,12 +52,6 @@ static bool is_wanted(const struct listing *listing, const struct item *item)
 		if (matches(item, patterns->items[i]))
 			return true;
 	return !patterns->nr;
-}
-
-static void print_upper(FILE *file, const char *word)
-{
-	while (*word)
-		fputc(toupper((unsigned char)*word++), file);
 }
 
 static void print_detail(FILE *file, const char *label, const char *text)
@@ -88,12 +70,10 @@ static void print_title(const struct listing *listing)
 	const struct gpmu_machine_info *info = listing->info;
 
 	fputs(info->title, listing->file);
-	if (info->source == GPMU_TIER_SOURCE_UNKNOWN) {
-		fputs(", PMU type unknown", listing->file);
-	} else if (info->source != GPMU_TIER_SOURCE_UNFILTERED) {
-		fputs(", PMU type ", listing->file);
-		print_upper(listing->file, gpmu_tier_name(info->tier));
-	}
+	if (info->source != GPMU_TIER_SOURCE_UNFILTERED)
+		fprintf(listing->file, ", PMU type %s",
+			info->source == GPMU_TIER_SOURCE_UNKNOWN ? "unknown" :
+								   gpmu_tier_title(info->tier));
 	fputc('\n', listing->file);
 }
 
@@ -109,10 +89,9 @@ static void print_text(struct listing *listing, const struct item *item)
 
 	fputs("  ", file);
 	text_print(file, item->name, item->tier || !item->available ? -NAME_WIDTH : 0);
-	if (item->tier) {
-		fputs(item->tier > listing->info->tier ? " needs " : " ", file);
-		print_upper(file, gpmu_tier_name(item->tier));
-	}
+	if (item->tier)
+		fprintf(file, " %s%s", item->tier > listing->info->tier ? "needs " : "",
+			gpmu_tier_title(item->tier));
 	if (!item->available && item->tier <= listing->info->tier)
 		fputs(item->tier ? ", not here" : " not supported", file);
 	fputc('\n', file);
@@ -125,44 +104,31 @@ static void print_text(struct listing *listing, const struct item *item)
 
 static void print_record(const struct listing *listing, const struct item *item)
 {
-	const char *separator = listing->config->separator;
-	const char *const fields[][2] = {
-		{ "name", item->name },
-		{ "kind", item->kind },
-		{ "tier", item->tier ? gpmu_tier_name(item->tier) : "" },
-		{ "available", item->available ? "true" : "false" },
-		{ "encoding", item->encoding },
-		{ "unit", item->unit },
-		{ "groups", item->groups },
-		{ "formula", item->formula },
-		{ "description", item->description },
-		{ "remark", item->remark },
-	};
-	const size_t last = ARRAY_SIZE(fields) - 1;
-	FILE *file = listing->file;
+	const struct style *style = &listing->config->style;
+	const char *available = item->available ? "true" : "false";
+	json_t *record = allocated(
+		json_pack("{s:o,s:s,s:s,s:o,s:s,s:s,s:s,s:s,s:o,s:o}", "name",
+			  record_text(item->name), "kind", item->kind, "tier",
+			  item->tier ? gpmu_tier_name(item->tier) : "", "available",
+			  style->json ? json_boolean(item->available) : json_string(available),
+			  "encoding", item->encoding, "unit", item->unit, "groups", item->groups,
+			  "formula", item->formula, "description", record_text(item->description),
+			  "remark", record_text(item->remark)));
 
-	for (size_t i = 0; listing->config->header && !listing->nr_items && i <= last; i++)
-		fprintf(file, "%s%s", fields[i][0], i < last ? separator : "\n");
-	for (size_t i = 0; i <= last; i++) {
-		if (separator) {
-			text_print_csv(file, fields[i][1], separator);
-			fputs(i < last ? separator : "\n", file);
-			continue;
-		}
-		fprintf(file, "%s\"%s\" : ", i ? ", " : "{", fields[i][0]);
-		if (strcmp(fields[i][0], "available"))
-			text_print_json(file, fields[i][1]);
-		else
-			fputs(fields[i][1], file);
-		fputs(i < last ? "" : "}\n", file);
-	}
+	if (style->header && !listing->nr_items)
+		record_print_csv_keys(listing->file, record, style->separator);
+	if (style->json)
+		record_print_json(listing->file, record);
+	else
+		record_print_csv(listing->file, record, style->separator);
+	json_decref(record);
 }
 
 static void print_item(struct listing *listing, const struct item *item)
 {
 	if (!is_wanted(listing, item))
 		return;
-	if (listing->config->json || listing->config->separator)
+	if (listing->config->style.json || listing->config->style.separator)
 		print_record(listing, item);
 	else
 		print_text(listing, item);
@@ -260,7 +226,7 @@ int list_names(const struct config *config)
 
 	if (!metrics)
 		die_gpmu();
-	listing.file = config->output ? output_open(config->output, config->append) : stdout;
+	listing.file = output_open(config->output ?: "-", config->append);
 	for (size_t i = 0; (entry = gpmu_catalog_get(machine, i)); i++)
 		list_event(&listing, entry);
 	for (size_t i = 0; i < gpmu_metrics_count(metrics); i++)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* gpmu-read: perf stat for Compute Engine VMs. */
 #include <inttypes.h>
-#include <math.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,70 +9,76 @@
 #include "list.h"
 #include "message.h"
 #include "run.h"
-#include "whole.h"
 
 const char tool_name[] = "gpmu-read";
 
 /* What the runs have in common, and their results so far. */
-struct series {
+struct runs {
 	struct config config;
 	struct plan plan;
 	struct report report;
 	struct control control;
 
-	struct table table;
+	struct gpmu_summary *summary; /* NULL while there is nothing to print */
+	struct gpmu_summary *overall; /* of the whole target, for --topdown */
 	struct timing timing;
-	struct mean *overall; /* by metric, over the whole target; for --topdown */
 	int status;
-	bool output_lost;
 };
 
-static void add_overall(struct series *series, const struct gpmu_snapshot *totals)
+static void add_results(struct runs *runs, const struct run *run)
 {
-	for (size_t i = 0; i < series->plan.nr_metrics; i++) {
-		uint32_t flags;
-		const double value = whole_metric(&series->config.options.target,
-						  series->plan.metrics, i, totals, &flags);
+	const struct config *config = &runs->config;
 
-		if (!isnan(value))
-			mean_add(&series->overall[i], value);
+	if (!runs->summary) {
+		runs->summary = plan_new_summary(&runs->plan);
+		runs->overall = config->style.topdown ? plan_new_summary(&runs->plan) : NULL;
 	}
+	run_summarize(run, runs->summary, runs->overall);
+	gpmu_mean_add(&runs->timing.elapsed_ns, run->elapsed_ns);
+	runs->timing.usage = run->child.usage;
+	runs->timing.has_usage = config->options.target.kind == TARGET_COMMAND &&
+				 !config->style.repeated && !run->child.running;
 }
 
-static void add_results(struct series *series, const struct run *run)
+static void clear_results(struct runs *runs)
 {
-	const struct config *config = &series->config;
-
-	for (size_t i = 0; i < series->plan.nr_parts; i++)
-		table_add(&series->table, &series->plan.parts[i], run->totals[i], &run->threads);
-	run_flag_unseen_tasks(run, &series->table);
-	if (config->topdown)
-		add_overall(series, run->totals[0]);
-	mean_add(&series->timing.elapsed_ns, run->elapsed_ns);
-	series->timing.usage = run->child.usage;
-	series->timing.has_usage = config->options.target.kind == TARGET_COMMAND &&
-				   config->repeat <= 1 && !run->child.running;
+	gpmu_summary_free(runs->summary);
+	gpmu_summary_free(runs->overall);
+	runs->summary = runs->overall = NULL;
+	runs->timing = (struct timing){ 0 };
 }
 
-static void print_results(struct series *series)
+static void print_results(struct runs *runs)
 {
-	const struct config *config = &series->config;
+	const struct config *config = &runs->config;
 
-	if (!series->timing.elapsed_ns.nr)
-		return;
-	if ((!config->interval_ns || config->summary) &&
-	    !report_totals(&series->report, &series->table, &series->timing))
-		series->output_lost = true;
-	if (config->topdown && !report_verdict(&series->report, series->overall))
-		series->output_lost = true;
+	if (runs->summary && (!config->interval_ns || config->style.summary))
+		report_totals(&runs->report, runs->summary, &runs->timing);
+	if (runs->overall) {
+		char *target = target_retype(&config->options.target);
 
-	table_clear(&series->table);
-	series->timing = (struct timing){ 0 };
-	memset(series->overall, 0, series->plan.nr_metrics * sizeof(*series->overall));
+		report_verdict(&runs->report, runs->overall, target);
+		free(target);
+	}
+	clear_results(runs);
+}
+
+/* SIGKILL may come next, and would lose the counts. */
+static void print_early_results(struct runs *runs, const struct run *run)
+{
+	const struct config *config = &runs->config;
+
+	add_results(runs, run);
+	if (!config->interval_ns || config->style.summary)
+		report_early(&runs->report, runs->summary, &runs->timing,
+			     config->output && !config->append && !config->interval_ns);
+	clear_results(runs);
+	message("%s has not ended on SIGTERM; these are its counts so far, and counting goes on",
+		run->child.name);
 }
 
 /* Returns whether to go on. */
-static bool run_hook(struct series *series, const char *option, const char *command)
+static bool run_hook(struct runs *runs, const char *option, const char *command)
 {
 	char *const argv[] = { "/bin/sh", "-c", (char *)command, NULL };
 	struct child child;
@@ -86,97 +91,117 @@ static bool run_hook(struct series *series, const char *option, const char *comm
 	status = child_finish(&child, 0);
 	if (status) {
 		message("the %s command failed with status %d", option, status);
-		series->status = status;
+		runs->status = status;
 	}
 	return !status && !child.stop_signal;
 }
 
+/* Like a shell, this keeps quiet about the signals that were meant. */
 static void explain_end(const struct run *run)
 {
 	const struct child *child = &run->child;
+	const int meant = child->stop_signal ?: run->timed_out ? SIGTERM : 0;
 
-	/* Like a shell, we keep quiet about the signals that were meant. */
-	if (child->killed_by && child->killed_by != child->stop_signal &&
-	    child->killed_by != SIGPIPE && !run_ended_as_asked(run))
+	if (child->killed_by && child->killed_by != meant && child->killed_by != SIGPIPE)
 		message("%s: %s", child->name, strsignal(child->killed_by));
-	if (child->running && child->give_up_ns != NO_DEADLINE)
-		message("%s has not ended on SIGTERM; these are its counts so far", child->name);
+	if (child->running && run->timed_out)
+		message("%s has not ended on SIGTERM; these are its counts until the timeout",
+			child->name);
+}
+
+static void explain_omission(const struct runs *runs, const struct run *run, uint64_t number)
+{
+	const char *cause = run->child.stop_signal ? "was interrupted" : "failed";
+
+	if (runs->config.repeat)
+		message("run %" PRIu64 " of %" PRIu64 " %s, and is left out of the means", number,
+			runs->config.repeat, cause);
+	else if (!runs->config.interval_ns)
+		message("run %" PRIu64 " %s, and is left out", number, cause);
 }
 
 /* Returns whether to go on. */
-static bool run_once(struct series *series, uint64_t number)
+static bool run_once(struct runs *runs, uint64_t number)
 {
-	const struct config *config = &series->config;
+	const struct config *config = &runs->config;
 	struct run run = {
 		.config = config,
-		.plan = &series->plan,
-		.report = &series->report,
-		.control = &series->control,
+		.plan = &runs->plan,
+		.report = &runs->report,
+		.control = &runs->control,
 	};
 	bool failed;
 	int status;
 
-	if (!run_hook(series, "--pre", config->pre))
+	if (!run_hook(runs, "--pre", config->pre))
 		return false;
 	if (config->sync)
 		sync();
-	if (!run_count(&run)) {
-		series->status = run_finish(&run);
+	if (!run_start(&run)) {
+		runs->status = run_finish(&run);
 		return false;
 	}
+	/* A later run that outlives a SIGTERM will be left out, so it need not be counted on. */
+	while (run_wait(&run) && number == 1)
+		print_early_results(runs, &run);
+	run_stop(&run);
 	explain_end(&run);
-	series->output_lost |= run.output_lost;
 
-	/* A run that was cut short would spoil the means of those before it. */
+	/* A run that did not do its work cannot be compared with those before it. */
 	failed = run.child.stop_signal || (run.child.status && !run.timed_out);
-	if (failed && series->timing.elapsed_ns.nr)
-		message("run %" PRIu64 " of %" PRIu64 " %s, and is left out of the means", number,
-			config->repeat, run.child.stop_signal ? "was interrupted" : "failed");
+	if (failed && number > 1)
+		explain_omission(runs, &run, number);
 	else
-		add_results(series, &run);
-	/* Not after run_finish(), since the command may never end. */
+		add_results(runs, &run);
+	/* This comes before run_finish(), since the command may never end. */
 	if (failed || !config->repeat || number == config->repeat)
-		print_results(series);
+		print_results(runs);
 
 	status = run_finish(&run);
 	if (status)
-		series->status = status;
-	if (run.child.stop_signal || (status && !run.timed_out) || series->output_lost)
+		runs->status = status;
+	if (run.child.stop_signal || (status && !run.timed_out) || runs->report.lost)
 		return false;
-	return run_hook(series, "--post", config->post) && number != config->repeat;
+	return run_hook(runs, "--post", config->post) && number != config->repeat;
 }
 
-static int count(struct series *series)
+static void check_columns(const struct plan *plan)
 {
-	struct config *config = &series->config;
+	struct gpmu_summary *empty = plan_new_summary(plan);
+	struct figures columns = figures_columns(empty, NULL, false);
+
+	if (!columns.nr)
+		die("--metric-only has nothing to show for these events; add -M, as in -M ipc");
+	figures_free(&columns);
+	gpmu_summary_free(empty);
+}
+
+static int count(struct runs *runs)
+{
+	struct config *config = &runs->config;
 	bool good;
 
-	control_open(&series->control, config->control);
-	plan_make(&series->plan, config);
-	config_settle_target(config, plan_needs_cpus(&series->plan));
-	report_init(&series->report, config, &series->plan);
-	series->table = (struct table){ .plan = &series->plan, .config = config };
-	series->overall = xcalloc(series->plan.nr_metrics, sizeof(*series->overall));
+	control_open(&runs->control, config->control);
+	plan_make(&runs->plan, config);
+	config_settle_target(config, plan_needs_cpus(&runs->plan));
+	if (config->style.metric_only)
+		check_columns(&runs->plan);
 
-	for (uint64_t number = 1; run_once(series, number); number++)
+	for (uint64_t number = 1; run_once(runs, number); number++)
 		;
-	print_results(series);
-	good = report_close(&series->report) && !series->output_lost;
-
-	free(series->overall);
-	plan_free(&series->plan);
-	if (series->status)
-		return series->status;
-	return good ? EXIT_SUCCESS : EXIT_REFUSED;
+	print_results(runs);
+	good = report_close(&runs->report);
+	plan_free(&runs->plan);
+	return runs->status ?: good ? EXIT_SUCCESS : EXIT_REFUSED;
 }
 
 int main(int argc, char **argv)
 {
-	static struct series series;
+	static struct runs runs;
 	int status;
 
-	config_parse(&series.config, argc, argv);
-	status = series.config.list ? list_names(&series.config) : count(&series);
-	config_free(&series.config);
+	config_parse(&runs.config, argc, argv);
+	status = runs.config.list ? list_names(&runs.config) : count(&runs);
+	config_free(&runs.config);
 	return status;
 }

@@ -5,22 +5,17 @@
 
 #include "config.h"
 
-/* The events of one set. Where events are paired with cgroups, each cgroup has one. */
+/* The events of one set. Where events are paired with cgroups, each cgroup has a part. */
 struct part {
 	struct gpmu_events *events;
-	size_t *indices; /* of each in the plan's list; NULL if this is that list */
+	size_t *columns; /* each event's index in the plan's list; NULL if @events is that list */
 	int cgroup; /* for a paired part, an index into the target's cgroups or -1 for none */
 };
 
 struct plan {
-	struct gpmu_machine *machine;
 	struct gpmu_events *events;
-	char **names; /* by event, to print */
-	size_t nr_events;
-	size_t nr_named; /* those after these are only there for the metrics */
+	size_t nr_named; /* the events after these are only there for the metrics */
 	struct gpmu_metrics *metrics; /* or NULL */
-	size_t nr_metrics;
-	double *zeroes; /* a count for each event, for the metrics of a target that slept */
 	struct part *parts;
 	size_t nr_parts;
 };
@@ -31,5 +26,8 @@ void plan_free(struct plan *plan);
 
 /* Whether every event, apart from duration_time, counts for a whole core or socket. */
 bool plan_needs_cpus(const struct plan *plan);
+
+/* An empty summary of the plan's events and metrics, or death. */
+struct gpmu_summary *plan_new_summary(const struct plan *plan);
 
 #endif

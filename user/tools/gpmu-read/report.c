@@ -1,209 +1,154 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "message.h"
 #include "output.h"
 #include "report.h"
-#include "text.h"
 
 /* Most reports then go out in one write, and do not mix with those of other MPI ranks. */
 enum {
 	BUFFER_SIZE = 65536
 };
 
-static const struct {
-	uint32_t flag;
-	const char *meaning;
-} doubts[] = {
-	{ GPMU_COUNT_DISTURBED,
-	  "was disturbed: something else wrote or took its counter; see `gpmu-ctl status`" },
-	{ GPMU_COUNT_UNVERIFIED,
-	  "is allowed only by the module's tier= parameter, and may read zero; see `gpmu-ctl status`" },
-	{ GPMU_COUNT_MISSED,
-	  "is too low: a task was not followed, as when it gains privilege or passes a limit" },
-	{ GPMU_COUNT_NOT_SUPPORTED, "is not supported" },
-	{ GPMU_COUNT_NOT_COUNTED, "was not counted" },
-	{ GPMU_COUNT_PARTIAL,
-	  "is too low: for some of the time it was not counted, nor estimated" },
-	{ GPMU_COUNT_SCALED,
-	  "is an estimate: it had a counter for part of the time; count fewer events at once" },
-};
-
-void report_init(struct report *report, const struct config *config, const struct plan *plan)
-{
-	size_t nr_columns;
-
-	*report = (struct report){ .config = config, .plan = plan, .figures = figures_new(plan) };
-	report->format = config->json	   ? &format_json :
-			 config->separator ? &format_csv :
-					     &format_text;
-	if (config->json)
-		report->tier = gpmu_machine_get_info(plan->machine)->tier;
-
-	figures_columns(report->figures, NULL, &nr_columns);
-	if (config->metric_only && !nr_columns)
-		die("--metric-only has nothing to show for these events; add -M, as in -M ipc");
-}
-
-static FILE *open_descriptor(int fd)
-{
-	const int mode = fcntl(fd, F_GETFL);
-	FILE *file;
-
-	if (mode < 0 || (mode & O_ACCMODE) == O_RDONLY)
-		die("descriptor %d is not open for writing; redirect it, as in %d>FILE", fd, fd);
-	file = fdopen(fd, "w");
-	if (!file)
-		die("cannot write to descriptor %d: %m", fd);
-	return file;
-}
-
-void report_open(struct report *report, enum gpmu_backend backend)
+void report_open(struct report *report, const struct style *style, FILE *file, bool continued)
 {
 	static char buffer[BUFFER_SIZE];
-	const struct config *config = report->config;
-	struct stat status;
 
-	report->backend = backend;
-	if (report->file)
-		return;
-	if (config->output)
-		report->file = output_open(config->output, config->append);
-	else if (config->log_fd > 0)
-		report->file = open_descriptor(config->log_fd);
-	else
-		report->file = config->options.target.command ? open_descriptor(STDERR_FILENO) :
-								stdout;
-	setvbuf(report->file, buffer, _IOFBF, sizeof(buffer));
-
-	report->needs_header = config->header || config->metric_only;
-	if (config->header && config->append && !fstat(fileno(report->file), &status) &&
-	    status.st_size)
-		report->needs_header = false;
-	if (config->output && report->file != stdout && !config->json && !config->header) {
-		const time_t now = time(NULL);
-
-		fprintf(report->file, "# started on %s\n", ctime(&now));
-	}
+	*report = (struct report){
+		.style = style,
+		.format = style->json	   ? &format_json :
+			  style->separator ? &format_csv :
+					     &format_text,
+		.file = file,
+		.needs_header = style->header ? !continued : style->metric_only,
+		.early_start = -1,
+	};
+	setvbuf(file, buffer, _IOFBF, sizeof(buffer));
 }
 
-const char *line_excuse(const struct line *line)
+const char *line_placeholder(const struct line *line)
 {
 	return line->flags & GPMU_COUNT_NOT_SUPPORTED ? "<not supported>" : "<not counted>";
 }
 
+/* As in perf, the events that --no-merge keeps apart show their PMUs. */
+char *report_event_name(const struct report *report, const struct gpmu_event *event)
+{
+	const char *terms = strchr(event->name, '/');
+
+	if (!report->style->no_merge || !event->pmu)
+		return xstrdup(event->name);
+	return terms ? xasprintf("%s%s", event->pmu, terms) :
+		       xasprintf("%s [%s]", event->name, event->pmu);
+}
+
 static void note_flags(struct report *report, uint32_t flags, const char *name)
 {
-	for (uint32_t fresh = flags & ~report->flags; fresh; fresh &= fresh - 1)
-		report->flagged[__builtin_ctz(fresh)] = name;
+	for (uint32_t fresh = flags & ~report->flags; fresh; fresh &= fresh - 1) {
+		free(report->flagged[__builtin_ctz(fresh)]);
+		report->flagged[__builtin_ctz(fresh)] = xstrdup(name);
+	}
 	report->flags |= flags;
 }
 
-/* As in perf, the threads of a whole machine are shown only if they counted something. */
-static bool is_idle(const struct report *report, const struct cell *cell)
+static void explain_flags(const struct report *report, uint32_t flags, const char *prefix)
 {
-	const struct config *config = report->config;
-
-	return config->scope == SCOPE_THREAD && config->options.target.kind == TARGET_CPUS &&
-	       !(cell_value(cell) > 0) && (cell_has_figure(cell) || !cell->enabled_ns);
+	for (; flags; flags &= flags - 1)
+		message("%s%s %s%s", prefix, report->flagged[__builtin_ctz(flags)],
+			gpmu_count_flag_text(flags & -flags),
+			(flags & -flags) == GPMU_COUNT_SCALED ?
+				"; count fewer events at once, or see what else counts with `gpmu-ctl status`" :
+				"");
 }
 
-static bool is_idle_row(const struct report *report, const struct row *row)
+static bool is_duration(const struct report *report, size_t event)
 {
-	for (size_t i = 0; i < report->plan->nr_events; i++)
-		if (!figures_is_duration(report->figures, i) && !is_idle(report, &row->events[i]))
+	return gpmu_events_get(report->summary->events, event)->kind == GPMU_EVENT_KIND_DURATION;
+}
+
+static bool is_hidden_zero(const struct report *report, const struct gpmu_summary_cell *cell)
+{
+	return report->style->hide_zeroes && !cell->count.value &&
+	       (cell->count.nr || !cell->enabled_ns.value);
+}
+
+static bool is_hidden_row(const struct report *report, const struct gpmu_summary_row *row)
+{
+	for (size_t i = 0; i < report->summary->nr_events; i++)
+		if (!is_duration(report, i) && !is_hidden_zero(report, &row->events[i]))
 			return false;
-	return report->config->scope == SCOPE_THREAD &&
-	       report->config->options.target.kind == TARGET_CPUS;
+	return report->style->hide_zeroes;
 }
 
-static bool is_shown(const struct report *report, const struct row *row, size_t event)
+static bool starts_cgroup(const struct report *report, const struct gpmu_summary_row *row)
 {
-	if (event == report->plan->nr_events)
-		return !is_idle_row(report, row);
-	if (figures_is_duration(report->figures, event) && row != report->table->rows &&
-	    row[-1].cgroup == row->cgroup)
-		return false;
-	return row->events[event].runs && !is_idle(report, &row->events[event]);
+	return row == report->summary->rows ||
+	       (report->style->cgroups && strcmp(row[-1].name, row->name) != 0);
 }
 
-static void print_event(struct report *report, const struct row *row, size_t event)
+static void print_count(struct report *report, const struct gpmu_summary_row *row, size_t event,
+			const struct figure *figure, bool shown)
 {
-	struct line line = { .row = row };
-	const struct figure *figures;
-	size_t nr, i = 0;
+	const struct gpmu_summary_cell *cell = &row->events[event];
+	struct line line = {
+		.row = row,
+		.event = gpmu_events_get(report->summary->events, event),
+		.cell = cell,
+		.figure = figure,
+		.flags = cell->flags,
+	};
+	char *name = report_event_name(report, line.event);
 
-	if (!is_shown(report, row, event)) {
-		/* A zero that is left out may still be in doubt. */
-		if (event < report->plan->nr_events)
-			note_flags(report, row->events[event].flags & ~GPMU_COUNT_NOT_COUNTED,
-				   report->plan->names[event]);
-		return;
-	}
-	figures = figures_beside(report->figures, report->table, row, event, &nr);
-	if (event < report->plan->nr_events) {
-		line.event = gpmu_events_get(report->plan->events, event);
-		line.name = report->plan->names[event];
-		line.cell = &row->events[event];
-		line.flags = line.cell->flags;
-		if (cell_has_figure(line.cell))
-			line.count = report->config->no_scale ? &line.cell->raw :
-								&line.cell->scaled;
-		if (report->config->no_scale && line.flags & GPMU_COUNT_SCALED)
-			line.flags = (line.flags & ~GPMU_COUNT_SCALED) | GPMU_COUNT_PARTIAL;
-		if (nr)
-			line.figure = &figures[i++];
-		note_flags(report, line.flags, line.name);
+	line.name = name;
+	if (cell->count.nr)
+		line.count = report->style->no_scale ? &cell->raw : &cell->count;
+	if (report->style->no_scale && line.flags & GPMU_COUNT_SCALED)
+		line.flags = (line.flags & ~GPMU_COUNT_SCALED) | GPMU_COUNT_PARTIAL;
+	/* A zero that is left out may still be in doubt. */
+	note_flags(report, line.flags, name);
+	if (shown)
 		report->format->line(report, &line);
-	}
-	for (; i < nr; i++) {
-		line = (struct line){
-			.row = row, .name = "", .figure = &figures[i], .flags = figures[i].flags
-		};
-		note_flags(report, line.flags, figures[i].label);
-		report->format->line(report, &line);
-	}
+	free(name);
 }
 
-static void print_columns(struct report *report, const struct row *row)
+/* Prints an event and its figures, or for the index past the last the remaining metrics. */
+static void print_event(struct report *report, const struct gpmu_summary_row *row, size_t event)
 {
-	size_t nr;
-	const struct figure *figures = figures_columns(report->figures, row, &nr);
-	const bool idle = is_idle_row(report, row);
-	uint32_t flags = 0;
+	const bool has_count = event < report->summary->nr_events;
+	struct figures figures = { 0 };
+	bool shown;
 
-	for (size_t i = 0; i < nr; i++) {
-		note_flags(report, figures[i].flags & ~(idle ? GPMU_COUNT_NOT_COUNTED : 0),
-			   figures[i].label);
-		flags |= figures[i].flags;
+	if (!has_count)
+		shown = !is_hidden_row(report, row);
+	else if (is_duration(report, event) && !starts_cgroup(report, row))
+		shown = false;
+	else
+		shown = row->events[event].enabled_ns.nr &&
+			!is_hidden_zero(report, &row->events[event]);
+
+	if (shown)
+		figures = figures_beside(report->summary, row, event);
+	if (has_count)
+		print_count(report, row, event, figures.items, shown);
+	for (size_t i = has_count; i < figures.nr; i++) {
+		const struct figure *figure = &figures.items[i];
+
+		note_flags(report, figure->flags, figure->label);
+		report->format->line(report, &(struct line){ .row = row,
+							     .name = "",
+							     .figure = figure,
+							     .flags = figure->flags });
 	}
-	if (!idle)
-		report->format->columns(report, row, figures, nr, flags);
+	figures_free(&figures);
 }
 
-/* Where the block of rows that begins at @first ends: --for-each-cgroup makes one for each. */
-static size_t block_end(const struct report *report, size_t first)
+static void print_block(struct report *report, const struct gpmu_summary_row *rows, size_t nr_rows)
 {
-	const struct table *table = report->table;
-	size_t end = first;
-
-	if (!report->config->options.target.cgroup_patterns)
-		return table->nr_rows;
-	while (end < table->nr_rows && table->rows[end].cgroup == table->rows[first].cgroup)
-		end++;
-	return end;
-}
-
-static void print_block(struct report *report, const struct row *rows, size_t nr_rows)
-{
-	const size_t nr_events = report->plan->nr_events + 1;
-	const bool by_row = scope_sums_cpus(report->config->scope);
+	const size_t nr_events = report->summary->nr_events + 1;
+	const bool by_row = scope_sums_cpus(report->style->scope);
 
 	for (size_t i = 0; i < nr_rows * nr_events; i++) {
 		if (by_row)
@@ -213,98 +158,122 @@ static void print_block(struct report *report, const struct row *rows, size_t nr
 	}
 }
 
-static void explain(const struct report *report, uint32_t flags, const char *prefix)
+static void print_columns(struct report *report, const struct gpmu_summary_row *row)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(doubts); i++)
-		if (flags & doubts[i].flag)
-			message("%s%s %s", prefix, report->flagged[__builtin_ctz(doubts[i].flag)],
-				doubts[i].meaning);
+	struct figures figures = figures_columns(report->summary, row, report->style->with_elapsed);
+
+	for (size_t i = 0; i < figures.nr; i++)
+		note_flags(report, figures.items[i].flags, figures.items[i].heading);
+	if (!is_hidden_row(report, row))
+		report->format->columns(report, row, &figures);
+	figures_free(&figures);
 }
 
 /* The flags that CSV has no column for, which are therefore explained as soon as they are met. */
-static uint32_t hidden_flags(const struct config *config)
+static uint32_t hidden_flags(const struct style *style)
 {
-	uint32_t flags = GPMU_COUNT_DISTURBED | GPMU_COUNT_UNVERIFIED | GPMU_COUNT_MISSED;
-
 	/* Whoever asks for raw counts knows that they are partial. */
-	if (!config->no_scale)
-		flags |= GPMU_COUNT_PARTIAL;
-	if (config->separator && config->metric_only)
-		flags |= GPMU_COUNT_SCALED;
-	return flags;
+	return (GPMU_COUNT_DOUBTFUL & ~(style->no_scale ? GPMU_COUNT_PARTIAL : 0)) |
+	       (style->separator && style->metric_only ? GPMU_COUNT_SCALED : 0);
 }
 
-static bool print_table(struct report *report, const struct table *table)
+static void drop_early_report(struct report *report)
 {
-	const struct config *config = report->config;
-	const uint32_t known = report->flags;
-	bool written;
+	if (report->early_start >= 0 && !ftruncate(fileno(report->file), report->early_start)) {
+		fseeko(report->file, report->early_start, SEEK_SET);
+		report->needs_header = report->style->header || report->style->metric_only;
+	}
+	report->early_start = -1;
+}
 
-	report->table = table;
+/* Returns the hidden flags that no earlier summary had. */
+static uint32_t print_summary(struct report *report, const struct gpmu_summary *summary,
+			      const struct timing *timing)
+{
+	const struct style *style = report->style;
+	const uint32_t known = report->flags;
+
+	drop_early_report(report);
+	report->summary = summary;
+	report->timing = timing;
 	if (report->format->begin)
 		report->format->begin(report);
-	for (size_t first = 0, end; first < table->nr_rows; first = end) {
-		end = config->metric_only ? first + 1 : block_end(report, first);
-		if (config->metric_only)
-			print_columns(report, &table->rows[first]);
-		else
-			print_block(report, &table->rows[first], end - first);
+	for (size_t first = 0, end = 1; first < summary->nr_rows; first = end++) {
+		if (style->metric_only) {
+			print_columns(report, &summary->rows[first]);
+			continue;
+		}
+		while (end < summary->nr_rows &&
+		       !(style->cgroup_blocks && starts_cgroup(report, &summary->rows[end])))
+			end++;
+		print_block(report, &summary->rows[first], end - first);
 	}
 	if (report->format->end)
 		report->format->end(report);
-	written = output_flush(report->file);
-	/* --strict explains them all at the end. */
-	if (!config->strict)
-		explain(report, report->flags & hidden_flags(config) & ~known, "");
-	return written;
+	report->lost |= !output_flush(report->file);
+	return report->flags & hidden_flags(style) & ~known;
 }
 
-bool report_interval(struct report *report, const struct table *table, uint64_t time_ns)
+void report_totals(struct report *report, const struct gpmu_summary *summary,
+		   const struct timing *timing)
 {
-	bool written;
+	const uint32_t fresh = print_summary(report, summary, timing);
 
-	report->timing = NULL;
+	/* --strict explains every flag at the end. */
+	if (!report->style->strict)
+		explain_flags(report, fresh, "");
+}
+
+void report_interval(struct report *report, const struct gpmu_summary *summary, uint64_t time_ns)
+{
 	report->time_ns = time_ns;
-	written = print_table(report, table);
+	report_totals(report, summary, NULL);
 	report->nr_intervals++;
-	return written;
 }
 
-bool report_totals(struct report *report, const struct table *table, const struct timing *timing)
+void report_early(struct report *report, const struct gpmu_summary *summary,
+		  const struct timing *timing, bool replace)
 {
-	report->timing = timing;
-	return print_table(report, table);
+	const off_t start = replace ? ftello(report->file) : -1;
+	const uint32_t known = report->flags;
+
+	explain_flags(report, print_summary(report, summary, timing), "");
+	report->flags = known;
+	report->early_start = start;
 }
 
-bool report_verdict(struct report *report, const struct mean *metrics)
+void report_verdict(struct report *report, const struct gpmu_summary *overall, const char *target)
 {
-	const struct plan *plan = report->plan;
-	char *target = target_retype(&report->config->options.target), *sentence, *next;
-	double *values = xcalloc(plan->nr_metrics, sizeof(*values));
+	double values[GPMU_MAX_METRICS];
+	char *sentence, *next;
 
-	for (size_t i = 0; i < plan->nr_metrics; i++)
-		values[i] = metrics[i].nr ? (double)metrics[i].value : NAN;
-	if (gpmu_metrics_verdict(plan->metrics, values, target, &sentence, &next) < 0) {
-		message("%s", gpmu_error_message());
-	} else {
-		report->format->verdict(report, sentence, next);
-		free(sentence);
-		free(next);
+	for (size_t i = 0; i < overall->nr_metrics; i++) {
+		const struct gpmu_mean *mean = &overall->rows->metrics[i].count;
+
+		values[i] = mean->nr ? (double)mean->value : NAN;
 	}
-	free(values);
-	free(target);
-	return output_flush(report->file);
+	if (gpmu_metrics_verdict(overall->metrics, values, target, &sentence, &next) < 0)
+		die_gpmu();
+	report->summary = overall;
+	report->format->verdict(report, sentence, next);
+	report->lost |= !output_flush(report->file);
+	free(sentence);
+	free(next);
 }
 
 bool report_close(struct report *report)
 {
-	const uint32_t faults = report->config->strict ? report->flags : 0;
-	const bool written = !report->file || !report->config->output || output_close(report->file);
+	uint32_t faults;
 
-	/* The one implies the other. */
-	explain(report,
-		faults & GPMU_COUNT_NOT_SUPPORTED ? faults & ~GPMU_COUNT_NOT_COUNTED : faults,
-		"--strict: ");
-	figures_free(report->figures);
-	return written && !faults;
+	if (!report->file)
+		return true;
+	report->lost |= !output_close(report->file);
+	faults = report->style->strict ? report->flags : 0;
+	/* An event that is not supported is not counted either, which goes without saying. */
+	explain_flags(report,
+		      faults & GPMU_COUNT_NOT_SUPPORTED ? faults & ~GPMU_COUNT_NOT_COUNTED : faults,
+		      "--strict: ");
+	for (size_t i = 0; i < ARRAY_SIZE(report->flagged); i++)
+		free(report->flagged[i]);
+	return !report->lost && !faults;
 }

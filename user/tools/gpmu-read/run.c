@@ -1,23 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <signal.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/param.h>
 
 #include "message.h"
-#include "number.h"
 #include "run.h"
-
-/* Far above what a stalled vCPU can add to the moments in which a task is not yet counted. */
-#define UNSEEN_SLACK_NS (NSEC_PER_SEC / 4)
 
 static void add_targets(struct run *run, const struct part *part, struct gpmu_set *set)
 {
 	const struct target *target = &run->config->options.target;
 	int result = 0;
 
-	if (run->config->scope == SCOPE_THREAD)
+	if (run->config->style.scope == SCOPE_THREAD)
 		threads_add(&run->threads, set, target, &run->child);
-	else if (!part->indices)
+	else if (!part->columns)
 		result = target_add(target, set, &run->child);
 	else if (part->cgroup < 0)
 		result = gpmu_set_add_cpus(set, target->cpus);
@@ -30,105 +25,109 @@ static void add_targets(struct run *run, const struct part *part, struct gpmu_se
 
 static void open_sets(struct run *run)
 {
-	const struct config *config = run->config;
+	const struct style *style = &run->config->style;
 	const struct plan *plan = run->plan;
 	/* Each CPU is best scaled alone, but a cgroup may visit one too briefly for every event. */
-	const bool sum = config->scope == SCOPE_ALL &&
-			 config->options.target.kind == TARGET_CGROUPS;
+	const uint32_t flags = style->scope == SCOPE_ALL && style->cgroups ? GPMU_SET_SUM_CPUS : 0;
 
-	run->sets = xcalloc(plan->nr_parts, sizeof(struct gpmu_set *));
-	run->totals = xcalloc(plan->nr_parts, sizeof(struct gpmu_snapshot *));
+	run->samplers = xcalloc(plan->nr_parts, sizeof(*run->samplers));
 	for (size_t i = 0; i < plan->nr_parts; i++) {
-		run->sets[i] = set_new(plan->parts[i].events, sum ? GPMU_SET_SUM_CPUS : 0);
-		add_targets(run, &plan->parts[i], run->sets[i]);
+		run->samplers[i].set = set_new(plan->parts[i].events, flags);
+		add_targets(run, &plan->parts[i], run->samplers[i].set);
 	}
 }
 
+/* The samplers keep their snapshots. */
 static void close_sets(struct run *run)
 {
-	for (size_t i = 0; i < run->plan->nr_parts; i++)
-		set_free(run->sets[i]);
-	free(run->sets);
+	for (size_t i = 0; i < run->plan->nr_parts; i++) {
+		set_free(run->samplers[i].set);
+		run->samplers[i].set = NULL;
+	}
 }
 
 static void set_counting(struct run *run, bool on)
 {
 	for (size_t i = 0; i < run->plan->nr_parts; i++)
-		if (on ? gpmu_set_start(run->sets[i]) : gpmu_set_stop(run->sets[i]))
+		if (on ? gpmu_set_start(run->samplers[i].set) : gpmu_set_stop(run->samplers[i].set))
 			die_gpmu();
 }
 
-/* Brings the totals up to date. @changes, unless NULL, receives what is new. */
-static void read_sets(struct run *run, struct table *changes)
+struct grouping {
+	const struct run *run;
+	size_t part;
+};
+
+static int64_t key_of(const struct gpmu_row *row, void *data)
 {
+	const struct grouping *grouping = data;
+	const struct style *style = &grouping->run->config->style;
+
+	if (style->scope == SCOPE_THREAD)
+		return grouping->run->threads.tids[row->target];
+	/* There are either several parts with one target each, or one part. */
+	return scope_key(style->scope, style->cgroups ? (int)grouping->part + row->target : 0, row);
+}
+
+/* Adds a row for each line of output. Cgroups keep their names as they were typed. */
+static void add_lines(const struct run *run, size_t index, const struct gpmu_snapshot *snapshot,
+		      struct gpmu_summary *summary)
+{
+	const struct cgroups *cgroups = &run->config->options.target.cgroups;
+	const struct part *part = &run->plan->parts[index];
+	const char **typed = cgroups->nr ? xcalloc(cgroups->nr, sizeof(*typed)) : NULL;
+	struct gpmu_snapshot *lines =
+		gpmu_snapshot_group(snapshot, key_of, &(struct grouping){ run, index });
+
+	for (size_t i = 0; i < cgroups->nr; i++)
+		typed[i] = cgroups->items[i].name;
+	if (typed && part->columns)
+		typed[0] = part->cgroup < 0 ? "" : typed[part->cgroup];
+	if (!lines || gpmu_summary_add(summary, lines, typed ?: (const char **)run->threads.names,
+				       part->columns))
+		die_gpmu();
+	gpmu_snapshot_free(lines);
+	free(typed);
+}
+
+void run_summarize(const struct run *run, struct gpmu_summary *summary,
+		   struct gpmu_summary *overall)
+{
+	struct gpmu_snapshot *sum;
+
+	for (size_t i = 0; i < run->plan->nr_parts; i++)
+		add_lines(run, i, run->samplers[i].total, summary);
+	if (!overall)
+		return;
+	sum = gpmu_snapshot_aggregate(run->samplers->total, GPMU_BY_ALL);
+	if (!sum || gpmu_summary_add(overall, sum, NULL, NULL))
+		die_gpmu();
+	gpmu_snapshot_free(sum);
+}
+
+/* Reads every set, and with -I prints what is new. */
+static void sample(struct run *run)
+{
+	struct gpmu_summary *interval = run->config->interval_ns ? plan_new_summary(run->plan) :
+								   NULL;
+
+	run->elapsed_ns = run->delayed ? 0 : now_ns() - run->start_ns;
 	for (size_t i = 0; i < run->plan->nr_parts; i++) {
-		struct gpmu_snapshot *now = gpmu_set_read(run->sets[i]);
+		struct sampler *sampler = &run->samplers[i];
 
-		if (!now)
+		if (!sampler_read(sampler))
 			die_gpmu();
-		if (changes) {
-			struct gpmu_snapshot *change = gpmu_snapshot_diff(run->totals[i], now);
-
-			if (!change)
-				die_gpmu();
-			table_add(changes, &run->plan->parts[i], change, &run->threads);
-			gpmu_snapshot_free(change);
-		}
-		gpmu_snapshot_free(run->totals[i]);
-		run->totals[i] = now;
+		if (child_was_cut_short(&run->child) || run->cut_short)
+			gpmu_snapshot_mark_cut_short(sampler->total);
+		/* An interval is exact for its span, unless the run ended with it. */
+		if (run->cut_short)
+			gpmu_snapshot_mark_cut_short(sampler->step);
+		if (interval)
+			add_lines(run, i, sampler->step, interval);
 	}
-}
-
-/* Whether the command has ended, and all that it and its children ran should have been counted. */
-static bool counted_throughout(const struct run *run)
-{
-	const struct config *config = run->config;
-	const struct target *target = &config->options.target;
-
-	return target->kind == TARGET_COMMAND && !target->no_inherit && !run->child.running &&
-	       !run->timed_out && !config->delay_ns && !config->start_disabled && !config->control;
-}
-
-/* The CPU time of the tasks that an event followed, or UINT64_MAX if it cannot tell. */
-static uint64_t cpu_time_seen(const struct gpmu_event *event, const struct gpmu_value *value)
-{
-	if (value->flags & (GPMU_COUNT_NOT_SUPPORTED | GPMU_COUNT_DISTURBED))
-		return UINT64_MAX;
-	if (event->source != GPMU_SOURCE_CLOCK)
-		return value->enabled_ns;
-	/* Of the clocks, only task-clock and cpu-clock have that unit. */
-	return strcmp(event->unit, "msec") ? UINT64_MAX : value->count;
-}
-
-/*
- * perf_event drops a task at an exec that changes its credentials, and says nothing. That shows
- * only in the end, as user time that no counter was enabled for. The kernel may book a short-lived
- * task's exit as user time too, hence the margin.
- */
-void run_flag_unseen_tasks(const struct run *run, struct table *table)
-{
-	const struct timeval *user = &run->child.usage.ru_utime;
-	const uint64_t user_ns = user->tv_sec * NSEC_PER_SEC + user->tv_usec * 1000ULL;
-
-	for (size_t e = 0; counted_throughout(run) && e < run->plan->nr_events; e++) {
-		const uint64_t seen_ns = cpu_time_seen(gpmu_events_get(run->plan->events, e),
-						       gpmu_snapshot_value(run->totals[0], 0, e));
-
-		if (user_ns > UNSEEN_SLACK_NS && (user_ns - UNSEEN_SLACK_NS) / 3 * 2 > seen_ns)
-			table_flag_event(table, e, GPMU_COUNT_MISSED);
-	}
-}
-
-static void print_interval(struct run *run)
-{
-	struct table table = { .plan = run->plan, .config = run->config };
-	const uint64_t time_ns = now_ns() - run->start_ns;
-
-	read_sets(run, &table);
-	run_flag_unseen_tasks(run, &table);
-	if (!report_interval(run->report, &table, time_ns))
-		run->output_lost = true;
-	table_clear(&table);
+	if (interval)
+		report_interval(run->report, interval, run->elapsed_ns);
+	gpmu_summary_free(interval);
 }
 
 static void obey(struct run *run)
@@ -141,23 +140,8 @@ static void obey(struct run *run)
 		set_counting(run, request == REQUEST_ENABLE);
 	control_ack(run->control);
 	/* As in perf, no interval spans a change. */
-	if (request != REQUEST_PING && run->config->interval_ns && run->start_ns)
-		print_interval(run);
-}
-
-/* Returns false if the target ended first. */
-static bool wait_until(struct run *run, uint64_t deadline_ns)
-{
-	for (;;) {
-		struct pollfd control = { .fd = run->control->fd, .events = POLLIN };
-		const enum wake wake = target_wait(&run->config->options.target, &run->child,
-						   &control, control.fd >= 0, deadline_ns);
-
-		if (wake != WAKE_END && control.revents)
-			obey(run);
-		if (wake != WAKE_FD)
-			return wake == WAKE_DEADLINE;
-	}
+	if (request != REQUEST_PING && run->config->interval_ns && !run->delayed)
+		sample(run);
 }
 
 static uint64_t time_limit(const struct run *run)
@@ -165,83 +149,113 @@ static uint64_t time_limit(const struct run *run)
 	return run->config->timeout_ns ? run->start_ns + run->config->timeout_ns : NO_DEADLINE;
 }
 
-/* Prints every interval but the last, which is read once the sets have stopped. */
-static void wait_for_end(struct run *run)
+static void start_counting(struct run *run)
 {
-	const struct config *config = run->config;
-	const uint64_t step = config->interval_ns;
-	const uint64_t limit = time_limit(run);
-
-	while (!run->output_lost) {
-		/* On a fixed grid, so that time spent printing does not add up. */
-		const uint64_t tick =
-			step ? run->start_ns + ((now_ns() - run->start_ns) / step + 1) * step :
-			       NO_DEADLINE;
-
-		if (!wait_until(run, tick < limit ? tick : limit))
-			return;
-		if (limit <= tick) {
-			run->timed_out = true;
-			return;
-		}
-		if (++run->nr_intervals == config->interval_count)
-			return;
-		print_interval(run);
-	}
+	set_counting(run, !run->config->start_disabled);
+	run->delayed = false;
+	run->start_ns = run->tick_ns = now_ns();
+	child_set_deadline(time_limit(run));
 }
 
-bool run_count(struct run *run)
+bool run_start(struct run *run)
 {
 	const struct config *config = run->config;
-	const struct target *target = &config->options.target;
-	bool alive = true;
 
-	child_prepare(&run->child, target->command);
+	child_prepare(&run->child, config->options.target.command);
 	open_sets(run);
-	report_open(run->report, gpmu_set_backend(run->sets[0]));
-	if (!config->delay_ns && !config->start_disabled)
-		set_counting(run, true);
-	run->start_ns = config->delay_ns ? 0 : now_ns();
-	if (!child_start(&run->child)) {
-		close_sets(run);
+	/* Nothing more can be refused, so a refusal has left an old file as it was. */
+	if (!run->report->file)
+		config_open_report(config, run->report);
+	run->delayed = config->delay_ns;
+	if (!run->delayed)
+		start_counting(run);
+	if (!child_start(&run->child))
 		return false;
-	}
-
-	if (config->delay_ns) {
-		alive = wait_until(run, now_ns() + config->delay_ns);
-		set_counting(run, alive);
-		run->start_ns = now_ns();
-	}
-	if (alive)
-		wait_for_end(run);
-	set_counting(run, false);
-	run->elapsed_ns = now_ns() - run->start_ns;
-	if (config->interval_ns)
-		print_interval(run);
-	else
-		read_sets(run, NULL);
-	close_sets(run);
-
-	if (run->timed_out)
-		child_terminate(&run->child);
+	if (run->delayed)
+		run->start_ns = now_ns() + config->delay_ns;
 	return true;
 }
 
-bool run_ended_as_asked(const struct run *run)
+/* Returns false if the run is over. Its last interval is read once the sets have stopped. */
+static bool take_deadline(struct run *run, uint64_t deadline_ns)
 {
-	return run->timed_out && run->child.killed_by == SIGTERM && !run->child.stop_signal;
+	if (run->delayed) {
+		start_counting(run);
+		return true;
+	}
+	run->timed_out = deadline_ns == time_limit(run);
+	if (run->timed_out || ++run->nr_intervals == run->config->interval_count)
+		return false;
+	run->tick_ns = now_ns();
+	sample(run);
+	return true;
+}
+
+bool run_wait(struct run *run)
+{
+	const struct config *config = run->config;
+
+	while (!run->report->lost) {
+		struct pollfd control = { .fd = run->control->fd, .events = POLLIN };
+		const uint64_t tick_ns =
+			run->delayed ?
+				run->start_ns :
+				sampler_deadline(run->start_ns, config->interval_ns, run->tick_ns);
+		const uint64_t deadline_ns = MIN(tick_ns, time_limit(run));
+		const enum wake wake = target_wait(&config->options.target, &run->child, &control,
+						   control.fd >= 0, deadline_ns);
+
+		if (wake == WAKE_END)
+			break;
+		if (control.revents)
+			obey(run);
+		if (wake == WAKE_DEADLINE && !take_deadline(run, deadline_ns))
+			break;
+		if (wake == WAKE_GRACE) {
+			sample(run);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A signal is the usual end of a run that has no command and no set length. */
+static bool was_cut_short(const struct run *run)
+{
+	const struct config *config = run->config;
+
+	if (child_was_cut_short(&run->child))
+		return true;
+	if (!run->child.stop_signal)
+		return false;
+	return config->repeat != 1 ||
+	       (!run->child.pid && (config->timeout_ns || config->interval_count));
+}
+
+void run_stop(struct run *run)
+{
+	set_counting(run, false);
+	run->cut_short = was_cut_short(run);
+	sample(run);
+	close_sets(run);
+	if (run->timed_out)
+		child_terminate(&run->child);
 }
 
 int run_finish(struct run *run)
 {
+	enum wake wake = WAKE_GRACE;
+
+	close_sets(run);
 	for (size_t i = 0; i < run->plan->nr_parts; i++)
-		gpmu_snapshot_free(run->totals[i]);
-	free(run->totals);
-	free(run->threads.items);
+		sampler_close(&run->samplers[i]);
+	free(run->samplers);
+	threads_free(&run->threads);
 
 	/* Counting may have stopped before the time was up. */
-	if (run->child.running && !run->timed_out &&
-	    child_wait(&run->child, NULL, 0, time_limit(run)) == WAKE_DEADLINE) {
+	while (run->child.running && !run->timed_out && wake == WAKE_GRACE)
+		wake = child_wait(&run->child, NULL, 0, time_limit(run));
+	if (wake == WAKE_DEADLINE) {
 		run->timed_out = true;
 		child_terminate(&run->child);
 	}

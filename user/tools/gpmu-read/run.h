@@ -4,7 +4,9 @@
 #define GPMU_READ_RUN_H
 
 #include "control.h"
-#include "report.h"
+#include "plan.h"
+#include "sampler.h"
+#include "threads.h"
 
 struct run {
 	const struct config *config;
@@ -14,25 +16,31 @@ struct run {
 
 	struct child child;
 	struct threads threads;
-	struct gpmu_set **sets; /* by part, like the next */
-	struct gpmu_snapshot **totals;
-	uint64_t start_ns, elapsed_ns;
+	struct sampler *samplers; /* by part */
+	bool delayed; /* counting has yet to start, at @start_ns */
+	uint64_t start_ns;
+	uint64_t tick_ns; /* when the last interval of -I ended */
+	uint64_t elapsed_ns; /* at the last read */
 	uint64_t nr_intervals;
-	bool timed_out; /* the command was ended by --timeout */
-	bool output_lost;
+	bool timed_out; /* --timeout ended it */
+	bool cut_short; /* a signal ended it before its work was done */
 };
 
+/* Opens the sets and the report. Returns false if the command could not start; a refusal is fatal. */
+bool run_start(struct run *run);
+
 /*
- * Counts until the end, printing any intervals, and leaves the @totals. The command may outlast
- * it. Returns false if the command could not start; a refusal is fatal.
+ * Counts, and prints the intervals. It returns true, and may be called again, if the command has
+ * outlived a SIGTERM by its grace: the counts so far have then been read. Otherwise the run is over.
  */
-bool run_count(struct run *run);
+bool run_wait(struct run *run);
 
-/* Flags the events in @table whose @totals cannot cover all the time that the command took. */
-void run_flag_unseen_tasks(const struct run *run, struct table *table);
+/* Takes the last counts, and gives the counters back. The command may outlast this. */
+void run_stop(struct run *run);
 
-/* Whether the command died of the signal that --timeout sent. */
-bool run_ended_as_asked(const struct run *run);
+/* Adds the totals of the last read to @summary, and their sum to @overall. */
+void run_summarize(const struct run *run, struct gpmu_summary *summary,
+		   struct gpmu_summary *overall);
 
 /* Waits for the command, and returns its status. */
 int run_finish(struct run *run);

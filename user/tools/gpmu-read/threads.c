@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <dirent.h>
+#include <errno.h>
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,93 +12,87 @@ enum {
 	COMM_LENGTH_AT_EXEC = 15
 };
 
-static void list_thread(struct threads *threads, pid_t tid)
+static char *name_of(pid_t tid)
 {
-	char path[32], comm[COMM_SIZE];
-	struct thread *thread;
-	size_t length = 0;
-	FILE *file;
+	char comm[COMM_SIZE];
 
-	snprintf(path, sizeof(path), "/proc/%d/comm", tid);
-	file = fopen(path, "re");
-	if (file) {
-		length = fread(comm, 1, sizeof(comm), file);
-		fclose(file);
-	}
-	threads->items = xgrow(threads->items, threads->nr, sizeof(*threads->items));
-	thread = &threads->items[threads->nr++];
-	thread->tid = tid;
-	snprintf(thread->label, sizeof(thread->label), "%.*s-%d", length ? (int)length - 1 : 0,
-		 comm, tid);
+	gpmu_read_text(comm, sizeof(comm), "/proc/%d/comm", tid);
+	return xasprintf("%s-%d", comm, tid);
 }
 
-/* Calls @list for each entry of @path that is a number. Returns false if there is no such folder. */
-static bool for_each_id(const char *path, struct threads *threads,
-			void (*list)(struct threads *threads, pid_t id))
+/* Returns false if the thread has ended, or the set counts it already. Other failures are fatal. */
+static bool add_thread(struct threads *threads, struct gpmu_set *set, pid_t tid, uint32_t flags)
 {
-	DIR *folder = opendir(path);
-	const struct dirent *entry;
-
-	if (!folder)
+	if (gpmu_set_add_thread(set, tid, flags) < 0) {
+		if (gpmu_error_kind() != GPMU_ERROR_TARGET)
+			die_gpmu();
 		return false;
-	while ((entry = readdir(folder))) {
-		const pid_t id = (pid_t)strtol(entry->d_name, NULL, 10);
-
-		if (id > 0)
-			list(threads, id);
 	}
-	closedir(folder);
+	threads->tids = xgrow(threads->tids, threads->nr, sizeof(*threads->tids));
+	threads->names = xgrow(threads->names, threads->nr, sizeof(*threads->names));
+	threads->tids[threads->nr] = tid;
+	threads->names[threads->nr++] = name_of(tid);
 	return true;
 }
 
-static void list_process(struct threads *threads, pid_t pid)
+/* Returns false if there is no such process. */
+static bool add_process(struct threads *threads, struct gpmu_set *set, pid_t pid, uint32_t flags)
 {
-	char path[32];
+	pid_t *tids = NULL;
+	const int nr = gpmu_list_threads(pid, &tids);
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	for_each_id(path, threads, list_thread);
+	if (nr < 0 && nr != -ESRCH && nr != -ENOENT)
+		die("cannot list the threads of process %d: %s", pid, strerror(-nr));
+	for (int i = 0; i < nr; i++)
+		add_thread(threads, set, tids[i], flags);
+	free(tids);
+	return nr > 0;
 }
 
-static void list_all(struct threads *threads, const struct target *target)
+static void add_machine(struct threads *threads, struct gpmu_set *set, uint32_t flags)
 {
-	if (target->kind == TARGET_CPUS && !for_each_id("/proc", threads, list_process))
-		die("cannot list the threads in /proc: %m");
+	glob_t found;
 
-	for (size_t i = 0; i < target->nr_ids; i++) {
-		const size_t before = threads->nr;
-
-		if (target->kind == TARGET_THREADS)
-			list_thread(threads, target->ids[i]);
-		else
-			list_process(threads, target->ids[i]);
-		if (threads->nr == before)
-			die("there is no process %d; see `ps -e`", target->ids[i]);
-	}
+	if (glob("/proc/[1-9]*", GLOB_NOSORT, NULL, &found))
+		die("cannot list the processes in /proc");
+	for (size_t i = 0; i < found.gl_pathc; i++)
+		add_process(threads, set, (pid_t)strtol(basename(found.gl_pathv[i]), NULL, 10),
+			    flags);
+	globfree(&found);
 }
 
 void threads_add(struct threads *threads, struct gpmu_set *set, const struct target *target,
 		 const struct child *child)
 {
-	size_t added = 0;
+	const uint32_t flags = target_task_flags(target);
 
-	list_all(threads, target);
-	for (size_t i = 0; i < threads->nr; i++) {
-		struct thread thread = threads->items[i];
-
-		if (gpmu_set_add_thread(set, thread.tid, target_task_flags(target)) < 0) {
-			/* A thread that nobody named may have ended since it was listed. */
-			if (gpmu_error_kind() == GPMU_ERROR_TARGET &&
-			    target->kind != TARGET_THREADS)
-				continue;
+	if (target->kind == TARGET_CPUS)
+		add_machine(threads, set, flags);
+	for (size_t i = 0; i < target->nr_ids; i++) {
+		if (target->kind == TARGET_THREADS &&
+		    !add_thread(threads, set, target->ids[i], flags))
 			die_gpmu();
-		}
-		/* The command still has our name. */
-		if (thread.tid == child->pid)
-			snprintf(thread.label, sizeof(thread.label), "%.*s-%d", COMM_LENGTH_AT_EXEC,
-				 basename(child->name), thread.tid);
-		threads->items[added++] = thread;
+		if (target->kind == TARGET_PROCESSES &&
+		    !add_process(threads, set, target->ids[i], flags))
+			die("there is no process %d; see `ps -e`", target->ids[i]);
 	}
-	threads->nr = added;
-	if (!added)
+	if (!threads->nr)
 		die_gpmu();
+
+	/* The command has the tool's name until its exec. */
+	for (size_t i = 0; i < threads->nr; i++) {
+		if (threads->tids[i] != child->pid)
+			continue;
+		free(threads->names[i]);
+		threads->names[i] = xasprintf("%.*s-%d", COMM_LENGTH_AT_EXEC, basename(child->name),
+					      child->pid);
+	}
+}
+
+void threads_free(struct threads *threads)
+{
+	for (size_t i = 0; i < threads->nr; i++)
+		free(threads->names[i]);
+	free(threads->names);
+	free(threads->tids);
 }

@@ -5,23 +5,17 @@
 
 #include "target.h"
 
-enum {
-	THREAD_LABEL_SIZE = 80
-};
-
-struct thread {
-	pid_t tid;
-	char label[THREAD_LABEL_SIZE]; /* comm-tid */
-};
-
-/* Item i is the set's target i. */
+/* Item i of each array is of the set's target i. */
 struct threads {
-	struct thread *items;
+	pid_t *tids;
+	char **names; /* comm-tid */
 	size_t nr;
 };
 
 /* Adds those of -t, of the processes of -p, or of the whole machine; or dies. */
 void threads_add(struct threads *threads, struct gpmu_set *set, const struct target *target,
 		 const struct child *child);
+
+void threads_free(struct threads *threads);
 
 #endif

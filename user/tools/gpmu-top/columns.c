@@ -103,7 +103,7 @@ static const struct column_def core_utilization = {
 	.column = { "core_utilization", "UTIL%", "%",
 		    "Instructions for every 100 slots at the nominal clock, idle time included",
 		    FORMAT_PERCENT, 0 },
-	.formula = "100 * exec / 6",
+	.formula = "100 * exec / 6 * threads_per_core",
 	.whole_cores = true,
 	.with = "core_ipc",
 	.if_absent = QUIET,

@@ -40,7 +40,7 @@ struct column_def {
 
 	/* For a metric. */
 	const char *formula; /* NULL for the built-in one that the key names */
-	bool whole_cores; /* times the threads of a core, so only for whole sockets */
+	bool whole_cores; /* it holds only for whole cores, so sockets and the total alone have it */
 
 	/* For PMUs. */
 	const struct pmu_source *sources;

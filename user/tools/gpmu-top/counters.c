@@ -5,14 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host.h"
-#include "message.h"
 #include "counters.h"
+#include "message.h"
+#include "sysfs.h"
 #include "text.h"
 
 #define PMUS "/sys/bus/event_source/devices/"
-#define DOUBTFUL \
-	(GPMU_COUNT_PARTIAL | GPMU_COUNT_DISTURBED | GPMU_COUNT_UNVERIFIED | GPMU_COUNT_MISSED)
 
 /* One metric, and where its values go. */
 struct metric_def {
@@ -26,46 +24,32 @@ struct metric_def {
 
 static char *metric_text(const struct column_def *def, size_t index)
 {
-	if (!def->formula)
-		return xstrdup(def->column.key);
-	if (def->whole_cores)
-		return xasprintf("column%zu=(%s) * %f", index, def->formula,
-				 host_threads_per_core());
-	return xasprintf("column%zu=%s", index, def->formula);
+	return def->formula ? xasprintf("column%zu=%s", index, def->formula) :
+			      xstrdup(def->column.key);
+}
+
+static struct gpmu_metrics *new_metrics(struct gpmu_events **events, struct gpmu_machine *machine)
+{
+	*events = allocated(gpmu_events_new(machine));
+	return allocated(gpmu_metrics_new(*events));
 }
 
 bool counters_can_count(struct gpmu_machine *machine, const struct column_def *def,
 			enum gpmu_tier *tier)
 {
-	struct gpmu_events *events = gpmu_events_new(machine);
-	struct gpmu_metrics *metrics = events ? gpmu_metrics_new(events) : NULL;
+	struct gpmu_events *events;
+	struct gpmu_metrics *metrics = new_metrics(&events, machine);
 	char *text = metric_text(def, 0);
-	const bool can = metrics && gpmu_metrics_add(metrics, text, 0) >= 0;
+	const int index = gpmu_metrics_add(metrics, text,
+					   GPMU_EVENTS_SKIP_REFUSED | GPMU_EVENTS_SKIP_UNKNOWN);
+	const struct gpmu_metric *metric = index < 0 ? NULL : gpmu_metrics_get(metrics, 0);
+	const bool can = metric && !metric->refusal;
 
-	*tier = GPMU_TIER_OFF;
-	if (!can && gpmu_error_kind() == GPMU_ERROR_TIER &&
-	    gpmu_metrics_add(metrics, text, GPMU_EVENTS_SKIP_REFUSED) >= 0)
-		*tier = gpmu_metrics_get(metrics, 0)->tier;
+	*tier = metric && metric->refusal_kind == GPMU_ERROR_TIER ? metric->tier : GPMU_TIER_OFF;
 	free(text);
 	gpmu_metrics_free(metrics);
 	gpmu_events_free(events);
 	return can;
-}
-
-static void append(char **text, const char *separator, const char *more)
-{
-	char *joined = *text ? xasprintf("%s%s%s", *text, separator, more) : xstrdup(more);
-
-	free(*text);
-	*text = joined;
-}
-
-static void add_event(char **sum, const char *pmu, const char *event)
-{
-	char *term = xasprintf("%s@%s@", pmu, event);
-
-	append(sum, " + ", term);
-	free(term);
 }
 
 /* For globfree(). */
@@ -89,7 +73,7 @@ static char *sum_events(const struct pmu_source *source, const char *pmu)
 		glob_t found;
 
 		if (strchr(source->events[e], '=')) {
-			add_event(&sum, pmu, source->events[e]);
+			list_append(&sum, " + ", "%s@%s@", pmu, source->events[e]);
 			continue;
 		}
 		pattern = xasprintf("%s/events/%s", pmu, source->events[e]);
@@ -97,7 +81,8 @@ static char *sum_events(const struct pmu_source *source, const char *pmu)
 		/* NAME.scale and NAME.unit are not events. */
 		for (size_t i = 0; i < found.gl_pathc; i++)
 			if (!strchr(basename(found.gl_pathv[i]), '.'))
-				add_event(&sum, pmu, basename(found.gl_pathv[i]));
+				list_append(&sum, " + ", "%s@%s@", pmu,
+					    basename(found.gl_pathv[i]));
 		globfree(&found);
 		free(pattern);
 	}
@@ -107,11 +92,11 @@ static char *sum_events(const struct pmu_source *source, const char *pmu)
 static bool has_sign(const struct pmu_source *source)
 {
 	glob_t found = find_among_pmus(source->sign);
-	char line[HOST_LINE_SIZE];
-	const bool has = found.gl_pathc &&
-			 (!source->sign_text ||
-			  !strcmp(host_line(found.gl_pathv[0], line), source->sign_text));
+	char *line = found.gl_pathc ? sysfs_line("%s", found.gl_pathv[0]) : NULL;
+	const bool has = source->sign_text ? line && !strcmp(line, source->sign_text) :
+					     found.gl_pathc;
 
+	free(line);
 	globfree(&found);
 	return has;
 }
@@ -190,32 +175,27 @@ void counters_plan(struct counters *counters, const struct column_def *def, int 
 int counters_start(struct counters *counters, struct gpmu_machine *machine,
 		   const struct target *target)
 {
+	struct gpmu_events *events;
+	struct gpmu_set *set;
 	char *text = NULL;
-	int err;
 
 	if (!counters->nr_defs)
 		return 0;
-	counters->events = gpmu_events_new(machine);
-	counters->metrics = counters->events ? gpmu_metrics_new(counters->events) : NULL;
-	if (!counters->metrics)
-		return -1;
+	counters->target = target;
+	counters->metrics = new_metrics(&events, machine);
 	/* One call, so that the columns share their events. */
 	for (size_t i = 0; i < counters->nr_defs; i++)
-		append(&text, ",", counters->defs[i].text);
-	err = gpmu_metrics_add(counters->metrics, text, 0);
+		list_append(&text, ",", "%s", counters->defs[i].text);
+	set = gpmu_metrics_add(counters->metrics, text, 0) < 0 ? NULL : gpmu_set_new(events, 0);
 	free(text);
-	if (err < 0)
-		return err;
-
-	counters->target = target;
-	counters->by_cpu = !target || target->kind == TARGET_CPUS ||
-			   (target->kind == TARGET_CGROUPS && target->cgroups.nr == 1);
-	counters->set = gpmu_set_new(counters->events, 0);
-	if (!counters->set)
+	gpmu_events_free(events);
+	if (!set)
 		return -1;
-	err = target ? target_add(target, counters->set, NULL) :
-		       gpmu_set_add_cpus(counters->set, NULL);
-	return err < 0 ? err : gpmu_set_start(counters->set);
+	counters->sampler.set = set;
+	set_remember(set);
+	if ((target ? target_add(target, set, NULL) : gpmu_set_add_cpus(set, NULL)) < 0)
+		return -1;
+	return gpmu_set_start(set);
 }
 
 static void put(struct table *table, struct row_place place, const struct metric_def *metric,
@@ -225,8 +205,8 @@ static void put(struct table *table, struct row_place place, const struct metric
 
 	if (metric->divisor)
 		row->cells[metric->column].divisor += value;
-	row->scaled |= !!(flags & GPMU_COUNT_SCALED);
-	row->flagged |= !!(flags & DOUBTFUL);
+	row->cells[metric->column].flags |= flags;
+	row->flags |= flags;
 }
 
 /* What one CPU read of a device belongs to the device, its socket and the total. */
@@ -242,7 +222,7 @@ static void put_part(struct table *table, const struct metric_def *metric, int s
 }
 
 static void put_row(const struct counters *counters, struct table *table,
-		    const struct gpmu_snapshot *snapshot, size_t row, enum gpmu_level level)
+		    const struct gpmu_snapshot *snapshot, size_t row, enum scope scope)
 {
 	const struct gpmu_place *at = &gpmu_snapshot_row(snapshot, row)->place;
 
@@ -255,14 +235,12 @@ static void put_row(const struct counters *counters, struct table *table,
 		if (flags & GPMU_COUNT_ABSENT)
 			continue;
 		if (metric->spread == SPREAD_SUM) {
-			if (level == GPMU_BY_CPU)
+			if (scope == SCOPE_CPU)
 				put_part(table, metric, at->socket, value, flags);
-		} else if (level == GPMU_BY_ALL) {
+		} else if (scope == SCOPE_TOTAL) {
 			put(table, place_of_total(), metric, value, flags);
-		} else if (level == GPMU_BY_SOCKET) {
-			/* A CPU that has never been online is in no socket. */
-			if (at->socket >= 0)
-				put(table, place_of_socket(at->socket), metric, value, flags);
+		} else if (scope == SCOPE_SOCKET) {
+			put(table, place_of_socket(at->socket), metric, value, flags);
 		} else if (metric->spread == SPREAD_CPU_MEAN &&
 			   (!counters->cpus || gpmu_cpus_has(counters->cpus, at->cpu))) {
 			put(table, place_of_cpu(at->cpu, at->socket), metric, value, flags);
@@ -301,17 +279,25 @@ static int put_verdict(const struct counters *counters, struct table *table,
 	return 0;
 }
 
-static int put_level(const struct counters *counters, struct table *table,
-		     const struct gpmu_snapshot *span, enum gpmu_level level, bool verdict)
+/* A task is on no CPU, and a CPU that has never been online is in no socket: both keys are -1. */
+static int64_t key_of(const struct gpmu_row *row, void *scope)
 {
-	struct gpmu_snapshot *sums = gpmu_snapshot_aggregate(span, level);
+	return *(enum scope *)scope == SCOPE_CPU ? row->place.cpu : row->place.socket;
+}
+
+static int put_scope(const struct counters *counters, struct table *table,
+		     const struct gpmu_snapshot *step, enum scope scope, bool verdict)
+{
+	struct gpmu_snapshot *sums = scope == SCOPE_TOTAL ?
+					     gpmu_snapshot_aggregate(step, GPMU_BY_ALL) :
+					     gpmu_snapshot_group(step, key_of, &scope);
 	int err;
 
 	if (!sums)
 		return -1;
 	for (size_t row = 0; row < gpmu_snapshot_nr_rows(sums); row++)
-		put_row(counters, table, sums, row, level);
-	err = verdict ? put_verdict(counters, table, sums) : 0;
+		put_row(counters, table, sums, row, scope);
+	err = verdict && scope == SCOPE_TOTAL ? put_verdict(counters, table, sums) : 0;
 	gpmu_snapshot_free(sums);
 	return err;
 }
@@ -332,26 +318,34 @@ static void divide(const struct counters *counters, struct table *table)
 		}
 }
 
-int counters_read(struct counters *counters, struct table *table, bool verdict)
+/* The step that sampler_read() would give, for gpmu_snapshot_free(); the sampler stays as it is. */
+static struct gpmu_snapshot *read_early(const struct sampler *sampler)
 {
-	struct gpmu_snapshot *now, *span;
+	struct gpmu_snapshot *total = gpmu_set_read(sampler->set);
+	struct gpmu_snapshot *step = total ? gpmu_snapshot_diff(sampler->total, total) : NULL;
+
+	gpmu_snapshot_free(total);
+	return step;
+}
+
+int counters_read(struct counters *counters, struct table *table, bool verdict, bool early)
+{
+	struct sampler *sampler = &counters->sampler;
+	struct gpmu_snapshot *step;
 	int err = 0;
 
-	if (!counters->set)
+	if (!sampler->set)
 		return 0;
-	now = gpmu_set_read(counters->set);
-	span = now ? gpmu_snapshot_diff(counters->last, now) : NULL;
-	gpmu_snapshot_free(counters->last);
-	counters->last = now;
-	if (!span)
+	step = early ? read_early(sampler) : sampler_read(sampler) ? sampler->step : NULL;
+	if (!step)
 		return -1;
-	if (counters->by_cpu)
-		err = put_level(counters, table, span, GPMU_BY_CPU, false) ?:
-			      put_level(counters, table, span, GPMU_BY_SOCKET, false);
-	if (!err)
-		err = put_level(counters, table, span, GPMU_BY_ALL, verdict);
+	for (enum scope scope = SCOPE_CPU; !err && scope <= SCOPE_TOTAL; scope++)
+		err = put_scope(counters, table, step, scope, verdict);
 	divide(counters, table);
-	gpmu_snapshot_free(span);
+	/* The counters' own time, so that a count divided by the seconds is its rate. */
+	table->time_ns = gpmu_snapshot_time_ns(step);
+	if (early)
+		gpmu_snapshot_free(step);
 	return err;
 }
 
@@ -360,9 +354,8 @@ void counters_free(struct counters *counters)
 	for (size_t i = 0; i < counters->nr_defs; i++)
 		free(counters->defs[i].text);
 	free(counters->defs);
-	gpmu_snapshot_free(counters->last);
-	gpmu_set_free(counters->set);
+	set_forget(counters->sampler.set);
+	sampler_close(&counters->sampler);
 	gpmu_metrics_free(counters->metrics);
-	gpmu_events_free(counters->events);
 	memset(counters, 0, sizeof(*counters));
 }

@@ -4,19 +4,17 @@
 #define GPMU_TOP_COUNTERS_H
 
 #include "columns.h"
+#include "sampler.h"
 #include "target.h"
 
 /* Starts out as zeroes. */
 struct counters {
 	struct metric_def *defs; /* in the order of the metrics */
 	size_t nr_defs;
-	struct gpmu_events *events;
 	struct gpmu_metrics *metrics;
-	struct gpmu_set *set;
-	struct gpmu_snapshot *last;
+	struct sampler sampler;
 	const struct gpmu_cpus *cpus; /* those that get a row, or NULL for all */
 	const struct target *target; /* NULL for the whole machine */
-	bool by_cpu;
 };
 
 /*
@@ -34,7 +32,8 @@ void counters_plan(struct counters *counters, const struct column_def *def, int 
 /* These return 0, or what the library did. A NULL @target is the whole machine. */
 int counters_start(struct counters *counters, struct gpmu_machine *machine,
 		   const struct target *target);
-int counters_read(struct counters *counters, struct table *table, bool verdict);
+/* With @early, the interval goes on after the read. */
+int counters_read(struct counters *counters, struct table *table, bool verdict, bool early);
 
 void counters_free(struct counters *counters);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "message.h"
@@ -39,6 +40,7 @@ static const char help[] =
 	"      --sensor                answer the ksysguardd protocol\n"
 	"  -n, --count COUNT           stop after this many intervals\n"
 	"  -o, --output FILE           write the text there\n"
+	"      --strict                exit with 125 unless every count is exact\n"
 	"\n"
 	"Targets (the default is every CPU, with a command too):\n"
 	TARGET_HELP
@@ -49,7 +51,8 @@ static const char help[] =
 
 enum {
 	OPTION_CSV = OPTION_OWN,
-	OPTION_SENSOR
+	OPTION_SENSOR,
+	OPTION_STRICT,
 };
 
 struct top {
@@ -57,6 +60,8 @@ struct top {
 	const struct view_def *view_def;
 	int format; /* the option that chose it, or 0 */
 	const char *output;
+	bool strict;
+	uint32_t flags; /* GPMU_COUNT_* of the intervals that were printed */
 	uint64_t delay_ns; /* 0 if none was given */
 	uint64_t count; /* 0 for ever */
 	struct gpmu_machine *machine;
@@ -87,6 +92,8 @@ static void take_option(struct top *top, int option)
 		top->count = count_argument("-n", optarg, 1, UINT64_MAX);
 	} else if (option == 'o') {
 		top->output = optarg;
+	} else if (option == OPTION_STRICT) {
+		top->strict = true;
 	} else if (!options_take(&top->options, option, optarg)) {
 		/* As in "-b --csv", the other formats are batch formats too. */
 		if (option != 'b' && top->format && top->format != 'b' && top->format != option)
@@ -94,39 +101,6 @@ static void take_option(struct top *top, int option)
 		if (option != 'b' || !top->format)
 			top->format = option;
 	}
-}
-
-static bool is_below(const char *path, const char *top)
-{
-	const size_t length = strlen(top);
-
-	return !strncmp(path, top, length) && path[length] == '/';
-}
-
-/* A cgroup's counts include those of the cgroups below it, which must not be added again. */
-static void drop_nested(struct cgroups *cgroups)
-{
-	char **paths = xcalloc(cgroups->nr + 1, sizeof(*paths));
-	struct cgroups tops = { 0 };
-
-	for (size_t i = 0; i < cgroups->nr; i++) {
-		paths[i] = realpath(cgroups->items[i].path, NULL);
-		if (!paths[i])
-			die_no_cgroup(cgroups->items[i].name);
-	}
-	for (size_t i = 0; i < cgroups->nr; i++) {
-		bool nested = false;
-
-		for (size_t j = 0; !nested && j < cgroups->nr; j++)
-			nested = is_below(paths[i], paths[j]);
-		if (!nested && cgroups_add(&tops, cgroups->items[i].path) < 0)
-			die_no_cgroup(cgroups->items[i].name);
-	}
-	for (size_t i = 0; i < cgroups->nr; i++)
-		free(paths[i]);
-	free(paths);
-	cgroups_free(cgroups);
-	*cgroups = tops;
 }
 
 static void parse(struct top *top, int argc, char **argv)
@@ -138,6 +112,7 @@ static void parse(struct top *top, int argc, char **argv)
 		{ "sensor", no_argument, NULL, OPTION_SENSOR },
 		{ "count", required_argument, NULL, 'n' },
 		{ "output", required_argument, NULL, 'o' },
+		{ "strict", no_argument, NULL, OPTION_STRICT },
 		TARGET_OPTIONS,
 		BACKEND_OPTION,
 		LAST_OPTIONS,
@@ -157,9 +132,9 @@ static void parse(struct top *top, int argc, char **argv)
 	target_resolve(target, argv + optind + (optind < argc));
 	if (target->nr_pairs)
 		die_usage("-G takes one cgroup here; --for-each-cgroup sums several");
-	drop_nested(&target->cgroups);
-	if (top->format == OPTION_SENSOR && (target->command || top->count || top->output))
-		die_usage("--sensor takes no command, -n or -o");
+	if (top->format == OPTION_SENSOR &&
+	    (target->command || top->count || top->output || top->strict))
+		die_usage("--sensor takes no command, -n, -o or --strict");
 	if (!top->view_def)
 		top->view_def = top->format == OPTION_SENSOR ? &sensor_view_def : view_defs;
 	if (!top->delay_ns && (!target->command || top->count))
@@ -178,62 +153,75 @@ static void open_or_refuse(struct top *top)
 	exit(EXIT_REFUSED);
 }
 
-/* Intervals keep their rhythm, unless the tool has been held up for a whole one. */
-static uint64_t next_deadline(const struct top *top, uint64_t deadline)
+static uint64_t next_deadline(const struct top *top)
 {
-	if (!top->delay_ns)
-		return NO_DEADLINE;
-	deadline += top->delay_ns;
-	return deadline > top->view.read_ns + top->delay_ns / 2 ? deadline :
-								  top->view.read_ns + top->delay_ns;
+	return sampler_deadline(top->view.start_ns, top->delay_ns, top->view.read_ns);
 }
 
-static bool report(struct top *top, FILE *out, bool first)
+static void explain_flags(uint32_t flags, const char *prefix)
+{
+	char *text = table_explain(flags);
+
+	if (text)
+		message("%s%s", prefix, text);
+	free(text);
+}
+
+static bool report(struct top *top, FILE *out, enum view_end end, bool first)
 {
 	const struct table *table = &top->view.table;
-	bool printed;
 
-	if (view_read(&top->view)) {
+	if (view_read(&top->view, end)) {
 		message("%s", gpmu_error_message());
 		return false;
 	}
-	if (top->format == OPTION_CSV)
-		printed = print_csv(out, table, first);
-	else if (top->format == 'j')
-		printed = print_json(out, table, first);
-	else
-		printed = print_plain(out, table, first);
-	if (!printed)
-		message("out of memory");
-	return printed && output_flush(out);
+	if (top->format == OPTION_CSV) {
+		print_csv(out, table, first);
+		/* The flagged column does not say why. */
+		explain_flags(table_flags(table) & GPMU_COUNT_DOUBTFUL & ~top->flags, "");
+	} else if (top->format == 'j') {
+		print_json(out, table, first);
+	} else {
+		print_plain(out, table, first);
+	}
+	for (size_t i = 0; end != VIEW_EARLY && i < table->nr_rows; i++)
+		top->flags |= table->rows[i].flags;
+	return output_flush(out);
 }
 
 static int run_batch(struct top *top)
 {
 	const struct table *table = &top->view.table;
-	uint64_t deadline, done = 0;
-	bool failed = false;
+	uint64_t done = 0;
+	bool good = true;
 	enum wake wake;
-	int status;
 	FILE *out;
 
 	open_or_refuse(top);
-	out = top->output ? output_open(top->output, false) : stdout;
+	out = output_open(top->output ?: "-", false);
 	for (size_t i = 0; top->format == OPTION_CSV && i < table->nr_notes; i++)
 		message("%s", table->notes[i]);
 	if (!child_start(&top->child))
 		return child_finish(&top->child, 0);
-	deadline = top->view.read_ns;
 	do {
-		deadline = next_deadline(top, deadline);
-		wake = target_wait(&top->options.target, &top->child, NULL, 0, deadline);
-		failed = !report(top, out, !done++);
-	} while (!failed && wake != WAKE_END && done != top->count);
+		enum view_end end = VIEW_INTERVAL;
+
+		wake = target_wait(&top->options.target, &top->child, NULL, 0, next_deadline(top));
+		if (wake == WAKE_GRACE && !top->delay_ns)
+			end = VIEW_EARLY;
+		else if (wake == WAKE_END && child_was_cut_short(&top->child))
+			end = VIEW_CUT_SHORT;
+		good = report(top, out, end, !done++);
+	} while (good && wake != WAKE_END && done != top->count);
 
 	/* The command runs to its end, with the counters given back. */
 	view_close(&top->view);
-	status = child_finish(&top->child, 0);
-	return failed && !status ? EXIT_REFUSED : status;
+	good &= output_close(out);
+	if (top->strict && top->flags) {
+		explain_flags(top->flags, "--strict: ");
+		good = false;
+	}
+	return child_finish(&top->child, 0) ?: good ? EXIT_SUCCESS : EXIT_REFUSED;
 }
 
 /* Sensors that are asked for together get the figures of one interval. */
@@ -248,7 +236,7 @@ static bool refresh_sensors(void *context)
 		nanosleep(&(struct timespec){ (time_t)((least - age) / NSEC_PER_SEC),
 					      (long)((least - age) % NSEC_PER_SEC) },
 			  NULL);
-	return !view_read(&top->view);
+	return !view_read(&top->view, VIEW_INTERVAL);
 }
 
 static int run_sensor(struct top *top)
@@ -269,17 +257,17 @@ static int interact(struct top *top, struct pollfd *fds)
 {
 	const struct target *target = &top->options.target;
 	struct view *view = &top->view;
-	uint64_t deadline = next_deadline(top, view->read_ns), done = 0;
+	uint64_t done = 0;
 	int request = SCREEN_NOTHING, err = 0;
 
 	while (!err && request != SCREEN_QUIT && (!top->count || done < top->count)) {
 		screen_draw(&view->table);
-		switch (target_wait(target, &top->child, fds, SCREEN_NR_FDS, deadline)) {
+		switch (target_wait(target, &top->child, fds, SCREEN_NR_FDS, next_deadline(top))) {
 		case WAKE_END:
+		case WAKE_GRACE:
 			return 0;
 		case WAKE_DEADLINE:
-			err = view_read(view);
-			deadline = next_deadline(top, deadline);
+			err = view_read(view, VIEW_INTERVAL);
 			done++;
 			break;
 		case WAKE_FD:
@@ -287,7 +275,6 @@ static int interact(struct top *top, struct pollfd *fds)
 				view_close(view);
 				view_open(view, &view_defs[request - SCREEN_VIEW], top->machine,
 					  target);
-				deadline = next_deadline(top, view->read_ns);
 			}
 		}
 	}
@@ -329,8 +316,8 @@ int main(int argc, char **argv)
 
 	if (top.format == OPTION_SENSOR)
 		status = run_sensor(&top);
-	else if (top.format || top.output || target->command || !isatty(STDIN_FILENO) ||
-		 !isatty(STDOUT_FILENO))
+	else if (top.format || top.output || top.strict || target->command ||
+		 !isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		status = run_batch(&top);
 	else
 		status = run_screen(&top);

@@ -1,23 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* A table as plain text, CSV or JSON. gpmu-top stays in the C locale. */
-#include <jansson.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 
+#include <gpmu.h>
+
+#include "message.h"
+#include "output.h"
 #include "print.h"
+#include "record.h"
 
 #define BAR_WIDTH 40
-#define TIME_SIZE 48
-
-/* RFC 3339, in UTC. */
-static void format_time(const struct timespec *time, char text[TIME_SIZE])
-{
-	struct tm tm;
-	const size_t length = strftime(text, TIME_SIZE, "%FT%T", gmtime_r(&time->tv_sec, &tm));
-
-	snprintf(text + length, TIME_SIZE - length, ".%03ldZ", time->tv_nsec / 1000000);
-}
+#define TIME_DECIMALS 3
 
 static void plain_row(FILE *out, const struct table *table, const struct row *row)
 {
@@ -53,14 +48,13 @@ static void plain_units(FILE *out, const struct table *table)
 		fputs(".\n", out);
 }
 
-bool print_plain(FILE *out, const struct table *table, bool first)
+void print_plain(FILE *out, const struct table *table, bool first)
 {
-	const char *caveat = table_caveat(table);
-	char time[TIME_SIZE];
+	json_t *time = record_time(table->time_ns, TIME_DECIMALS);
+	char *flags = table_explain(table_flags(table));
 
-	format_time(&table->time, time);
-	fprintf(out, "%s%s  %s  %.3f s  %s %s\n", first ? "" : "\n", table->view, time,
-		table->seconds, table->platform, table->tier);
+	fprintf(out, "%s%s  %s  %.3f s  %s %s\n", first ? "" : "\n", table->view,
+		json_string_value(time), table->seconds, table->platform, table->tier);
 	fputs(table_label_heading(table), out);
 	for (size_t i = 0; i < table->nr_columns; i++)
 		fprintf(out, "%*s", table_column_width(&table->columns[i]),
@@ -72,91 +66,85 @@ bool print_plain(FILE *out, const struct table *table, bool first)
 		plain_units(out, table);
 	for (size_t i = 0; first && i < table->nr_notes; i++)
 		fprintf(out, "%s\n", table->notes[i]);
-	if (caveat)
-		fprintf(out, "%s\n", caveat);
+	if (flags)
+		fprintf(out, "%s\n", flags);
 	if (table->verdict)
 		fprintf(out, "%s\n", table->verdict);
-	return true;
+	free(flags);
+	json_decref(time);
 }
 
-/* No field can hold a comma or a quote: the names are all our own. */
-bool print_csv(FILE *out, const struct table *table, bool first)
+static json_t *interval_record(const struct table *table)
 {
-	char time[TIME_SIZE], name[TABLE_NAME_SIZE];
-
-	if (first) {
-		fputs("time,seconds,scope,name,socket,scaled,flagged", out);
-		for (size_t i = 0; i < table->nr_columns; i++)
-			fprintf(out, ",%s", table->columns[i].key);
-		fputc('\n', out);
-	}
-	format_time(&table->time, time);
-	for (const struct row *row = table->rows; row < table->rows + table->nr_rows; row++) {
-		table_name(&row->place, name);
-		fprintf(out, "%s,%.6f,%s,%s,", time, table->seconds,
-			table_scope_name(row->place.scope), name);
-		if (row->place.socket >= 0)
-			fprintf(out, "%d", row->place.socket);
-		fprintf(out, ",%d,%d", row->scaled, row->flagged);
-		for (size_t i = 0; i < table->nr_columns; i++) {
-			fputc(',', out);
-			if (row->cells[i].applies && !isnan(row->cells[i].value))
-				fprintf(out, "%.15g", table_rounded(row->cells[i].value));
-		}
-		fputc('\n', out);
-	}
-	return true;
+	return allocated(json_pack("{s:o,s:o}", "time", record_time(table->time_ns, TIME_DECIMALS),
+				   "seconds", record_number(table_rounded(table->seconds))));
 }
 
-static json_t *json_row(const struct table *table, const struct row *row)
+/* Adds a row's fields to @record. In CSV every row has the same ones; JSON omits what does not apply. */
+static json_t *add_row(json_t *record, const struct table *table, const struct row *row, bool csv)
 {
 	const struct row_place *place = &row->place;
 	char name[TABLE_NAME_SIZE];
-	json_t *object;
 
 	table_name(place, name);
-	object = json_pack("{s:s,s:s,s:o*,s:o*,s:b,s:b}", "scope", table_scope_name(place->scope),
-			   "name", name, "cpu",
-			   place->scope == SCOPE_CPU ? json_integer(place->number) : NULL, "socket",
-			   place->socket >= 0 ? json_integer(place->socket) : NULL, "scaled",
-			   row->scaled, "flagged", row->flagged);
+	record_set(record, "scope", record_text(table_scope_name(place->scope)));
+	record_set(record, "name", record_text(name));
+	if (!csv && place->scope == SCOPE_CPU)
+		record_set(record, "cpu", record_number(place->number));
+	if (csv || place->socket >= 0)
+		record_set(record, "socket",
+			   record_number(place->socket < 0 ? NAN : (double)place->socket));
+	record_set(record, "scaled", json_boolean(row->flags & GPMU_COUNT_SCALED));
+	record_set(record, "flagged", json_boolean(row->flags & GPMU_COUNT_DOUBTFUL));
+	if (!csv)
+		record_set(record, "flags", record_flags(row->flags));
 	for (size_t i = 0; i < table->nr_columns; i++) {
-		const double value = table_rounded(row->cells[i].value);
+		const struct cell *cell = &row->cells[i];
 
-		if (row->cells[i].applies &&
-		    json_object_set_new(object, table->columns[i].key,
-					isnan(value) ? json_null() : json_real(value))) {
-			json_decref(object);
-			return NULL;
-		}
+		if (csv || cell->applies)
+			record_set(record, table->columns[i].key,
+				   record_number(cell->applies ? table_rounded(cell->value) : NAN));
 	}
-	return object;
+	return record;
 }
 
-bool print_json(FILE *out, const struct table *table, bool first)
+void print_csv(FILE *out, const struct table *table, bool first)
 {
-	json_t *rows = json_array(), *notes = json_array(), *object;
-	struct utsname host = { 0 };
-	char time[TIME_SIZE];
-	int failed = 0;
+	json_t *record = interval_record(table);
 
-	(void)first;
-	uname(&host);
-	format_time(&table->time, time);
-	for (size_t i = 0; i < table->nr_rows; i++)
-		failed |= json_array_append_new(rows, json_row(table, &table->rows[i]));
-	/* Text that is not UTF-8, in a note or the host's name, becomes null. */
-	for (size_t i = 0; i < table->nr_notes; i++)
-		failed |= json_array_append_new(notes, json_string(table->notes[i]) ?: json_null());
-	object = json_pack("{s:s,s:f,s:o?,s:s,s:s,s:s*,s:s,s:o,s:o,s:s*}", "time", time, "seconds",
-			   table->seconds, "host", json_string(host.nodename), "platform",
-			   table->platform, "tier", table->tier, "backend", table->backend, "view",
-			   table->view, "rows", rows, "notes", notes, "verdict", table->verdict);
-	if (object && !failed) {
-		json_dumpf(object, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
-		fputc('\n', out);
+	for (size_t i = 0; i < table->nr_rows; i++) {
+		add_row(record, table, &table->rows[i], true);
+		if (first && !i)
+			record_print_csv_keys(out, record, ",");
+		record_print_csv(out, record, ",");
 	}
-	failed |= !object;
-	json_decref(object);
-	return !failed;
+	json_decref(record);
+}
+
+static void append(json_t *array, json_t *item)
+{
+	if (json_array_append_new(array, item))
+		die("out of memory");
+}
+
+void print_json(FILE *out, const struct table *table, bool first)
+{
+	json_t *record = interval_record(table), *rows = json_array(), *notes = json_array();
+
+	for (size_t i = 0; i < table->nr_rows; i++)
+		append(rows, add_row(json_object(), table, &table->rows[i], false));
+	for (size_t i = 0; i < table->nr_notes; i++)
+		append(notes, record_text(table->notes[i]));
+	record_set(record, "host", record_text(host_name()));
+	record_set(record, "platform", record_text(table->platform));
+	record_set(record, "tier", record_text(table->tier));
+	if (table->backend)
+		record_set(record, "backend", record_text(table->backend));
+	record_set(record, "view", record_text(table->view));
+	record_set(record, "rows", rows);
+	record_set(record, "notes", notes);
+	if (table->verdict)
+		record_set(record, "verdict", record_text(table->verdict));
+	record_print_json(out, record);
+	json_decref(record);
 }

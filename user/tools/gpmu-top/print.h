@@ -7,10 +7,10 @@
 
 #include "table.h"
 
-/* Each prints one interval, and returns false if memory ran out. */
-bool print_plain(FILE *out, const struct table *table, bool first);
-bool print_csv(FILE *out, const struct table *table, bool first);
-bool print_json(FILE *out, const struct table *table, bool first);
+/* Each prints one interval. */
+void print_plain(FILE *out, const struct table *table, bool first);
+void print_csv(FILE *out, const struct table *table, bool first);
+void print_json(FILE *out, const struct table *table, bool first);
 
 /* Answers until "quit" or the end of input. refresh() comes before each value. */
 bool sensor_serve(FILE *in, FILE *out, const struct table *table, bool (*refresh)(void *context),

@@ -99,12 +99,14 @@ static int wrap(const char *text, int top, int bottom)
 
 static int draw_notes(const struct table *table, int top, int bottom)
 {
+	char *flags = table_explain(table_flags(table));
 	int y = top;
 
 	attron(A_BOLD);
 	y += wrap(table->verdict, y, bottom);
 	attroff(A_BOLD);
-	y += wrap(table_caveat(table), y, bottom);
+	y += wrap(flags, y, bottom);
+	free(flags);
 	for (size_t i = 0; i < table->nr_notes; i++)
 		y += wrap(table->notes[i], y, bottom);
 	return y - top;

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include <gpmu.h>
+
 #include "print.h"
 
 #define BLANKS " \t\r\n"
@@ -53,7 +55,8 @@ static void answer(FILE *out, const struct table *table, char *request)
 		fprintf(out, "%s\t0\t%d\t%s\n", table->columns[c].description,
 			table->columns[c].format == FORMAT_PERCENT ? 100 : 0,
 			table->columns[c].unit);
-	else if (isnan(cell->value))
+	else if (isnan(cell->value) ||
+		 cell->flags & GPMU_COUNT_DOUBTFUL) /* The protocol has no flags. */
 		fputc('\n', out);
 	else
 		fprintf(out, "%.6f\n", cell->value);

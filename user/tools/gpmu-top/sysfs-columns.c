@@ -7,11 +7,11 @@
 #include <string.h>
 
 #include "sysfs-columns.h"
-#include "host.h"
-#include "message.h"
+#include "sysfs.h"
 
 #define IDLE_STATE "/sys/devices/system/cpu/cpu%d/cpuidle/state%d/%s"
 #define MAX_IDLE_STATES 10
+#define LINE_SIZE 256
 
 /* One figure of one CPU or socket. Those of a column are next to each other. */
 struct reading {
@@ -20,7 +20,10 @@ struct reading {
 	struct row_place place;
 	char *path;
 	double critical; /* for ORIGIN_HEADROOM, in millidegrees */
-	double last, last_whole; /* the totals when it was last read, or NAN */
+	/* For a share of the time: the totals at the start of the interval and at the last read. */
+	struct times {
+		double part, all;
+	} start, now;
 	double value;
 };
 
@@ -38,14 +41,63 @@ static struct reading *add(struct sysfs_columns *sysfs, enum origin origin, int 
 			   struct row_place place, char *path)
 {
 	sysfs->items = xgrow(sysfs->items, sysfs->nr, sizeof(*sysfs->items));
-	sysfs->items[sysfs->nr] =
-		(struct reading){ origin, column, place, path, NAN, NAN, NAN, NAN };
+	sysfs->items[sysfs->nr] = (struct reading){ origin, column,	  place,	path,
+						    NAN,    { NAN, NAN }, { NAN, NAN }, NAN };
 	return &sysfs->items[sysfs->nr++];
+}
+
+static double read_number(const char *path)
+{
+	const int64_t number = sysfs_number(INT64_MIN, "%s", path);
+
+	return number == INT64_MIN ? NAN : (double)number;
+}
+
+/* The number in a file that holds a text like "Core 12", or -1. */
+static int number_in_label(const char *path, const char *prefix)
+{
+	char *label = sysfs_line("%s", path);
+	const int number = number_after(label ?: "", prefix);
+
+	free(label);
+	return number;
+}
+
+/* What is not known of the CPU is -1. */
+static struct gpmu_place locate(int cpu)
+{
+	struct gpmu_place at;
+
+	gpmu_cpu_place(cpu, &at);
+	return at;
 }
 
 static struct row_place cpu_place(int cpu)
 {
-	return place_of_cpu(cpu, host_locate(cpu).socket);
+	return place_of_cpu(cpu, locate(cpu).socket);
+}
+
+static struct gpmu_cpus *online_cpus(void)
+{
+	struct gpmu_cpus *online = gpmu_cpus_online();
+
+	if (!online)
+		die_gpmu();
+	return online;
+}
+
+/* A socket's dies have consecutive numbers, which some kernels do not start at 0. */
+static int dies_per_socket(void)
+{
+	struct gpmu_cpus *online = online_cpus();
+	const struct gpmu_place first = locate(gpmu_cpus_next(online, -1));
+	int last = first.die;
+
+	for (int cpu = -1; (cpu = gpmu_cpus_next(online, cpu)) >= 0;)
+		if (locate(cpu).socket == first.socket && locate(cpu).die > last)
+			last = locate(cpu).die;
+	gpmu_cpus_free(online);
+	return last - first.die + 1;
 }
 
 static void plan_busy(struct sysfs_columns *sysfs, struct table *table,
@@ -80,11 +132,10 @@ static void plan_idle_states(struct sysfs_columns *sysfs, struct table *table,
 			     const struct column_def *def, const struct gpmu_cpus *cpus)
 {
 	for (int state = 0; state < MAX_IDLE_STATES; state++) {
-		char *path = xasprintf(IDLE_STATE, gpmu_cpus_next(cpus, -1), state, "name");
-		char line[HOST_LINE_SIZE];
-		const int column = add_state_column(table, def, host_line(path, line));
+		char *name = sysfs_line(IDLE_STATE, gpmu_cpus_next(cpus, -1), state, "name");
+		const int column = add_state_column(table, def, name ?: "");
 
-		free(path);
+		free(name);
 		for (int cpu = -1; column >= 0 && (cpu = gpmu_cpus_next(cpus, cpu)) >= 0;)
 			add(sysfs, ORIGIN_IDLE_STATES, column, cpu_place(cpu),
 			    xasprintf(IDLE_STATE, cpu, state, "time"));
@@ -97,7 +148,7 @@ static void add_sensor(struct sysfs_columns *sysfs, struct table *table,
 {
 	const int stem = (int)(strlen(label) - strlen("label"));
 	char *path = xasprintf("%.*scrit", stem, label);
-	const double critical = host_number(path);
+	const double critical = read_number(path);
 	int column;
 
 	free(path);
@@ -117,21 +168,20 @@ static void plan_package(struct sysfs_columns *sysfs, struct table *table,
 			 const struct column_def *def, const struct gpmu_cpus *cpus,
 			 const glob_t *labels)
 {
-	const int dies = host_dies_per_socket();
-	char line[HOST_LINE_SIZE];
+	const int dies = dies_per_socket();
 	int die = -1;
 
 	for (size_t i = 0; i < labels->gl_pathc && die < 0; i++) {
-		die = number_after(host_line(labels->gl_pathv[i], line), "Package id ");
+		die = number_in_label(labels->gl_pathv[i], "Package id ");
 		if (die >= 0)
 			add_sensor(sysfs, table, def, labels->gl_pathv[i],
 				   place_of_socket(die / dies));
 	}
 	for (size_t i = 0; i < labels->gl_pathc && die >= 0; i++) {
-		const int core = number_after(host_line(labels->gl_pathv[i], line), "Core ");
+		const int core = number_in_label(labels->gl_pathv[i], "Core ");
 
 		for (int cpu = -1; core >= 0 && (cpu = gpmu_cpus_next(cpus, cpu)) >= 0;) {
-			const struct gpmu_place at = host_locate(cpu);
+			const struct gpmu_place at = locate(cpu);
 
 			if (at.socket == die / dies && at.die % dies == die % dies &&
 			    at.core == core)
@@ -149,10 +199,12 @@ static void plan_sensors(struct sysfs_columns *sysfs, struct table *table,
 	glob("/sys/class/hwmon/*/name", 0, NULL, &names);
 	for (size_t i = 0; i < names.gl_pathc; i++) {
 		const char *name = names.gl_pathv[i];
-		char line[HOST_LINE_SIZE], *pattern;
+		char *driver = sysfs_line("%s", name), *pattern;
+		const bool wanted = driver && !strcmp(driver, "coretemp");
 		glob_t labels = { 0 };
 
-		if (strcmp(host_line(name, line), "coretemp") != 0)
+		free(driver);
+		if (!wanted)
 			continue;
 		pattern = xasprintf("%.*stemp*_label", (int)(strlen(name) - strlen("name")), name);
 		glob(pattern, 0, NULL, &labels);
@@ -177,13 +229,12 @@ bool sysfs_columns_plan(struct sysfs_columns *sysfs, struct table *table,
 	return sysfs->nr > before;
 }
 
-/* The percentage that a total grew by, of what a whole did. */
-static double share(struct reading *reading, double total, double whole)
+/* The percentage of the interval's time by which @total grew, if all time adds up to @all. */
+static double share(struct reading *reading, double total, double all)
 {
-	const double part = total - reading->last, span = whole - reading->last_whole;
+	const double part = total - reading->start.part, span = all - reading->start.all;
 
-	reading->last = total;
-	reading->last_whole = whole;
+	reading->now = (struct times){ total, all };
 	/* A long sleep is booked when it ends, so one interval can get more than its length. */
 	return part >= 0 && span > 0 ? fmin(100, 100 * part / span) : NAN;
 }
@@ -203,21 +254,21 @@ static void read_busy(struct reading *reading, const struct reading *end)
 		NR_FIELDS
 	};
 	FILE *file = fopen("/proc/stat", "re");
-	char line[HOST_LINE_SIZE];
+	char line[LINE_SIZE];
 
 	while (file && fgets(line, sizeof(line), file) && !strncmp(line, "cpu", 3)) {
 		const int cpu = number_after(line, "cpu");
 		char *at = line + strcspn(line, " ");
-		double ticks[NR_FIELDS], whole = 0;
+		double ticks[NR_FIELDS], all = 0;
 
 		for (; reading < end && reading->place.number < cpu; reading++)
 			reading->value = share(reading, NAN, NAN);
 		if (reading == end || reading->place.number != cpu)
 			continue;
 		for (int i = 0; i < NR_FIELDS; i++)
-			whole += ticks[i] = (double)strtoull(at, &at, 10);
+			all += ticks[i] = (double)strtoull(at, &at, 10);
 		reading->value =
-			share(reading, whole - ticks[IDLE] - ticks[IOWAIT] - ticks[STEAL], whole);
+			share(reading, all - ticks[IDLE] - ticks[IOWAIT] - ticks[STEAL], all);
 		reading++;
 	}
 	for (; reading < end; reading++)
@@ -231,10 +282,10 @@ static void read_file(struct reading *reading, double seconds, const struct gpmu
 {
 	const bool gone = reading->place.scope == SCOPE_CPU &&
 			  !gpmu_cpus_has(online, reading->place.number);
-	const double number = gone ? NAN : host_number(reading->path);
+	const double number = gone ? NAN : read_number(reading->path);
 
 	if (reading->origin == ORIGIN_IDLE_STATES) {
-		reading->last_whole = 0;
+		reading->start.all = 0;
 		reading->value = share(reading, number, seconds * 1e6);
 	} else if (reading->origin == ORIGIN_HEADROOM) {
 		reading->value = number > reading->critical ? 0 :
@@ -279,9 +330,9 @@ static void put_column(struct table *table, const struct reading *first, const s
 	table_add(table, &total, first->column, fold(first, end, -1));
 }
 
-void sysfs_columns_read(struct sysfs_columns *sysfs, struct table *table)
+void sysfs_columns_read(struct sysfs_columns *sysfs, struct table *table, bool early)
 {
-	struct gpmu_cpus *online = host_online();
+	struct gpmu_cpus *online = online_cpus();
 
 	for (size_t i = 0, end; i < sysfs->nr; i = end) {
 		struct reading *items = sysfs->items;
@@ -293,6 +344,8 @@ void sysfs_columns_read(struct sysfs_columns *sysfs, struct table *table)
 			read_busy(&items[i], &items[end]);
 		put_column(table, &items[i], &items[end]);
 	}
+	for (size_t i = 0; !early && i < sysfs->nr; i++)
+		sysfs->items[i].start = sysfs->items[i].now;
 	gpmu_cpus_free(online);
 }
 

@@ -17,8 +17,8 @@ struct sysfs_columns {
 bool sysfs_columns_plan(struct sysfs_columns *sysfs, struct table *table,
 			const struct column_def *def, const struct gpmu_cpus *cpus);
 
-/* Needs the table's seconds. */
-void sysfs_columns_read(struct sysfs_columns *sysfs, struct table *table);
+/* Needs the table's seconds. With @early, the interval goes on after the read. */
+void sysfs_columns_read(struct sysfs_columns *sysfs, struct table *table, bool early);
 void sysfs_columns_free(struct sysfs_columns *sysfs);
 
 #endif

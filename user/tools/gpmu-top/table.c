@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <gpmu.h>
+
 #include "message.h"
 #include "table.h"
 
@@ -236,15 +238,20 @@ void table_bar(const struct table *table, const struct row *row, char *bar, int 
 	bar[length] = '\0';
 }
 
-const char *table_caveat(const struct table *table)
+uint32_t table_flags(const struct table *table)
 {
-	const char *caveat = NULL;
+	uint32_t flags = 0;
 
-	for (size_t i = 0; i < table->nr_rows; i++) {
-		if (table->rows[i].flagged)
-			return "Some counts are in doubt: gpmu-ctl status may say why.";
-		if (table->rows[i].scaled)
-			caveat = "Scaled: some counters ran for only part of the interval.";
-	}
-	return caveat;
+	for (size_t i = 0; i < table->nr_rows; i++)
+		flags |= table->rows[i].flags;
+	return flags & (GPMU_COUNT_SCALED | GPMU_COUNT_DOUBTFUL);
+}
+
+char *table_explain(uint32_t flags)
+{
+	char *text = NULL;
+
+	for (; flags; flags &= flags - 1)
+		list_append(&text, " ", "A count %s.", gpmu_count_flag_text(flags & -flags));
+	return text;
 }

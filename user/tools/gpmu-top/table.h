@@ -9,7 +9,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <time.h>
 
 #define TABLE_MAX_COLUMNS 64
 #define TABLE_MAX_NOTES 12
@@ -37,6 +36,7 @@ struct cell {
 	bool applies; /* false: a CPU has no memory channel's figure */
 	double value; /* NAN: not counted, or undefined */
 	double divisor; /* of the value, while a ratio's parts are being added up */
+	uint32_t flags; /* GPMU_COUNT_* */
 };
 
 /* In the order in which they are shown. */
@@ -57,15 +57,14 @@ struct row_place {
 
 struct row {
 	struct row_place place;
-	bool scaled; /* some of its counters ran for part of the interval */
-	bool flagged; /* some of its counts are in doubt */
+	uint32_t flags; /* those of all its cells */
 	struct cell cells[TABLE_MAX_COLUMNS];
 };
 
 struct table {
 	const char *view;
 	const char *platform, *tier, *backend;
-	struct timespec time; /* CLOCK_REALTIME at the end of the interval */
+	uint64_t time_ns; /* CLOCK_MONOTONIC at the end of the interval */
 	double seconds; /* 0 until the first interval ends */
 	struct column columns[TABLE_MAX_COLUMNS];
 	size_t nr_columns;
@@ -112,7 +111,10 @@ int table_column_width(const struct column *column);
 void table_format(const struct column *column, const struct cell *cell, char text[TABLE_NAME_SIZE]);
 /* Writes width letters and a NUL; just the NUL if a part is undefined. */
 void table_bar(const struct table *table, const struct row *row, char *bar, int width);
-/* A line on scaled and flagged counts, or NULL if there are none. */
-const char *table_caveat(const struct table *table);
+
+/* The flags of all the rows that are worth a word: a figure that was not counted shows by itself. */
+uint32_t table_flags(const struct table *table);
+/* A sentence for each of those @flags, or NULL if there is none; for free(). */
+char *table_explain(uint32_t flags);
 
 #endif

@@ -101,7 +101,6 @@ static bool is_repeat(const struct view_def *view_def, size_t index)
 static void plan(struct planner *p, const struct view_def *view_def)
 {
 	const struct gpmu_machine_info *info = gpmu_machine_get_info(p->machine);
-	static const char *const tiers[] = { NULL, "ARCHITECTURAL", "STANDARD", "ENHANCED" };
 	struct table *table = &p->view->table;
 
 	memset(p->missing, 0, sizeof(p->missing));
@@ -119,7 +118,7 @@ static void plan(struct planner *p, const struct view_def *view_def)
 			plan_column(p, view_def->columns[i]);
 	for (int tier = GPMU_TIER_ARCHITECTURAL; tier <= GPMU_TIER_ENHANCED; tier++)
 		if (*p->missing[tier])
-			table_note(table, "Only with the %s PMU type:%s.", tiers[tier],
+			table_note(table, "Only with the %s PMU type:%s.", gpmu_tier_title(tier),
 				   p->missing[tier]);
 	if (*p->missing[GPMU_TIER_OFF])
 		table_note(table, "Not counted on this machine:%s.", p->missing[GPMU_TIER_OFF]);
@@ -139,10 +138,10 @@ static bool start(struct planner *p)
 		p->no_core = xstrdup(gpmu_error_message());
 		return false;
 	}
-	if (view->core.set) {
-		view->table.backend = gpmu_backend_name(gpmu_set_backend(view->core.set));
-		if (gpmu_set_note(view->core.set))
-			table_note(&view->table, "%s", gpmu_set_note(view->core.set));
+	if (view->core.sampler.set) {
+		view->table.backend = gpmu_backend_name(gpmu_set_backend(view->core.sampler.set));
+		if (gpmu_set_note(view->core.sampler.set))
+			table_note(&view->table, "%s", gpmu_set_note(view->core.sampler.set));
 	}
 	return true;
 }
@@ -153,15 +152,16 @@ static void begin(struct view *view)
 	struct table *table = &view->table;
 
 	view->read_ns = now_ns();
-	if (view_read(view)) {
+	if (view_read(view, VIEW_INTERVAL)) {
 		table_note(table, "%s", gpmu_error_message());
 		table->nr_columns = 0;
 	}
+	view->start_ns = view->read_ns;
 	table->seconds = 0;
 	free(table->verdict);
 	table->verdict = NULL;
 	for (struct row *row = table->rows; row < table->rows + table->nr_rows; row++) {
-		row->scaled = row->flagged = false;
+		row->flags = 0;
 		for (size_t i = 0; i < table->nr_columns; i++)
 			row->cells[i].value = NAN;
 	}
@@ -186,27 +186,24 @@ void view_open(struct view *view, const struct view_def *view_def, struct gpmu_m
 	begin(view);
 }
 
-int view_read(struct view *view)
+int view_read(struct view *view, enum view_end end)
 {
-	const struct counters *timed = view->uncore.set ? &view->uncore : &view->core;
+	const bool early = end == VIEW_EARLY;
 	struct table *table = &view->table;
-	uint64_t now;
-	int err;
 
 	free(table->rows);
 	table->rows = NULL;
 	table->nr_rows = 0;
-	clock_gettime(CLOCK_REALTIME, &table->time);
-	err = counters_read(&view->core, table, view->def->verdict);
-	if (!err)
-		err = counters_read(&view->uncore, table, false);
-	if (err)
-		return err;
-	/* The counters' own time, so that a count divided by the seconds is its rate. */
-	now = timed->last ? gpmu_snapshot_time_ns(timed->last) : now_ns();
-	table->seconds = (double)(now - view->read_ns) / NSEC_PER_SEC;
-	view->read_ns = now;
-	sysfs_columns_read(&view->sysfs, table);
+	table->time_ns = now_ns();
+	if (counters_read(&view->core, table, view->def->verdict, early) ||
+	    counters_read(&view->uncore, table, false, early))
+		return -1;
+	table->seconds = (double)(table->time_ns - view->read_ns) / NSEC_PER_SEC;
+	sysfs_columns_read(&view->sysfs, table, early);
+	for (size_t i = 0; end != VIEW_INTERVAL && i < table->nr_rows; i++)
+		table->rows[i].flags |= GPMU_COUNT_CUT_SHORT;
+	if (!early)
+		view->read_ns = table->time_ns;
 	return 0;
 }
 

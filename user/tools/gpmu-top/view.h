@@ -11,6 +11,7 @@ struct view {
 	struct table table;
 	struct counters core, uncore;
 	struct sysfs_columns sysfs;
+	uint64_t start_ns; /* when the first interval began */
 	uint64_t read_ns; /* when the last interval ended */
 };
 
@@ -21,8 +22,14 @@ struct view {
 void view_open(struct view *view, const struct view_def *view_def, struct gpmu_machine *machine,
 	       const struct target *target);
 
+enum view_end {
+	VIEW_INTERVAL,
+	VIEW_CUT_SHORT, /* the last interval of a command that a signal ended */
+	VIEW_EARLY, /* flagged likewise; the interval goes on, and a later read has all of it */
+};
+
 /* Ends an interval and fills in the table. Returns 0, or what the library did. */
-int view_read(struct view *view);
+int view_read(struct view *view, enum view_end end);
 void view_close(struct view *view);
 
 #endif

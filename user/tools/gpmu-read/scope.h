@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a line of output covers, as a key by which the library groups rows. */
+#ifndef GPMU_READ_SCOPE_H
+#define GPMU_READ_SCOPE_H
+
+#include <gpmu.h>
+
+enum scope {
+	SCOPE_ALL,
+	SCOPE_CPU,
+	SCOPE_CORE,
+	SCOPE_DIE,
+	SCOPE_SOCKET,
+	SCOPE_NODE,
+	SCOPE_THREAD,
+};
+
+/* "cpu", "core", ...: the heading of a line's label, and its key in JSON. */
+const char *scope_name(enum scope scope);
+
+/* Whether a line says how many CPUs it covers. */
+static inline bool scope_sums_cpus(enum scope scope)
+{
+	return scope >= SCOPE_CORE && scope <= SCOPE_NODE;
+}
+
+/* The key of a row of CPUs or of a cgroup. Keys are in order of @target, and then of place. */
+int64_t scope_key(enum scope scope, int target, const struct gpmu_row *row);
+
+/* "CPU3", "S0-D0-C1", "make-4321", ..., or "", for free(). */
+char *scope_label(enum scope scope, const struct gpmu_summary_row *row);
+
+#endif

@@ -3,8 +3,14 @@
 # Times the tests for selftests/run, and uses the times of earlier runs to keep every CPU busy to
 # the end. $CACHE/times has a line "KEY|FILE<tab>SECONDS" for each test in each guest.
 
-GUESS=10 # seconds, for a test that has not run yet
 SHORTEST_PART=100 # below this, a boot costs more than splitting a batch gains
+
+# guess_time KEY FILE [TIMEOUT]: for want of an earlier run. Only long tests state a timeout.
+guess_time() {
+	local seconds=$((${3:-40} / 4))
+	[[ $1 != *' debug '* ]] || seconds=$((seconds * 5))
+	weights[$1|$2]=$seconds
+}
 
 load_times() {
 	local name seconds
@@ -40,7 +46,7 @@ save_times() (
 weigh() {
 	local file
 	weight=0
-	for file in ${batches[$1]}; do weight=$((weight + ${weights[${1% part=*}|$file]:-$GUESS})); done
+	for file in ${batches[$1]}; do weight=$((weight + ${weights[${1% part=*}|$file]})); done
 }
 
 # split_batch KEY PARTS: each test, longest first, joins the part that is shortest so far.
@@ -52,7 +58,7 @@ split_batch() {
 		[ -n "${loads[part]:-}" ] || keys+=("$1 part=$part")
 		loads[part]=$((${loads[part]:-0} + seconds))
 		batches[$1 part=$part]+="$file "
-	done < <(for file in ${batches[$1]}; do echo "${weights[$1|$file]:-$GUESS} $file"; done | sort -rns)
+	done < <(for file in ${batches[$1]}; do echo "${weights[$1|$file]} $file"; done | sort -rns)
 }
 
 # No batch is to take much more than a third of one CPU's share of the work.

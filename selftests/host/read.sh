@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What gpmu-read does without a PMU, the module or privilege.
 #
-# host-packages: jq bash-completion
+# host-packages: jq bash-completion bsdutils
 # shellcheck disable=SC2016
 . ./lib.sh
 . ./data/read-lib.sh
@@ -36,7 +36,7 @@ test_task_clock() {
 test_bad_options() {
 	refused 'unknown option --frobnicate' --frobnicate
 	refused 'unknown option -Z' -aZ
-	refused '--per could be --per-core or' --per
+	refused '--per could be --per-cache or' --per
 	refused '--strict takes no value' --strict=yes
 	refused "'soon' is not a duration" -I soon
 	refused 'too short' -I 0.5
@@ -54,7 +54,11 @@ test_bad_options() {
 	refused '--all-user and --all-kernel' --all-user --all-kernel
 	refused 'not counted by cpu' -e task-clock -A
 	refused 'both a core and a socket' -a --per-core --per-socket
-	refused 'threads that already run' --per-thread
+	refused 'wherever they run' --per-thread -C 0
+	refused 'give L1 to L4' -a --per-cache=3
+	refused 'give -r' --table
+	refused 'go to a terminal' -e duration_time -I 10 --interval-clear
+	refused 'of one type' --cputype atom
 	refused '-C: ' -C 3-x
 	refused 'the list is empty' -p ''
 	refused '--backend: ' --backend msr
@@ -64,6 +68,71 @@ test_bad_options() {
 	refused task-clock -e task-clok
 	run_status 125 gpmu-read -e
 	assert_contains "$ERR" '-e needs a value'
+}
+
+test_options_of_perf_that_do_nothing_or_are_refused() {
+	manual=$(tr -d '\134' <"$TOP/user/man/gpmu-read.1")
+	for option in bpf-counters bpf-attr-map=/map cputype=core hybrid-merge metric-no-group \
+		metric-no-merge metric-no-threshold percore-show-thread; do
+		run_ok timed -x, --$option true
+		assert_eq "$(field 2 .)" ns
+		assert_contains "$manual" "--${option%=*}"
+	done
+	for option in bpf-prog=1 filter=x iostat record-tpebs smi-cost transaction; do
+		refused "--${option%=*} is not supported: " --$option
+		assert_contains "$manual" "--${option%=*}"
+	done
+	refused '--transaction is not supported' -T
+	run_status 125 timed record true
+	assert_contains "$ERR" "perf stat's 'record' is not supported"
+	PATH=$TMP:$PATH
+	ln -s /bin/true "$TMP/report"
+	run_ok timed -- report
+}
+
+test_null_and_table() {
+	run_ok gpmu-read -n -r 3 --table sleep 0.01
+	assert_lacks "$ERR" duration_time
+	assert_match "$ERR" '^ +# Table of individual measurements:$'
+	mean=$(echo "$ERR" | awk '/^ +[0-9.]+ \([-+][0-9.]+\) #+$/ { sum += $1 } END { print sum / 3 }')
+	assert_near "$(echo "$ERR" | awk '/seconds time elapsed/ { print $1 }')" "$mean" 5
+	run_ok gpmu-read -n -x, true
+	assert_match "$(field 2,3 .)" '^ns,duration_time'
+}
+
+test_verbose_and_quiet() {
+	run_ok timed -v true
+	assert_match "$ERR" '^duration_time(:u)?: ([0-9]+) \2 \2$'
+	run_ok timed -v -j -r 2 -o "$TMP/json" true
+	assert_contains "$ERR" 'gpmu-read: run 2'
+	assert_eq "$(jq -r .unit "$TMP/json")" ns
+	run_status 3 timed --quiet -o "$TMP/json" sh -c 'echo out; exit 3'
+	assert_eq "$OUT$ERR $(jq -r .unit "$TMP/json")" 'out ns'
+}
+
+test_interval_clear() {
+	run_ok script -qec "gpmu-read -e duration_time -p $$ -I 10 --interval-count 3 --interval-clear" /dev/null
+	assert_eq "$(grep -c "^$(printf '\033')\\[H.\\[2J# *time" "$TMP/out")" 3
+}
+
+test_zeroes_can_be_hidden() {
+	sleep 600 &
+	defer "kill $!"
+	wait_for grep -q '(sleep) S' /proc/$!/stat
+	run_ok gpmu-read -x, --hide-zero-events -e task-clock,duration_time -p $! --timeout 1
+	assert_eq "$(field 2 . "$OUT")" ns
+}
+
+test_a_traced_command_behaves_as_it_would_alone() {
+	run_status 9 gpmu-read -x, --per-thread -e task-clock sh -c '
+		trap "exit 9" USR1
+		sleep 600 & kill -STOP $!
+		until grep -q ") [Tt]" /proc/$!/stat; do :; done
+		sleep 0.2; grep -q ") [Tt]" /proc/$!/stat || exit 1
+		kill $!; kill -CONT $!; wait $!; [ $? = 143 ] && kill -USR1 $$'
+	assert_match "$ERR" '^sh-[0-9]+,'
+	assert_match "$ERR" '^grep-[0-9]+,'
+	run_status 127 gpmu-read --per-thread -e task-clock no-such-command
 }
 
 test_exit_status() {
@@ -321,7 +390,7 @@ complete_last() {
 }
 
 test_completion() {
-	assert_eq "$(complete_last --per-c)" --per-core
+	assert_eq "$(complete_last --per-co)" --per-core
 	assert_eq "$(complete_last -I 100 -e cs,TASK-c)" cs,task-clock
 	assert_eq "$(complete_last --backend g)" gpmu
 	assert_contains "$(complete_last -e cs -- gpmu-rea)" gpmu-read

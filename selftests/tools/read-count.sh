@@ -152,6 +152,14 @@ running_threads() {
 }
 test_running_threads() { on_both running_threads; }
 
+threads_of_a_command() {
+	run_ok gpmu-read -x, --strict -r 2 --per-thread -e instructions:u sh -c 'burn 2 3; loop; :'
+	assert_eq "$(field 1 . | sed 's/-[0-9]*$//' | xargs)" 'sh burn burn burn loop'
+	for count in $(field 2 ^burn- | tail -n 2); do assert_between "$count" 3000000 3002000; done
+	assert_between "$(field 2 ^loop-)" $LOOP 2020000
+}
+test_threads_of_a_command() { on_both threads_of_a_command; }
+
 test_every_thread_of_the_machine() {
 	run_ok gpmu-read -x, -a --per-thread -e instructions:u loop
 	assert_near "$(field 2 '^loop-[0-9]+,')" $LOOP 1
@@ -209,12 +217,12 @@ test_cgroups() {
 
 # As under systemd, a service that restarts has its cgroup removed and made again.
 cgroup_restarts() {
-	mkdir -p $root
-	run_ok gpmu-read -j -e instructions:u -G restarts sh -c "$job; rmdir \$0; mkdir \$0; $job" $root
+	mkdir -p "$root"
+	run_ok gpmu-read -j -e instructions:u -G restarts sh -c "$job; rmdir \$0; mkdir \$0; $job" "$root"
 	# The tool may learn of the new cgroup only after its first instructions.
 	[ "$(json flags instructions)" = '[missed]' ] ||
 		assert_between "$(json counter-value '"flags" : \[\]')" $((2 * LOOP)) 4400000
-	run_status 125 gpmu-read -j --strict -e instructions:u -G restarts sh -c "$job; rmdir \$0" $root
+	run_status 125 gpmu-read -j --strict -e instructions:u -G restarts sh -c "$job; rmdir \$0" "$root"
 	assert_eq "$(json flags counter-value)" '[gone]'
 	assert_between "$(json counter-value instructions)" $LOOP 2200000
 }
@@ -342,6 +350,7 @@ test_list() {
 	run_ok gpmu-read --list $named
 	assert_match "$OUT" 'PMU type STANDARD$'
 	assert_match "$OUT" "^  $(echo $named | tr '[:lower:]' '[:upper:]') +STANDARD$"
+	assert_match "$OUT" "^ +To sample it: perf record -e r${code#0x}$"
 	run_ok gpmu-read -x, --list ipc
 	assert_match "$OUT" '^ipc,metric,architectural,true,'
 	is_arm64 && return

@@ -60,4 +60,17 @@ test_an_event_of_other_cpus_is_not_counted() {
 	assert_eq "$(field 1 ",$energy,")" '<not counted>'
 }
 
+test_caches_and_clusters() {
+	set -- -x, -a -e instructions:u taskset -c 3 burn 1 4
+	run_ok gpmu-read --per-cache "$@"
+	assert_eq "$(field 1,2 . | xargs)" 'S0-D0-L3-ID0,2 S1-D0-L3-ID2,2'
+	assert_between "$(field 3 ID2,)" 4000000 6000000
+	run_ok gpmu-read --per-cache=l2 "$@"
+	assert_eq "$(field 1 ^S1 | head -n 1)" S1-D0-L2-ID2
+	refused 'no such cache' -a --per-cache=L4
+	run_ok gpmu-read --per-cluster "$@"
+	cluster=$(cat /sys/devices/system/cpu/cpu3/topology/cluster_id)
+	assert_between "$(field 3 "^S1-D0-CLS$cluster,")" 4000000 6000000
+}
+
 run_tests "$@"

@@ -15,6 +15,7 @@
 
 /* Docker allows 10 seconds between SIGTERM and SIGKILL, Slurm and Kubernetes 30. */
 #define GRACE_NS (5 * NSEC_PER_SEC)
+#define LOOK_FOR_STOPS_MS 10
 
 /* Not a letter: with standard error closed, the gate may have its number and get a refusal. */
 enum {
@@ -141,10 +142,20 @@ static void close_gate(struct child *child)
 
 static void reap(struct child *child, int options)
 {
+	struct rusage usage;
 	int status;
+	pid_t pid;
 
-	if (!child->running || wait4(child->pid, &status, options, &child->usage) != child->pid)
+	if (!child->running)
 		return;
+	do {
+		pid = wait4(child->on_stop ? -1 : child->pid, &status, options | __WALL, &usage);
+		if (pid <= 0)
+			return;
+		if (WIFSTOPPED(status) && child->on_stop)
+			child->on_stop(child->context, pid, status);
+	} while (pid != child->pid || WIFSTOPPED(status));
+	child->usage = usage;
 	child->running = false;
 	running_child = NULL;
 	child->killed_by = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
@@ -153,13 +164,18 @@ static void reap(struct child *child, int options)
 
 bool child_start(struct child *child)
 {
+	struct pollfd gate = { .fd = child->gate, .events = POLLIN };
 	int error = 0;
 
 	if (child->gate < 0)
 		return true;
 	/* A successful exec closes the other end. */
-	if (send(child->gate, &(char){ GO }, 1, MSG_NOSIGNAL) == 1)
+	if (send(child->gate, &(char){ GO }, 1, MSG_NOSIGNAL) == 1) {
+		/* A traced command may stop for a signal on its way there. */
+		while (child->on_stop && !poll(&gate, 1, LOOK_FOR_STOPS_MS))
+			reap(child, WNOHANG);
 		TEMP_FAILURE_RETRY(recv(child->gate, &error, sizeof(error), MSG_WAITALL));
+	}
 	close_gate(child);
 	if (!error)
 		return true;

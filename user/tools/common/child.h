@@ -33,6 +33,9 @@ struct child {
 	int stop_signal; /* the last SIGINT, SIGTERM, SIGHUP or SIGQUIT that the tool got, or 0 */
 	uint64_t give_up_ns; /* when its grace after a SIGTERM ends, or NO_DEADLINE */
 	bool grace_over;
+	/* Set by a caller that traces the command: gets the wait status of each task that stops. */
+	void (*on_stop)(void *context, pid_t tid, int status);
+	void *context;
 };
 
 enum wake {

@@ -30,6 +30,7 @@ static const char help[] =
 	"  -d, --detailed              add cache and TLB events; repeat for more\n"
 	"      --topdown               find the main bottleneck\n"
 	"      --td-level N            top-down analysis to level 1 or 2\n"
+	"  -n, --null                  no default events: only measure the time\n"
 	"      --skip-refused          show a refused event as <not supported>, and go on\n"
 	"      --list                  list events and metrics, and the tier of each\n"
 	"\n"
@@ -39,28 +40,34 @@ static const char help[] =
 	"When; a time is in milliseconds, or has a unit as in 2s:\n"
 	"  -I, --interval-print TIME   print the counts of each interval\n"
 	"      --interval-count N      stop after N intervals\n"
+	"      --interval-clear        clear the terminal before each interval\n"
 	"      --summary               print the totals after the intervals\n"
 	"      --timeout TIME          stop, and end the command, after this long\n"
 	"  -D, --delay TIME            start counting late; -1 waits for --control\n"
 	"      --control SPEC          take enable and disable from fd:N[,ACK] or\n"
 	"                              fifo:PATH[,ACK]\n"
 	"  -r, --repeat N              run N times and print the means; 0 is for ever\n"
+	"      --table                 with -r, also print the time of each run\n"
 	"      --pre, --post COMMAND   run a shell command before or after each run\n"
 	"  -S, --sync                  call sync() before each run\n"
 	"\n"
 	"Output:\n"
 	"  -A, --no-aggr               a line for each CPU\n"
-	"      --per-core, --per-die, --per-socket, --per-node, --per-thread\n"
+	"      --per-core, --per-die, --per-socket, --per-node, --per-thread,\n"
+	"      --per-cluster, --per-cache[=L3]\n"
 	"  -x, --field-separator SEP   CSV\n"
 	"      --header                begin CSV with the names of the columns\n"
 	"  -j, --json-output           a JSON object on each line\n"
 	"      --metric-only           a column for each metric, and no counts\n"
 	"      --no-merge              a line for each uncore PMU, not their sum\n"
 	"      --no-scale              do not scale counts that shared a counter\n"
+	"      --hide-zero-events      leave out the counts that are 0\n"
 	"      --no-big-num            no separators between thousands\n"
 	"  -o, --output FILE           %h is the host, %p the pid, %q{VAR} a variable\n"
 	"      --append                add to the file\n"
 	"      --log-fd N              write to this descriptor\n"
+	"  -v, --verbose               also print raw counts and times, and each run\n"
+	"      --quiet                 print no counts, and no notes on them\n"
 	"      --strict                exit with 125 unless every count is exact\n"
 	LAST_HELP
 	"\n"
@@ -86,13 +93,38 @@ static void take_topdown_level(struct config *config, const char *text)
 	config->style.topdown = true;
 }
 
-/* One of the tool's own options. The member that is set after @letter says what it does. */
+static void take_cache_level(struct config *config, const char *text)
+{
+	if (text && (strlen(text) != 2 || !strchr("Ll", text[0]) || !strchr("1234", text[1])))
+		die("--per-cache: '%s' is not a level; give L1 to L4, or none for the last", text);
+	config->cache_level = text ? text[1] - '0' : 0;
+}
+
+static void take_cpu_type(struct config *config, const char *text)
+{
+	if (strcasecmp(text, "core") != 0 && strcasecmp(text, "cpu") != 0)
+		die("--cputype %s: every core of an instance is of one type; leave the option out",
+		    text);
+}
+
+static void take_events(struct config *config, const char *text)
+{
+	arguments_add(&config->options.events, text);
+}
+
+static void ignore_value(struct config *config, const char *text)
+{
+}
+
+/* One of the tool's own options. The members that are set say what it does, which may be nothing. */
 struct own_option {
 	const char *name;
 	char letter;
 	bool *set, *clear;
 	unsigned int *increment;
 	enum scope scope;
+	const char *refusal; /* why perf's option does not work here, and what to use */
+	bool optional; /* its value may be left out */
 	/* These take a value. */
 	const char **text;
 	uint64_t *count, *time_ns;
@@ -104,6 +136,8 @@ static void take_own(struct config *config, const struct own_option *option, con
 	char *name = option->letter ? xasprintf("-%c", option->letter) :
 				      xasprintf("--%s", option->name);
 
+	if (option->refusal)
+		die("--%s is not supported: %s", option->name, option->refusal);
 	if (option->scope && config->style.scope && option->scope != config->style.scope)
 		die_usage("a line cannot be for both a %s and a %s",
 			  scope_name(config->style.scope), scope_name(option->scope));
@@ -130,10 +164,14 @@ static void take_own(struct config *config, const struct own_option *option, con
 
 static struct option long_option(const struct own_option *option, size_t index)
 {
-	const bool has_value = option->text || option->count || option->time_ns || option->take;
+	struct option made = { option->name, no_argument, NULL,
+			       option->letter ?: OPTION_OWN + (int)index };
 
-	return (struct option){ option->name, has_value ? required_argument : no_argument, NULL,
-				option->letter ?: OPTION_OWN + (int)index };
+	if (option->optional || option->refusal)
+		made.has_arg = optional_argument;
+	else if (option->text || option->count || option->time_ns || option->take)
+		made.has_arg = required_argument;
+	return made;
 }
 
 static void parse_options(struct config *config, int argc, char **argv)
@@ -148,6 +186,8 @@ static void parse_options(struct config *config, int argc, char **argv)
 		{ "detailed", 'd', .increment = &config->detail },
 		{ "field-separator", 'x', .text = &style->separator },
 		{ "header", .set = &style->header },
+		{ "hide-zero-events", .set = &style->hide_zeroes },
+		{ "interval-clear", .set = &style->interval_clear },
 		{ "interval-count", .count = &config->interval_count },
 		{ "interval-print", 'I', .time_ns = &config->interval_ns },
 		{ "json-output", 'j', .set = &style->json },
@@ -159,23 +199,51 @@ static void parse_options(struct config *config, int argc, char **argv)
 		{ "no-csv-summary", .set = &style->no_csv_summary },
 		{ "no-merge", .set = &style->no_merge },
 		{ "no-scale", .set = &style->no_scale },
+		{ "null", 'n', .set = &config->null },
 		{ "output", 'o', .text = &config->output },
+		{ "per-cache", .scope = SCOPE_CACHE, .optional = true, .take = take_cache_level },
+		{ "per-cluster", .scope = SCOPE_CLUSTER },
 		{ "per-core", .scope = SCOPE_CORE },
 		{ "per-die", .scope = SCOPE_DIE },
 		{ "per-node", .scope = SCOPE_NODE },
 		{ "per-socket", .scope = SCOPE_SOCKET },
 		{ "per-thread", .scope = SCOPE_THREAD },
+		{ "pfm-events", .take = take_events },
 		{ "post", .text = &config->post },
 		{ "pre", .text = &config->pre },
+		{ "quiet", .set = &style->quiet },
 		{ "repeat", 'r', .count = &config->repeat },
 		{ "scale", .clear = &style->no_scale },
 		{ "skip-refused", .set = &config->skip_refused },
 		{ "strict", .set = &style->strict },
 		{ "summary", .set = &style->summary },
 		{ "sync", 'S', .set = &config->sync },
+		{ "table", .set = &config->table },
 		{ "td-level", .take = take_topdown_level },
 		{ "timeout", .time_ns = &config->timeout_ns },
 		{ "topdown", .set = &style->topdown },
+		{ "verbose", 'v', .set = &style->verbose },
+
+		/* These options of perf stat change nothing here. */
+		{ "bpf-attr-map", .take = ignore_value },
+		{ .name = "bpf-counters" },
+		{ "cputype", .take = take_cpu_type },
+		{ .name = "hybrid-merge" },
+		{ .name = "metric-no-group" },
+		{ .name = "metric-no-merge" },
+		{ .name = "metric-no-threshold" },
+		{ .name = "percore-show-thread" },
+
+		{ "bpf-prog", 'b', .refusal = "a BPF program is not a target here; use perf stat" },
+		{ "filter", .refusal = "events are counted unfiltered; use perf stat" },
+		{ "iostat",
+		  .refusal = "a guest has no I/O counters; on bare metal use gpmu-top pcie" },
+		{ "record-tpebs", .refusal = "a guest has no PEBS; leave the option out" },
+		{ "smi-cost",
+		  .refusal =
+			  "a guest cannot see its host's SMIs; look at steal time, as in vmstat" },
+		{ "transaction", 'T',
+		  .refusal = "there are no TSX metrics; count events that --list shows, with -e" },
 	};
 	struct option longs[ARRAY_SIZE(own) + ARRAY_SIZE(shared)];
 	int option;
@@ -218,9 +286,8 @@ static void check_target(const struct config *config)
 {
 	const struct target *target = &config->options.target;
 
-	if (config->style.scope == SCOPE_THREAD &&
-	    (target->kind == TARGET_COMMAND || target->kind == TARGET_CGROUPS || target->cpus))
-		die("--per-thread counts threads that already run; give -p, -t, or -a alone");
+	if (config->style.scope == SCOPE_THREAD && (target->kind == TARGET_CGROUPS || target->cpus))
+		die("--per-thread counts threads wherever they run; give a command, -p, -t, or -a alone");
 	if (config->paired && (!config->options.events.nr || config->options.metrics.nr ||
 			       config->style.topdown || config->detail))
 		die("-G can pair cgroups only with the events of -e; try --for-each-cgroup");
@@ -230,6 +297,8 @@ static void check_timing(const struct config *config)
 {
 	if (config->interval_count && !config->interval_ns)
 		die("--interval-count needs an interval; add -I, as in -I 1000");
+	if (config->table && (config->repeat < 2 || config->style.separator || config->style.json))
+		die("--table lists the runs in plain text; give -r, as in -r 5, and neither -x nor -j");
 	if (config->start_disabled && !config->control)
 		die("-D -1 would count nothing; add --control, so that it can be enabled");
 	if (config->repeat != 1 && !config->options.target.command && !config->timeout_ns &&
@@ -250,6 +319,10 @@ void config_parse(struct config *config, int argc, char **argv)
 		return;
 	}
 
+	if (optind < argc && strcmp(argv[optind - 1], "--") != 0 &&
+	    (!strcmp(argv[optind], "record") || !strcmp(argv[optind], "report")))
+		die("perf stat's '%s' is not supported; keep counts with -j -o FILE, or put -- before a command of that name",
+		    argv[optind]);
 	target_resolve(target, argv + optind);
 	/* As in perf, `-e A -G NAME -e B` counts B everywhere. */
 	config->paired = target->nr_pairs ||
@@ -299,13 +372,14 @@ void config_settle_target(struct config *config, bool needs_cpus)
 		die("tasks are not counted by %s; give -a or -C, or a cgroup with -G",
 		    scope_name(style->scope));
 
+	scope_prepare(style->scope, config->cache_level);
 	style->title = title_of(target);
 	style->host = host_name();
 	style->intervals = config->interval_ns;
 	style->repeated = config->repeat > 1;
 	style->cgroups = target->kind == TARGET_CGROUPS;
 	style->cgroup_blocks = target->cgroup_patterns;
-	style->hide_zeroes = style->scope == SCOPE_THREAD && target->kind == TARGET_CPUS;
+	style->hide_zeroes |= style->scope == SCOPE_THREAD && target->kind == TARGET_CPUS;
 }
 
 static FILE *open_descriptor(int fd)
@@ -319,13 +393,17 @@ static FILE *open_descriptor(int fd)
 
 void config_open_report(const struct config *config, struct report *report)
 {
-	const bool named = config->output && strcmp(config->output, "-") != 0;
+	const char *path = config->style.quiet ? "/dev/null" : config->output;
+	const bool named = path && strcmp(path, "-") != 0;
 	const bool to_stderr = config->options.target.command && !config->output;
 	const int fd = (int)config->log_fd ?: to_stderr ? STDERR_FILENO : STDOUT_FILENO;
-	FILE *file = named ? output_open(config->output, config->append) : open_descriptor(fd);
 	const time_t now = time(NULL);
 	struct stat status;
+	FILE *file;
 
+	if (config->style.interval_clear && (named || !isatty(fd)))
+		die("--interval-clear needs the counts to go to a terminal; leave it out");
+	file = named ? output_open(path, config->append) : open_descriptor(fd);
 	report_open(report, &config->style, file,
 		    config->append && !fstat(named ? fileno(file) : fd, &status) && status.st_size);
 	if (named && !config->style.json && !config->style.header)

@@ -16,13 +16,14 @@ struct config {
 
 	unsigned int detail;
 	unsigned int topdown_level;
-	bool skip_refused;
+	bool skip_refused, null;
+	int cache_level; /* for --per-cache; 0 is the last */
 
 	uint64_t interval_ns, interval_count, timeout_ns, delay_ns; /* each is 0 for none */
 	bool start_disabled;
 	uint64_t repeat; /* 0 is for ever */
 	const char *control, *pre, *post;
-	bool sync;
+	bool sync, table;
 
 	const char *output;
 	uint64_t log_fd; /* or 0 */

@@ -140,7 +140,8 @@ static void begin(struct report *report)
 	if (report->timing)
 		print_title(report);
 	if (report->timing ? report->style->metric_only && !is_tree(report) :
-			     report->nr_intervals % INTERVALS_PER_HEADING == 0)
+			     report->style->interval_clear ||
+				     report->nr_intervals % INTERVALS_PER_HEADING == 0)
 		print_headings(report);
 }
 
@@ -209,6 +210,10 @@ static void print_line(struct report *report, const struct line *line)
 	const char *cgroup = report->style->cgroups ? line->row->name : NULL;
 	FILE *file = report->file;
 
+	/* When nobody asked for it, the duration is left to the last line of the report. */
+	if (line->event && line->event->kind == GPMU_EVENT_KIND_DURATION && report->timing &&
+	    !report->summary->nr_named && !flags)
+		return;
 	print_prefix(report, line->row);
 	print_count(report, line);
 	text_print(file, line->name, goes_on || cgroup ? -widths.event : 0);
@@ -285,6 +290,23 @@ static double seconds(const struct timeval *time)
 	return (double)time->tv_sec + (double)time->tv_usec / 1e6;
 }
 
+/* A bar has a mark, and one more for each 5% between its run and the mean. */
+static void print_each_run(FILE *file, const struct timing *timing, int decimals)
+{
+	const double mean = (double)timing->elapsed_ns.value / NSEC_PER_SEC;
+
+	fprintf(file, "\n %*s# Table of individual measurements:\n", 15 - decimals, "");
+	for (size_t i = 0; i < timing->elapsed_ns.nr; i++) {
+		const double run = (double)timing->each_ns[i] / NSEC_PER_SEC;
+
+		fprintf(file, " %17.*f (%+.*f) #", decimals, run, decimals, run - mean);
+		for (int marks = (int)fmin(20 * fabs(run - mean) / run, MAX_WIDTH); marks; marks--)
+			fputc('#', file);
+		fputc('\n', file);
+	}
+	fprintf(file, "\n %*s# Final result:", 15 - decimals, "");
+}
+
 static void end(struct report *report)
 {
 	const struct timing *timing = report->timing;
@@ -299,6 +321,8 @@ static void end(struct report *report)
 		/* Two digits more than the error makes certain. */
 		const int decimals = 2 + (int)fmin(fmax(ceil(-log10(error)), 0), 7);
 
+		if (timing->each_ns)
+			print_each_run(file, timing, decimals);
 		fprintf(file, "\n %17.*f +- %.*f seconds time elapsed  ( +-%6.2f%% )\n\n", decimals,
 			elapsed, decimals, error, timing->elapsed_ns.error_percent);
 	} else {

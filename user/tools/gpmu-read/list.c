@@ -97,6 +97,7 @@ static void print_text(struct listing *listing, const struct item *item)
 	fputc('\n', file);
 	print_detail(file, "", item->description);
 	print_detail(file, "", item->remark);
+	print_detail(file, "To sample it: perf record -e ", item->available ? item->encoding : "");
 	print_detail(file, "= ", item->formula);
 	print_detail(file, "Unit: ", item->unit);
 	print_detail(file, "Groups: ", item->groups);
@@ -168,7 +169,9 @@ static void list_event(struct listing *listing, const struct gpmu_catalog_entry 
 	char *remark = remark_on(entry, available);
 	char encoding[24] = "";
 
-	if (supported && (entry->kind >= GPMU_CATALOG_TABLE || entry->alias_of))
+	/* An event of another PMU has no raw code, and no counters of the core. */
+	if (supported && (entry->config || entry->counters) &&
+	    (entry->kind >= GPMU_CATALOG_TABLE || entry->alias_of))
 		snprintf(encoding, sizeof(encoding), "r%" PRIx64, entry->config);
 	/* Half of perf's cache names count nothing, and are only worth a line if asked for. */
 	if (supported || listing->config->patterns.nr)

@@ -34,6 +34,12 @@ static void add_results(struct runs *runs, const struct run *run)
 		runs->overall = config->style.topdown ? plan_new_summary(&runs->plan) : NULL;
 	}
 	run_summarize(run, runs->summary, runs->overall);
+	if (config->table) {
+		const size_t nr = runs->timing.elapsed_ns.nr;
+
+		runs->timing.each_ns = xgrow(runs->timing.each_ns, nr, sizeof(uint64_t));
+		runs->timing.each_ns[nr] = run->elapsed_ns;
+	}
 	gpmu_mean_add(&runs->timing.elapsed_ns, run->elapsed_ns);
 	runs->timing.usage = run->child.usage;
 	runs->timing.has_usage = config->options.target.kind == TARGET_COMMAND &&
@@ -45,6 +51,7 @@ static void clear_results(struct runs *runs)
 	gpmu_summary_free(runs->summary);
 	gpmu_summary_free(runs->overall);
 	runs->summary = runs->overall = NULL;
+	free(runs->timing.each_ns);
 	runs->timing = (struct timing){ 0 };
 }
 
@@ -137,6 +144,8 @@ static bool run_once(struct runs *runs, uint64_t number)
 		return false;
 	if (config->sync)
 		sync();
+	if (config->style.verbose && config->repeat != 1)
+		message("run %" PRIu64, number);
 	if (!run_start(&run)) {
 		runs->status = run_finish(&run);
 		return false;
@@ -158,6 +167,8 @@ static bool run_once(struct runs *runs, uint64_t number)
 		print_results(runs);
 
 	status = run_finish(&run);
+	if (!status && run.threads.missed)
+		status = EXIT_REFUSED;
 	if (status)
 		runs->status = status;
 	if (run.child.stop_signal || (status && !run.timed_out) || runs->report.lost)

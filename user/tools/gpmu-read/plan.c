@@ -117,12 +117,12 @@ void plan_make(struct plan *plan, const struct config *config)
 {
 	const struct options *options = &config->options;
 	const bool has_metrics = options->metrics.nr || config->style.topdown;
-	const bool chosen = options->events.nr || has_metrics;
+	const bool chosen = options->events.nr || has_metrics || config->null;
 	struct gpmu_machine *machine = options_machine(options);
 
 	*plan = (struct plan){ .events = options_events(options, machine) };
 	gpmu_machine_close(machine);
-	/* Beside -e or -M, -d brings its own events and not the default ones. */
+	/* Beside -e, -M or -n, -d brings its own events and not the default ones. */
 	if (!chosen || config->detail)
 		check(gpmu_events_add_default(plan->events, config->detail,
 					      options->event_flags |
@@ -130,7 +130,7 @@ void plan_make(struct plan *plan, const struct config *config)
 	plan->nr_named = gpmu_events_count(plan->events);
 	if (has_metrics)
 		add_metrics(plan, config);
-	/* With every metric skipped, there is still a command to run and to time. */
+	/* With -n, or with every metric skipped, there is still a command to run and to time. */
 	if (!gpmu_events_count(plan->events) || (config->style.with_elapsed && !has_duration(plan)))
 		check(gpmu_events_add(plan->events, "duration_time", 0));
 
@@ -138,7 +138,8 @@ void plan_make(struct plan *plan, const struct config *config)
 		pair_with_cgroups(plan, config);
 	else
 		add_part(plan, (struct part){ .events = plan->events });
-	say_what_is_left_out(plan);
+	if (!config->style.quiet)
+		say_what_is_left_out(plan);
 }
 
 bool plan_needs_cpus(const struct plan *plan)

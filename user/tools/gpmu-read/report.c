@@ -7,6 +7,7 @@
 #include "message.h"
 #include "output.h"
 #include "report.h"
+#include "text.h"
 
 /* Most reports then go out in one write, and do not mix with those of other MPI ranks. */
 enum {
@@ -169,6 +170,27 @@ static void print_columns(struct report *report, const struct gpmu_summary_row *
 	figures_free(&figures);
 }
 
+/* For -v. As in perf, a line has the raw count and the times enabled and running. */
+static void print_raw(const struct report *report, const struct gpmu_summary_row *row)
+{
+	for (size_t i = 0; i < report->summary->nr_events; i++) {
+		const struct gpmu_summary_cell *cell = &row->events[i];
+		char *line = xasprintf("%s: %.0Lf %.0Lf %.0Lf",
+				       gpmu_events_get(report->summary->events, i)->name,
+				       cell->raw.value, cell->enabled_ns.value,
+				       cell->running_ns.value);
+
+		/* Such a line would spoil CSV and JSON. */
+		if (cell->enabled_ns.nr && report->format != &format_text) {
+			message("%s", line);
+		} else if (cell->enabled_ns.nr) {
+			text_print(report->file, line, 0);
+			fputc('\n', report->file);
+		}
+		free(line);
+	}
+}
+
 /* The flags that CSV has no column for, which are therefore explained as soon as they are met. */
 static uint32_t hidden_flags(const struct style *style)
 {
@@ -196,6 +218,10 @@ static uint32_t print_summary(struct report *report, const struct gpmu_summary *
 	drop_early_report(report);
 	report->summary = summary;
 	report->timing = timing;
+	if (style->interval_clear && !timing)
+		fputs("\033[H\033[2J", report->file);
+	for (size_t i = 0; style->verbose && i < summary->nr_rows; i++)
+		print_raw(report, &summary->rows[i]);
 	if (report->format->begin)
 		report->format->begin(report);
 	for (size_t first = 0, end = 1; first < summary->nr_rows; first = end++) {
@@ -211,7 +237,7 @@ static uint32_t print_summary(struct report *report, const struct gpmu_summary *
 	if (report->format->end)
 		report->format->end(report);
 	report->lost |= !output_flush(report->file);
-	return report->flags & hidden_flags(style) & ~known;
+	return style->quiet ? 0 : report->flags & hidden_flags(style) & ~known;
 }
 
 void report_totals(struct report *report, const struct gpmu_summary *summary,
@@ -255,7 +281,8 @@ void report_verdict(struct report *report, const struct gpmu_summary *overall, c
 	if (gpmu_metrics_verdict(overall->metrics, values, target, &sentence, &next) < 0)
 		die_gpmu();
 	report->summary = overall;
-	report->format->verdict(report, sentence, next);
+	if (!report->style->quiet)
+		report->format->verdict(report, sentence, next);
 	report->lost |= !output_flush(report->file);
 	free(sentence);
 	free(next);

@@ -17,7 +17,7 @@ struct style {
 	enum scope scope;
 	const char *separator; /* NULL unless it is CSV */
 	bool json, header, metric_only, summary, no_csv_summary, no_scale, no_big_num, no_merge;
-	bool strict, topdown;
+	bool strict, topdown, interval_clear, verbose, quiet;
 
 	/* What was measured. */
 	char *title; /* "'system wide'", "process id '7'" */
@@ -27,12 +27,13 @@ struct style {
 	bool with_elapsed; /* the elapsed time is among the figures */
 	bool cgroups; /* each line names its cgroup */
 	bool cgroup_blocks; /* the lines of one cgroup stay together */
-	bool hide_zeroes; /* as perf does for the threads of a whole machine */
+	bool hide_zeroes; /* on request, and as in perf for the threads of a whole machine */
 };
 
 /* What the runs of a report took. */
 struct timing {
 	struct gpmu_mean elapsed_ns;
+	uint64_t *each_ns; /* by run, for --table; or NULL */
 	bool has_usage;
 	struct rusage usage;
 };

@@ -40,6 +40,7 @@ static void open_sets(struct run *run)
 /* The samplers keep their snapshots. */
 static void close_sets(struct run *run)
 {
+	run->threads.set = NULL;
 	for (size_t i = 0; i < run->plan->nr_parts; i++) {
 		set_free(run->samplers[i].set);
 		run->samplers[i].set = NULL;
@@ -64,7 +65,7 @@ static int64_t key_of(const struct gpmu_row *row, void *data)
 	const struct style *style = &grouping->run->config->style;
 
 	if (style->scope == SCOPE_THREAD)
-		return grouping->run->threads.tids[row->target];
+		return threads_key(&grouping->run->threads, row->target);
 	/* There are either several parts with one target each, or one part. */
 	return scope_key(style->scope, style->cgroups ? (int)grouping->part + row->target : 0, row);
 }
@@ -250,7 +251,6 @@ int run_finish(struct run *run)
 	for (size_t i = 0; i < run->plan->nr_parts; i++)
 		sampler_close(&run->samplers[i]);
 	free(run->samplers);
-	threads_free(&run->threads);
 
 	/* Counting may have stopped before the time was up. */
 	while (run->child.running && !run->timed_out && wake == WAKE_GRACE)
@@ -259,5 +259,7 @@ int run_finish(struct run *run)
 		run->timed_out = true;
 		child_terminate(&run->child);
 	}
-	return child_finish(&run->child, 0);
+	child_finish(&run->child, 0);
+	threads_free(&run->threads);
+	return run->child.status;
 }

@@ -9,6 +9,8 @@ enum scope {
 	SCOPE_ALL,
 	SCOPE_CPU,
 	SCOPE_CORE,
+	SCOPE_CLUSTER,
+	SCOPE_CACHE,
 	SCOPE_DIE,
 	SCOPE_SOCKET,
 	SCOPE_NODE,
@@ -23,6 +25,9 @@ static inline bool scope_sums_cpus(enum scope scope)
 {
 	return scope >= SCOPE_CORE && scope <= SCOPE_NODE;
 }
+
+/* Looks up the CPUs' clusters, or their caches at @cache_level (0 for the last); or dies. */
+void scope_prepare(enum scope scope, int cache_level);
 
 /* The key of a row of CPUs or of a cgroup. Keys are in order of @target, and then of place. */
 int64_t scope_key(enum scope scope, int target, const struct gpmu_row *row);

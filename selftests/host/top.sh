@@ -97,6 +97,15 @@ test_live_screen() {
 	shows '^status 0'
 }
 
+test_a_stopped_terminal_does_not_keep_it_from_ending() {
+	open_screen 80 24 "sh -c 'echo \$\$ >$TMP/pid; exec gpmu-top power 0.01'"
+	shows '^TOTAL .*[0-9]'
+	press C-s Tab
+	sleep 0.2
+	kill "$(cat "$TMP/pid")"
+	wait_for [ ! -e "/proc/$(cat "$TMP/pid")" ]
+}
+
 test_unusable_terminal() {
 	open_screen 100 24 TERM=dumb gpmu-top power
 	shows "terminal of type 'dumb'; set TERM, or use -b"

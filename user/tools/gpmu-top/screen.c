@@ -12,6 +12,7 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include "heat.h"
@@ -26,6 +27,7 @@
 #define MAX_BAR 200
 /* The views, the headings and the keys. */
 #define FIXED_LINES 3
+#define PATIENCE_SECONDS 2
 
 static struct {
 	const char *const *views;
@@ -43,10 +45,36 @@ enum {
 	FD_RESIZE
 };
 
+static struct termios shell_modes;
+static volatile sig_atomic_t closing;
+
+/* curses retries a write for ever, so a terminal that has stalled would keep the tool from ending. */
+static void leave_if_ending(int signal)
+{
+	sigset_t pending;
+
+	sigpending(&pending);
+	if (closing || sigismember(&pending, SIGTERM) || sigismember(&pending, SIGHUP) ||
+	    sigismember(&pending, SIGINT) || sigismember(&pending, SIGQUIT)) {
+		tcsetattr(STDOUT_FILENO, TCSANOW, &shell_modes);
+		_exit(EXIT_REFUSED);
+	}
+	alarm(PATIENCE_SECONDS);
+}
+
+static void write_guarded(int (*call)(void))
+{
+	alarm(PATIENCE_SECONDS);
+	call();
+	alarm(0);
+}
+
 bool screen_open(const char *const *views, struct pollfd fds[SCREEN_NR_FDS])
 {
 	sigset_t resize;
 
+	tcgetattr(STDOUT_FILENO, &shell_modes);
+	signal(SIGALRM, leave_if_ending);
 	if (!newterm(NULL, stdout, stdin))
 		return false;
 	/* A terminal such as "dumb" has no way to move its cursor. */
@@ -72,7 +100,8 @@ bool screen_open(const char *const *views, struct pollfd fds[SCREEN_NR_FDS])
 
 void screen_close(void)
 {
-	endwin();
+	closing = true;
+	write_guarded(endwin);
 }
 
 /* Breaks text at spaces. Draws the lines above 'bottom', and counts them all. */
@@ -345,7 +374,7 @@ void screen_draw(const struct table *table)
 	erase();
 	if (COLS < MIN_COLS || LINES < MIN_LINES) {
 		mvprintw(0, 0, "Needs %dx%d", MIN_COLS, MIN_LINES);
-		refresh();
+		write_guarded(refresh);
 		return;
 	}
 	if (ui.help) {
@@ -357,7 +386,7 @@ void screen_draw(const struct table *table)
 		draw_keys("q quit  Tab view", "");
 	}
 	draw_views(table);
-	refresh();
+	write_guarded(refresh);
 }
 
 static int choose_view(const struct table *table, int key)

@@ -42,13 +42,17 @@ test_perf_takes_every_sample() {
 	assert [ "$(vpmu tally writes)" -gt "$writes" ]
 }
 
-test_interrupts_can_be_late_or_missing() {
+test_interrupts_can_be_missing() {
+	vpmu interrupts off
+	record -B
+	assert_eq "$interrupts" 0
+}
+
+# On x86 an NMI this late would come after perf had gone, and the kernel would complain.
+test_arm64_interrupts_can_be_late() {
 	vpmu skid 1000000
 	record -B
 	assert_between "$interrupts" 1 2
-	vpmu skid 0 interrupts off
-	record -B
-	assert_eq "$interrupts" 0
 }
 
 test_settings_change_while_the_guest_runs() {

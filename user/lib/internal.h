@@ -134,6 +134,10 @@ static inline bool gpmu_release(uint32_t *references)
 /* The place in the set's list of the event that the module's alerts call @index. */
 size_t gpmu_set_alert_event(const struct gpmu_set *set, size_t index);
 
+/* The stream of a set on the perf back end, and its next alert and last number; 0 if it has none. */
+struct gpmu_alerts *gpmu_alerts_open_local(struct gpmu_set *set, int fd);
+int gpmu_set_next_alert(struct gpmu_set *set, struct gpmu_alert *alert, uint64_t *sent);
+
 #pragma GCC visibility pop
 
 #endif

@@ -81,6 +81,8 @@ int gpmu_pmu_resolve(const char *pattern, const struct gpmu_term *terms, size_t 
 int gpmu_part_cpumask(const struct gpmu_part *part, struct gpmu_cpus *mask);
 
 /* list.c */
+/* Whether the event comes with any code at all that a task runs in user mode. */
+bool gpmu_event_always_advances(const struct gpmu_machine *machine, const struct gpmu_event *event);
 struct gpmu_ioc_event gpmu_event_to_ioc(const struct gpmu_event *event);
 struct gpmu_events *gpmu_events_copy(const struct gpmu_events *events);
 int gpmu_item_add_part(struct gpmu_item *item, const struct gpmu_part *part);

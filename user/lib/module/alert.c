@@ -18,7 +18,8 @@
 #define PURPOSE "listening to alerts"
 
 struct gpmu_alerts {
-	struct nl_sock *sock;
+	struct nl_sock *sock; /* NULL for a set on the perf back end, which has the alerts itself */
+	int fd;
 	struct gpmu_set *set; /* NULL for a listener */
 	struct gpmu_family family; /* a listener's; .id is 0 while the module is away */
 	uint64_t seq; /* the last that was returned, or reported as lost */
@@ -49,6 +50,7 @@ static struct gpmu_alerts *alerts_new(struct gpmu_set *set)
 		free(alerts);
 		return NULL;
 	}
+	alerts->fd = nl_socket_get_fd(alerts->sock);
 	if (setsockopt(gpmu_alerts_fd(alerts), SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)))
 		setsockopt(gpmu_alerts_fd(alerts), SOL_SOCKET, SO_RCVBUF, &size, sizeof(size));
 	return alerts;
@@ -57,6 +59,17 @@ static struct gpmu_alerts *alerts_new(struct gpmu_set *set)
 struct gpmu_alerts *gpmu_alerts_open_owner(struct gpmu_set *set)
 {
 	return alerts_new(set);
+}
+
+struct gpmu_alerts *gpmu_alerts_open_local(struct gpmu_set *set, int fd)
+{
+	struct gpmu_alerts *alerts = gpmu_alloc(1, sizeof(*alerts));
+
+	if (alerts) {
+		alerts->set = set;
+		alerts->fd = fd;
+	}
+	return alerts;
 }
 
 void gpmu_alerts_close(struct gpmu_alerts *alerts)
@@ -69,7 +82,7 @@ void gpmu_alerts_close(struct gpmu_alerts *alerts)
 
 int gpmu_alerts_fd(const struct gpmu_alerts *alerts)
 {
-	return nl_socket_get_fd(alerts->sock);
+	return alerts->fd;
 }
 
 static int join(struct gpmu_alerts *alerts, int group)
@@ -238,6 +251,20 @@ static int handle_message(struct gpmu_alerts *alerts)
 	return 0;
 }
 
+/* Takes one message, which need not be an alert. Returns 0 if there is none. */
+static int receive(struct gpmu_alerts *alerts)
+{
+	int result;
+
+	if (!alerts->sock) {
+		result = gpmu_set_next_alert(alerts->set, &alerts->alert, &alerts->sent);
+		alerts->held = result > 0;
+		return result;
+	}
+	result = read_message(alerts);
+	return result > 0 ? handle_message(alerts) ?: 1 : result;
+}
+
 static int release_held(struct gpmu_alerts *alerts, const struct gpmu_alert **alert)
 {
 	if (alerts->alert.seq - 1 > alerts->seq)
@@ -267,12 +294,11 @@ int gpmu_alerts_next(struct gpmu_alerts *alerts, const struct gpmu_alert **alert
 	int result;
 
 	while (!alerts->held) {
-		result = read_message(alerts);
-		if (result) {
-			if (result < 0 || handle_message(alerts))
-				return gpmu_failure();
+		result = receive(alerts);
+		if (result < 0)
+			return result;
+		if (result)
 			continue;
-		}
 		if (alerts->sent > alerts->seq)
 			return notify_loss(alerts, alerts->sent, alert);
 		if (alerts->gone)

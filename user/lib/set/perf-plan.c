@@ -2,6 +2,7 @@
 /* Which perf events a set needs, in which groups, and whether the kernel can count them. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "set/perf.h"
 
@@ -47,6 +48,40 @@ static int try_core_channels(struct gpmu_set *set)
 	}
 	gpmu_ports_free(set, site.ports);
 	return err;
+}
+
+/* Each threshold keeps two counters for good, so all of them must fit at once, as a group would. */
+static int try_thresholds(struct gpmu_set *set)
+{
+	static const struct gpmu_target self = { .info.kind = GPMU_KIND_THREAD };
+	int fds[2 * GPMU_MAX_EVENTS], count = 0, err = 0;
+
+	for (size_t i = 0; !err && i < 2 * set->perf->nr_channels; i++) {
+		const struct gpmu_channel *channel = &set->perf->channels[i / 2];
+		struct perf_event_attr attr = gpmu_channel_attr(channel, &self);
+		int fd;
+
+		if (!channel->item->event.trigger)
+			continue;
+		attr.disabled = !count;
+		attr.sample_period = i % 2 ? channel->item->event.threshold + 1 : 0;
+		fd = gpmu_perf_open(&attr, 0, -1, count ? fds[0] : -1, 0);
+		if (fd >= 0) {
+			fds[count++] = fd;
+			continue;
+		}
+		if (fd == -EINVAL || fd == -ENOSPC)
+			gpmu_fail(
+				GPMU_ERROR_NO_ROOM, ENOSPC,
+				"no counter is left for the threshold on %s, since perf_event takes two for each; set fewer thresholds",
+				channel->item->event.name);
+		else
+			gpmu_fail_perf(-fd, channel->item->event.name);
+		err = gpmu_blame((int)channel->event);
+	}
+	for (int i = count; i > 0; i--)
+		close(fds[i - 1]);
+	return err ?: count ? gpmu_thresholds_open(set) : 0;
 }
 
 /* Whether the kernel drives this PMU without knowing which events need which counters. */
@@ -144,10 +179,12 @@ static void add_channels(struct gpmu_set *set, size_t event, size_t *leader)
 			.leader = core ? *leader : index,
 			.unverified = is_unverified(machine, item),
 		};
+		perf->channels[perf->channels[index].leader].pinned |=
+			item->event.trigger || (item->event.flags & GPMU_EVENT_PINNED);
 	}
 	perf->has_core |= core;
 	perf->has_cycles |= core && fixed == GPMU_FIXED_CYCLES;
-	perf->nr_general += core && fixed < 0;
+	perf->nr_general += (core && fixed < 0) + !!item->event.trigger;
 }
 
 int gpmu_perf_plan(struct gpmu_set *set)
@@ -172,5 +209,5 @@ int gpmu_perf_plan(struct gpmu_set *set)
 	if (!set->perf->has_core)
 		return 0;
 	add_timekeeper(set);
-	return try_core_channels(set) ?: check_constraints(set);
+	return try_core_channels(set) ?: check_constraints(set) ?: try_thresholds(set);
 }

@@ -62,8 +62,10 @@ static void restart(const struct gpmu_set *set, const struct gpmu_target *target
 
 	if (!is_enabled(set, target))
 		return;
+	gpmu_samplers_enable(site, false);
 	ioctl(fd, PERF_EVENT_IOC_DISABLE, 0);
 	ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+	gpmu_samplers_enable(site, true);
 }
 
 /* Reads one channel, and those of its group that come with it. Returns whether all of them did. */
@@ -123,7 +125,7 @@ static void read_site(const struct gpmu_set *set, const struct gpmu_target *targ
  * perf_event's events die with their CPU, and nothing counts from the CPU's return until this opens
  * new ones. A failure to open them is tried again at the next call.
  */
-static void follow_hotplug(const struct gpmu_set *set, const struct gpmu_target *target,
+static void follow_hotplug(struct gpmu_set *set, const struct gpmu_target *target,
 			   struct gpmu_site *site, uint64_t **activity)
 {
 	const uint64_t epoch = gpmu_cpu_epoch(site->cpu);
@@ -131,6 +133,7 @@ static void follow_hotplug(const struct gpmu_set *set, const struct gpmu_target 
 
 	if (changed) {
 		read_site(set, target, site);
+		gpmu_thresholds_follow(set);
 		gpmu_site_close(set, site);
 		site->epoch = epoch && !gpmu_site_open(set, target, site, false) ? epoch : 0;
 	}
@@ -148,6 +151,7 @@ int gpmu_perf_enable(struct gpmu_set *set, bool on)
 {
 	uint64_t *activity = NULL;
 
+	gpmu_thresholds_enable(set, on);
 	for (size_t i = 0; i < set->nr_targets; i++) {
 		const struct gpmu_target *target = set->targets[i];
 
@@ -240,7 +244,7 @@ static uint64_t enabled_ns(const struct gpmu_perf_set *perf, const struct gpmu_s
 	const struct gpmu_reading *own = &site->ports[index].total;
 	const struct gpmu_reading *kept = &site->ports[perf->nr_channels - 1].total;
 
-	if (!gpmu_is_core_channel(channel) || (channel->item->event.flags & GPMU_EVENT_PINNED) ||
+	if (!gpmu_is_core_channel(channel) || perf->channels[channel->leader].pinned ||
 	    (!site->rotates && own->running_ns))
 		return own->enabled_ns;
 	return MAX(own->enabled_ns, kept->enabled_ns);
@@ -264,6 +268,7 @@ static size_t sum_event(const struct gpmu_perf_set *perf, const struct gpmu_site
 			sample->enabled_ns += enabled_ns(perf, site, i);
 			sample->running_ns += port->total.running_ns;
 			sample->disturbances += port->disturbances;
+			sample->crossings += port->crossings;
 			sample->outages += masked ? 0 : site->outages;
 			present |= port->fd >= 0;
 		}
@@ -289,7 +294,8 @@ static void update_row(const struct gpmu_set *set, struct gpmu_target *target, s
 		struct gpmu_sample sample;
 
 		i = sum_event(perf, sites, nr_sites, i, &sample);
-		if (target->perf->missed)
+		if (target->perf->missed ||
+		    gpmu_exec_dropped_beside_module(set, target, sample.enabled_ns))
 			sample.marks |= GPMU_COUNT_MISSED;
 		gpmu_scaler_update(&gpmu_target_scalers(set, target, row)[event], &sample,
 				   gpmu_target_row_cpus(target));
@@ -309,6 +315,9 @@ int gpmu_perf_collect(struct gpmu_set *set, bool verify)
 		}
 	}
 	free(activity);
+	gpmu_exec_follow(set);
+	gpmu_thresholds_follow(set);
+	gpmu_thresholds_correct(set);
 	if (verify && set->perf->has_core)
 		check_counters(set);
 	for (size_t i = 0; i < set->nr_targets; i++)

@@ -6,7 +6,7 @@
 #ifndef GPMU_PERF_H
 #define GPMU_PERF_H
 
-#include "set/set.h"
+#include "set/perf-ring.h"
 
 /* In place of an event: the last channel of a set with core events, which only keeps time. */
 #define GPMU_TIMEKEEPER SIZE_MAX
@@ -16,6 +16,7 @@ struct gpmu_channel {
 	const struct gpmu_item *item;
 	const struct gpmu_part *part;
 	size_t leader; /* the channel that leads its group, which may be itself */
+	bool pinned; /* by a modifier, or by a threshold in its group */
 	bool unverified; /* a filter or a wrong counter might keep it at zero */
 };
 
@@ -25,6 +26,8 @@ struct gpmu_perf_set {
 	size_t nr_general; /* how many general counters the core events need to count at once */
 	bool has_core, has_cycles;
 	uint64_t checked_ns; /* when the counters were last seen to work */
+	struct gpmu_rings exec_rings;
+	struct gpmu_thresholds *thresholds; /* NULL if no event has one */
 };
 
 /* What read() gives. */
@@ -35,6 +38,7 @@ struct gpmu_reading {
 struct gpmu_port {
 	int fd;
 	uint32_t disturbances;
+	uint64_t crossings;
 	struct gpmu_reading last; /* from this descriptor */
 	struct gpmu_reading total; /* from every descriptor that the port has had */
 	struct gpmu_reading checked; /* @total at the last check of the counters */
@@ -48,11 +52,15 @@ struct gpmu_site {
 	uint32_t outages; /* how often the CPU may have run with its ports closed */
 	bool rotates; /* one of its events has had to wait */
 	struct gpmu_port *ports;
+	struct gpmu_sampler *samplers;
 };
 
 struct gpmu_perf_target {
 	bool missed; /* some task is not followed */
 	bool has_own_thread; /* the caller's process is among the tasks */
+	struct gpmu_writer *exec_writers;
+	pid_t *in_exec; /* tasks that have begun an exec, and not yet mapped their program */
+	size_t nr_in_exec, max_in_exec;
 	size_t nr_sites;
 	struct gpmu_site sites[];
 };
@@ -82,7 +90,7 @@ int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpm
 struct gpmu_port *gpmu_ports_new(const struct gpmu_set *set);
 void gpmu_ports_free(const struct gpmu_set *set, struct gpmu_port *ports);
 void gpmu_port_close(struct gpmu_port *port);
-int gpmu_site_open(const struct gpmu_set *set, const struct gpmu_target *target,
+int gpmu_site_open(struct gpmu_set *set, const struct gpmu_target *target,
 		   struct gpmu_site *site, bool first);
 void gpmu_site_close(const struct gpmu_set *set, const struct gpmu_site *site);
 void gpmu_site_enable(const struct gpmu_set *set, const struct gpmu_site *site, bool on);
@@ -93,5 +101,38 @@ int gpmu_perf_plan(struct gpmu_set *set);
 /* perf-read.c */
 int gpmu_perf_enable(struct gpmu_set *set, bool on);
 int gpmu_perf_collect(struct gpmu_set *set, bool verify);
+
+/* perf-exec.c */
+void gpmu_exec_watch(struct gpmu_set *set, struct gpmu_target *target, pid_t tid);
+void gpmu_exec_follow(struct gpmu_set *set);
+void gpmu_exec_release(struct gpmu_set *set, struct gpmu_target *target);
+bool gpmu_exec_dropped_beside_module(const struct gpmu_set *set, const struct gpmu_target *target,
+				     uint64_t enabled_ns);
+
+/* perf-threshold.c. The calls on a set do nothing for one without thresholds. */
+int gpmu_thresholds_open(struct gpmu_set *set);
+void gpmu_thresholds_close(struct gpmu_set *set);
+void gpmu_thresholds_enable(struct gpmu_set *set, bool on);
+void gpmu_thresholds_follow(struct gpmu_set *set);
+void gpmu_thresholds_correct(struct gpmu_set *set);
+void gpmu_thresholds_remove(struct gpmu_set *set, struct gpmu_target *target);
+int gpmu_thresholds_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries, uint64_t *seq);
+int gpmu_sampler_open(struct gpmu_set *set, const struct gpmu_target *target, struct gpmu_site *site,
+		      size_t channel);
+void gpmu_samplers_enable(const struct gpmu_site *site, bool on);
+void gpmu_samplers_close(const struct gpmu_set *set, const struct gpmu_site *site);
+void gpmu_samplers_free(const struct gpmu_set *set, struct gpmu_site *site);
+
+/* alert-queue.c */
+struct gpmu_alert_queue *gpmu_alert_queue_new(struct gpmu_set *set);
+void gpmu_alert_queue_free(struct gpmu_alert_queue *queue);
+int gpmu_alert_queue_fd(const struct gpmu_alert_queue *queue);
+void gpmu_alert_queue_push(struct gpmu_alert_queue *queue, struct gpmu_alert *alert);
+bool gpmu_alert_queue_pop(struct gpmu_alert_queue *queue, struct gpmu_alert *alert);
+/* Stores each event's account unless @deliveries is NULL, and returns the last sequence number. */
+uint64_t gpmu_alert_queue_account(const struct gpmu_alert_queue *queue,
+				  struct gpmu_ioc_delivery *deliveries);
+/* Makes the set's descriptor readable at @time_ns; 0 is never. */
+void gpmu_alert_queue_wake_at(struct gpmu_alert_queue *queue, uint64_t time_ns);
 
 #endif

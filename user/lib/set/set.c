@@ -82,7 +82,7 @@ static int choose_backend(struct gpmu_set *set)
 {
 	const struct gpmu_events *events = set->events;
 	const enum gpmu_backend wanted = events->machine->backend;
-	bool threshold = false, unlisted = false;
+	bool unlisted = false;
 	size_t nr_core = 0;
 	int err;
 
@@ -92,7 +92,6 @@ static int choose_backend(struct gpmu_set *set)
 		if (item->event.source != GPMU_SOURCE_CORE || item->event.refusal)
 			continue;
 		nr_core++;
-		threshold |= item->event.trigger != GPMU_TRIGGER_NONE;
 		unlisted |= item->unlisted;
 	}
 	if (nr_core > GPMU_MAX_EVENTS)
@@ -102,16 +101,13 @@ static int choose_backend(struct gpmu_set *set)
 						 .limit = GPMU_MAX_EVENTS,
 					 },
 					 NULL);
-	if (threshold && (wanted == GPMU_BACKEND_PERF || unlisted))
-		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
-				 "thresholds need the gpmu module, and the perf back end has none");
 	if (!nr_core) {
 		err = open_sources(set, false);
 		if (wanted == GPMU_BACKEND_GPMU)
 			set->backend = wanted;
 		return err;
 	}
-	if (threshold || wanted == GPMU_BACKEND_GPMU)
+	if (wanted == GPMU_BACKEND_GPMU)
 		return open_sources(set, true);
 	return unlisted || wanted == GPMU_BACKEND_PERF ? open_sources(set, false) :
 							 open_either(set);

@@ -71,7 +71,7 @@ static int create(struct gpmu_set *set, struct gpmu_ioc_event *events)
 		.refusal.event = -1,
 	};
 
-	set->module->fd = gpmu_device_open(threshold ? "a threshold" : GPMU_MODULE_BACKEND);
+	set->module->fd = gpmu_device_open(GPMU_MODULE_BACKEND);
 	if (set->module->fd < 0)
 		return gpmu_failure();
 	if (threshold) {

@@ -2,6 +2,7 @@
 /* Opening perf events on a target: the perf back end's, and every set's software and uncore ones. */
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "set/perf.h"
@@ -62,7 +63,7 @@ int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpm
 
 	attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
 			   (gpmu_reads_groups(target) ? PERF_FORMAT_GROUP : 0);
-	attr.pinned = leads && (channel->item->event.flags & GPMU_EVENT_PINNED);
+	attr.pinned = leads && channel->pinned;
 	if (!leads)
 		attr.disabled = attr.enable_on_exec = 0;
 	return gpmu_perf_open_at(&attr, target, site->tid, site->cpu,
@@ -95,10 +96,15 @@ void gpmu_ports_free(const struct gpmu_set *set, struct gpmu_port *ports)
 
 void gpmu_site_enable(const struct gpmu_set *set, const struct gpmu_site *site, bool on)
 {
+	/* A sampler runs only while its event counts, so that it never gets ahead of the count. */
+	if (!on)
+		gpmu_samplers_enable(site, false);
 	for (size_t i = 0; i < set->perf->nr_channels; i++)
 		if (set->perf->channels[i].leader == i && site->ports[i].fd >= 0)
 			ioctl(site->ports[i].fd,
 			      on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	if (on)
+		gpmu_samplers_enable(site, true);
 }
 
 /* The kernel moves a socket's event off a CPU that goes offline. Every other event dies there. */
@@ -107,6 +113,7 @@ void gpmu_site_close(const struct gpmu_set *set, const struct gpmu_site *site)
 	for (size_t i = 0; i < set->perf->nr_channels; i++)
 		if (!set->perf->channels[i].item->event.cpus_only)
 			gpmu_port_close(&site->ports[i]);
+	gpmu_samplers_close(set, site);
 }
 
 static int fail_open(int code, const struct gpmu_channel *channel, const struct gpmu_target *target)
@@ -125,14 +132,14 @@ static int fail_open(int code, const struct gpmu_channel *channel, const struct 
 	return gpmu_blame(channel->event == GPMU_TIMEKEEPER ? -1 : (int)channel->event);
 }
 
-int gpmu_site_open(const struct gpmu_set *set, const struct gpmu_target *target,
+int gpmu_site_open(struct gpmu_set *set, const struct gpmu_target *target,
 		   struct gpmu_site *site, bool first)
 {
 	for (size_t i = 0; i < set->perf->nr_channels; i++) {
 		const struct gpmu_channel *channel = &set->perf->channels[i];
 		const bool masked = channel->item->event.cpus_only;
 		struct gpmu_cpus mask;
-		int fd;
+		int ret;
 
 		if (masked && first && gpmu_part_cpumask(channel->part, &mask) < 0)
 			return gpmu_blame((int)channel->event);
@@ -140,12 +147,14 @@ int gpmu_site_open(const struct gpmu_set *set, const struct gpmu_target *target,
 			continue;
 		if (channel->event == GPMU_TIMEKEEPER && !(target->flags & GPMU_ADD_DESCENDANTS))
 			continue;
-		fd = gpmu_channel_open(set, i, target, site);
-		if (fd < 0) {
+		ret = gpmu_channel_open(set, i, target, site);
+		site->ports[i].fd = MAX(ret, -1);
+		if (ret >= 0 && channel->item->event.trigger)
+			ret = gpmu_sampler_open(set, target, site, i);
+		if (ret < 0) {
 			gpmu_site_close(set, site);
-			return fail_open(-fd, channel, target);
+			return fail_open(-ret, channel, target);
 		}
-		site->ports[i].fd = fd;
 	}
 	if (set->running && !(target->flags & GPMU_ADD_ON_EXEC))
 		gpmu_site_enable(set, site, true);
@@ -158,7 +167,7 @@ static int reserve_sites(struct gpmu_target *target, size_t count)
 	return target->perf ? 0 : gpmu_failure();
 }
 
-static int add_site(const struct gpmu_set *set, struct gpmu_target *target, int cpu, pid_t tid)
+static int add_site(struct gpmu_set *set, struct gpmu_target *target, int cpu, pid_t tid)
 {
 	struct gpmu_site *site = &target->perf->sites[target->perf->nr_sites];
 
@@ -176,13 +185,19 @@ static int add_site(const struct gpmu_set *set, struct gpmu_target *target, int 
 
 static void perf_release(struct gpmu_set *set, struct gpmu_target *target)
 {
-	for_each_site(site, target) gpmu_ports_free(set, site->ports);
+	if (!target->perf)
+		return;
+	for_each_site(site, target) {
+		gpmu_samplers_free(set, site);
+		gpmu_ports_free(set, site->ports);
+	}
+	gpmu_exec_release(set, target);
 	free(target->perf);
 	target->perf = NULL;
 }
 
 /* Succeeds if any of the threads is still there. */
-static int add_threads(const struct gpmu_set *set, struct gpmu_target *target, const pid_t *tids,
+static int add_threads(struct gpmu_set *set, struct gpmu_target *target, const pid_t *tids,
 		       int count)
 {
 	bool found = false;
@@ -195,6 +210,8 @@ static int add_threads(const struct gpmu_set *set, struct gpmu_target *target, c
 
 		if (err && err != -ESRCH)
 			return err;
+		if (!err)
+			gpmu_exec_watch(set, target, tids[i]);
 		found |= !err;
 	}
 	return found ? 0 : gpmu_fail_target(ESRCH, target);
@@ -226,17 +243,19 @@ static int add_process(struct gpmu_set *set, struct gpmu_target *target)
 		const int count = gpmu_list_threads(pid, &tids);
 		const int err = count < 0 ? gpmu_fail_target(-count, target) :
 					    add_threads(set, target, tids, count);
+		const bool changed = !err && (target->flags & GPMU_ADD_NEW_THREADS) &&
+				     has_new_thread(pid, tids, count);
 
-		if (!err && (target->flags & GPMU_ADD_NEW_THREADS))
-			target->perf->missed = has_new_thread(pid, tids, count);
 		free(tids);
-		if (err || !target->perf->missed || tries == MAX_ATTACH_TRIES)
+		if (changed)
+			target->perf->missed = true;
+		if (!changed || tries == MAX_ATTACH_TRIES)
 			return err;
 		perf_release(set, target);
 	}
 }
 
-static int add_cpus(const struct gpmu_set *set, struct gpmu_target *target)
+static int add_cpus(struct gpmu_set *set, struct gpmu_target *target)
 {
 	uint64_t *activity = NULL;
 	int err = reserve_sites(target, target->nr_cpus);
@@ -273,17 +292,29 @@ static int perf_add(struct gpmu_set *set, struct gpmu_target *target)
 
 static void perf_close(struct gpmu_set *set)
 {
-	if (set->perf)
-		free(set->perf->channels);
+	if (!set->perf)
+		return;
+	gpmu_thresholds_close(set);
+	gpmu_rings_free(set, &set->perf->exec_rings);
+	free(set->perf->channels);
 	free(set->perf);
 	set->perf = NULL;
+}
+
+static void perf_follow(struct gpmu_set *set)
+{
+	gpmu_exec_follow(set);
+	gpmu_thresholds_follow(set);
 }
 
 const struct gpmu_source_ops gpmu_perf_source = {
 	.open = gpmu_perf_plan,
 	.close = perf_close,
 	.add = perf_add,
+	.remove = gpmu_thresholds_remove,
 	.release = perf_release,
 	.enable = gpmu_perf_enable,
 	.collect = gpmu_perf_collect,
+	.follow = perf_follow,
+	.flush = gpmu_thresholds_flush,
 };

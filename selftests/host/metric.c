@@ -122,7 +122,11 @@ static void check_schedule(struct __test_metadata *_metadata, const struct bench
 		for (size_t i = 1; i < metric->nr_events; i++)
 			split |= leader_of(b, metric->events[0]) != leader_of(b, metric->events[i]);
 		EXPLAIN(EXPECT_EQ(too_big(info, metric->name), split), "%s", metric->name);
-		EXPLAIN(EXPECT_EQ(split, called_an_estimate(b, metric->name)), "%s", metric->name);
+		/* The module also splits a group that would leave perf too little. */
+		if (split || metric->nr_events + GPMU_LEFT_FOR_PERF <=
+				     (size_t)__builtin_popcount(info->general))
+			EXPLAIN(EXPECT_EQ(split, called_an_estimate(b, metric->name)), "%s",
+				metric->name);
 	}
 }
 
@@ -323,6 +327,33 @@ TEST(metrics_share_their_events)
 	EXPECT_EQ(6, gpmu_metrics_count(b.metrics));
 	EXPECT_EQ(7, gpmu_events_count(b.events));
 	EXPECT_EQ(0, leader_of(&b, 6));
+	finish(&b);
+}
+
+/* A C4A has five general counters, of which the module uses three while events take turns. */
+TEST(groups_that_take_turns_leave_perf_its_counters)
+{
+	const struct gpmu_machine_info info = { .platform = "axion",
+						.arch = "arm64",
+						.tier = GPMU_TIER_STANDARD,
+						.backend = GPMU_BACKEND_GPMU,
+						.general = 0x1f,
+						.fixed = 1U << GPMU_FIXED_CYCLES };
+	struct bench b = { .machine = gpmu_machine_restore(&info, 0) };
+	const struct gpmu_metric *metric;
+
+	b.events = gpmu_events_new(b.machine);
+	b.metrics = gpmu_metrics_new(b.events);
+	ASSERT_EQ(0, gpmu_metrics_add(b.metrics, "topdownl1,cache", 0));
+	for (size_t m = 0; (metric = gpmu_metrics_get(b.metrics, m)); m++) {
+		const size_t leader = leader_of(&b, metric->events[0]);
+		const bool too_many = !strcmp(metric->name, "bad_speculation");
+
+		EXPLAIN(EXPECT_EQ(!too_many, can_assign(&b, leader, leader, 0x200000007)), "%s",
+			metric->name);
+		EXPECT_EQ(too_many, called_an_estimate(&b, metric->name));
+		EXPECT_TRUE(gpmu_events_get(b.events, leader)->flags & GPMU_EVENT_WEAK);
+	}
 	finish(&b);
 }
 

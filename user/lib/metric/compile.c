@@ -63,6 +63,19 @@ static int refuse_platform(struct compiler *c, const char *lacking)
 	return refuse(c->metric);
 }
 
+struct metric_input gpmu_metric_input(const struct gpmu_event *event, char *text)
+{
+	return (struct metric_input){
+		.text = text,
+		.scale = event->scale,
+		.config = event->config,
+		.modes = event->flags & GPMU_EVENT_MODES,
+		.counters = event->counters ?: GPMU_TABLE_ANY_COUNTER,
+		.core = event->source == GPMU_SOURCE_CORE,
+		.known = event->tier != GPMU_TIER_OFF,
+	};
+}
+
 static int add_input(struct compiler *c, const char *name, const struct gpmu_event *event,
 		     struct gpmu_formula_operand *operand)
 {
@@ -78,15 +91,7 @@ static int add_input(struct compiler *c, const char *name, const struct gpmu_eve
 		return gpmu_fail(GPMU_ERROR_LIMIT, E2BIG,
 				 "metric %s has more than %d different events; split it up",
 				 metric->public.name, GPMU_MAX_METRIC_INPUTS);
-	metric->inputs[i] = (struct metric_input){
-		.text = strdup(name),
-		.scale = event->scale,
-		.config = event->config,
-		.modes = event->flags & (GPMU_EVENT_USER | GPMU_EVENT_KERNEL),
-		.counters = event->counters ?: GPMU_TABLE_ANY_COUNTER,
-		.core = event->source == GPMU_SOURCE_CORE,
-		.known = event->tier != GPMU_TIER_OFF,
-	};
+	metric->inputs[i] = gpmu_metric_input(event, strdup(name));
 	return metric->inputs[metric->nr_inputs++].text ? 0 : gpmu_fail_memory();
 }
 

@@ -14,7 +14,7 @@
 #define FEW_COUNTERS 0xfU
 
 /* An event to append, in the group that it will be in. */
-struct slot {
+struct member {
 	const struct metric_input *input;
 	size_t group;
 	size_t event;
@@ -23,55 +23,50 @@ struct slot {
 struct plan {
 	const struct gpmu_machine_info *info;
 	enum gpmu_table_arch arch;
+	size_t spare; /* general counters that a group leaves free if it can */
 	/* Trying a group adds a metric's inputs before it knows whether they stay. */
-	struct slot slots[GPMU_MAX_EVENTS + GPMU_MAX_METRIC_INPUTS];
-	size_t nr_slots, nr_groups;
+	struct member members[GPMU_MAX_EVENTS + GPMU_MAX_METRIC_INPUTS];
+	size_t nr_members, nr_groups;
 };
 
 /* The bit of the fixed counter that could take the event, or 0. */
 static uint32_t fixed_counter(const struct plan *plan, uint64_t config)
 {
-	if (plan->arch == GPMU_TABLE_ARM64)
-		return config == 0x11 ? 1U << GPMU_FIXED_CYCLES : 0;
-	switch (config) {
-	case 0xc0:
-		return 1U << GPMU_FIXED_INSTRUCTIONS;
-	case 0x3c:
-		/* Under perf the NMI watchdog may have it, and a full group would never run. */
-		return plan->info->backend == GPMU_BACKEND_PERF ? 0 : 1U << GPMU_FIXED_CYCLES;
-	case 0x300:
-		return 1U << GPMU_FIXED_REF_CYCLES;
-	default:
+	const int fixed = gpmu_fixed_counter(plan->arch, config);
+
+	/* The NMI watchdog may have x86's cycle counter, and a full group would then never run. */
+	if (fixed < 0 || (plan->arch == GPMU_TABLE_X86 && fixed == GPMU_FIXED_CYCLES &&
+			  plan->info->backend == GPMU_BACKEND_PERF))
 		return 0;
-	}
+	return 1U << fixed;
 }
 
 /*
  * The sets of counters that events need are nested, so the events fit if no set is wanted by more
  * of them than it has counters.
  */
-static bool fits(const struct plan *plan, size_t group)
+static bool fits(const struct plan *plan, size_t group, size_t spare)
 {
 	const uint32_t general = plan->info->general ?: FEW_COUNTERS;
-	uint32_t masks[ARRAY_SIZE(plan->slots)], fixed = plan->info->fixed;
-	size_t count = 0, members = 0;
+	uint32_t masks[ARRAY_SIZE(plan->members)], fixed = plan->info->fixed;
+	size_t count = 0, size = 0;
 	bool core = true;
 
-	for (size_t i = 0; i < plan->nr_slots; i++) {
-		const struct metric_input *input = plan->slots[i].input;
+	for (size_t i = 0; i < plan->nr_members; i++) {
+		const struct metric_input *input = plan->members[i].input;
 		const uint32_t own = fixed & fixed_counter(plan, input->config);
 
-		if (plan->slots[i].group != group)
+		if (plan->members[i].group != group)
 			continue;
-		members++;
+		size++;
 		core &= input->core;
 		fixed &= ~own;
 		if (!own)
 			masks[count++] = input->counters & general;
 	}
-	if (members == 1 || !core)
-		return members == 1;
-	if (count > (size_t)__builtin_popcount(general))
+	if (size == 1 || !core)
+		return size == 1;
+	if (count && count + spare > (size_t)__builtin_popcount(general))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		int wanted = 0;
@@ -95,14 +90,14 @@ static size_t join(struct plan *plan, size_t group, const struct metric_input *i
 {
 	size_t i;
 
-	for (i = 0; i < plan->nr_slots; i++)
-		if (plan->slots[i].group == group && same_event(input, plan->slots[i].input))
+	for (i = 0; i < plan->nr_members; i++)
+		if (plan->members[i].group == group && same_event(input, plan->members[i].input))
 			return i;
-	plan->slots[plan->nr_slots++] = (struct slot){ .input = input, .group = group };
+	plan->members[plan->nr_members++] = (struct member){ .input = input, .group = group };
 	return i;
 }
 
-/* Adds the inputs that the bits of @chosen name, and notes their slots in metric->events. */
+/* Adds the inputs that the bits of @chosen name, and notes their members in metric->events. */
 static void join_all(struct plan *plan, size_t group, struct metric *metric, uint64_t chosen)
 {
 	for (size_t i = 0; i < metric->nr_inputs; i++)
@@ -113,21 +108,24 @@ static void join_all(struct plan *plan, size_t group, struct metric *metric, uin
 /* Puts them in the group that has most of them already. False if not even a new one has room. */
 static bool place(struct plan *plan, struct metric *metric, uint64_t chosen)
 {
-	const size_t before = plan->nr_slots;
+	const size_t before = plan->nr_members;
 	size_t best = 0, fewest = SIZE_MAX;
 
 	for (size_t group = 0; group <= plan->nr_groups && before <= GPMU_MAX_EVENTS; group++) {
 		join_all(plan, group, metric, chosen);
-		if (plan->nr_slots < fewest && fits(plan, group)) {
-			fewest = plan->nr_slots;
+		/* Only a new group may take the spare counters, for a metric that needs them itself. */
+		if (plan->nr_members < fewest &&
+		    fits(plan, group, group == plan->nr_groups ? 0 : plan->spare)) {
+			fewest = plan->nr_members;
 			best = group;
 		}
-		plan->nr_slots = before;
+		plan->nr_members = before;
 	}
 	if (fewest == SIZE_MAX)
 		return false;
 	join_all(plan, best, metric, chosen);
 	plan->nr_groups += best == plan->nr_groups;
+	metric->split |= !fits(plan, best, plan->spare);
 	return true;
 }
 
@@ -161,6 +159,25 @@ static void make_plan(struct plan *plan, struct metric *const *list, size_t coun
 			}
 }
 
+/* Whether the plan's events and the earlier @events need more general counters than there are. */
+static bool takes_turns(const struct plan *plan, const struct gpmu_events *events)
+{
+	struct plan all = { .info = plan->info, .arch = plan->arch };
+	struct metric_input earlier[GPMU_MAX_EVENTS];
+
+	for (size_t i = 0; i < events->count && i < GPMU_MAX_EVENTS; i++) {
+		const struct gpmu_event *event = &events->items[i]->event;
+
+		earlier[i] = gpmu_metric_input(event, (char *)event->name);
+		if (earlier[i].core && !event->refusal)
+			join(&all, 0, &earlier[i]);
+	}
+	for (size_t i = 0; i < plan->nr_members && all.nr_members <= GPMU_MAX_EVENTS; i++)
+		if (plan->members[i].input->core)
+			join(&all, 0, plan->members[i].input);
+	return all.nr_members && !fits(&all, 0, 0);
+}
+
 /* Where the number of counters is a guess, the groups may yet run side by side. */
 static int note_splits(const struct plan *plan, struct gpmu_metrics *metrics, size_t first)
 {
@@ -185,10 +202,10 @@ static int append_group(struct plan *plan, size_t group, struct gpmu_events *eve
 
 	if (!stream)
 		return gpmu_fail_memory();
-	for (size_t i = 0; i < plan->nr_slots; i++)
-		if (plan->slots[i].group == group) {
-			fprintf(stream, "%c%s", members ? ',' : '{', plan->slots[i].input->text);
-			plan->slots[i].event = first + members++;
+	for (size_t i = 0; i < plan->nr_members; i++)
+		if (plan->members[i].group == group) {
+			fprintf(stream, "%c%s", members ? ',' : '{', plan->members[i].input->text);
+			plan->members[i].event = first + members++;
 		}
 	if (members > 1)
 		fputs("}:W", stream);
@@ -208,7 +225,13 @@ int gpmu_metric_add_inputs(struct gpmu_metrics *metrics, size_t first, uint32_t 
 	int err;
 
 	make_plan(&plan, metrics->list + first, metrics->count - first);
-	if (nr_events + plan.nr_slots > GPMU_MAX_EVENTS)
+	/* While events take turns the module leaves some counters to perf, and splits larger groups. */
+	if (plan.info->backend == GPMU_BACKEND_GPMU && takes_turns(&plan, metrics->events)) {
+		plan.nr_members = plan.nr_groups = 0;
+		plan.spare = GPMU_LEFT_FOR_PERF;
+		make_plan(&plan, metrics->list + first, metrics->count - first);
+	}
+	if (nr_events + plan.nr_members > GPMU_MAX_EVENTS)
 		return gpmu_fail(
 			GPMU_ERROR_LIMIT, E2BIG,
 			"the metrics need more than the %d events that a set may have; ask for fewer",
@@ -225,7 +248,7 @@ int gpmu_metric_add_inputs(struct gpmu_metrics *metrics, size_t first, uint32_t 
 
 		metric->public.nr_events = metric->refusal ? 0 : metric->nr_inputs;
 		for (size_t i = 0; i < metric->public.nr_events; i++)
-			metric->events[i] = plan.slots[metric->events[i]].event;
+			metric->events[i] = plan.members[metric->events[i]].event;
 	}
 	return 0;
 }

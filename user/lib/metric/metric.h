@@ -30,7 +30,7 @@ struct metric {
 	char *definition; /* a user's own: holds the name and the formula */
 	struct gpmu_saved_error *refusal;
 	struct gpmu_formula *formula;
-	bool split; /* its core events are in several groups */
+	bool split; /* its core events take turns with each other */
 	bool needs_tsc;
 	size_t nr_inputs;
 	struct metric_input inputs[GPMU_MAX_METRIC_INPUTS];
@@ -57,6 +57,7 @@ struct metric *gpmu_metric_from_table(const struct gpmu_metrics *metrics,
 				      const struct gpmu_table_metric *row, uint32_t flags);
 struct metric *gpmu_metric_from_text(const struct gpmu_metrics *metrics, const char *name,
 				     const char *formula, uint32_t flags);
+struct metric_input gpmu_metric_input(const struct gpmu_event *event, char *text);
 void gpmu_metric_free(struct metric *metric);
 /* A metric that only has a name, and the thread's last error as its refusal. */
 struct metric *gpmu_metric_from_error(const char *name);

@@ -72,7 +72,7 @@ static int compare(struct gpmu_counter *counter, uint64_t *counts)
 TEST_F(page, needs_no_system_call)
 {
 	EXPECT_EQ(0U, cost(self->counter, ST_INSN_OS));
-	EXPECT_LE(cost(self->counter, ST_INSN_USR), 58U);
+	EXPECT_LE(cost(self->counter, ST_INSN_USR), 60U);
 	TH_LOG("%ju instructions", (uintmax_t)cost(self->counter, ST_INSN_USR));
 }
 

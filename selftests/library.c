@@ -210,16 +210,6 @@ TEST_F(backend, a_cpu_that_comes_back_counts_again)
 	EXPECT_GT(gpmu_snapshot_value(diff, 1, 1)->count, 0U);
 }
 
-static void retire_in(const char *procs, uint64_t instructions)
-{
-	if (!fork()) {
-		put(procs, "0");
-		retire(instructions);
-		_exit(0);
-	}
-	wait(NULL);
-}
-
 TEST_F(backend, cgroups_come_and_go)
 {
 	struct gpmu_set *set = set_of(self->machine, "instructions:u", GPMU_SET_SUM_CPUS);

@@ -62,6 +62,16 @@ static inline bool put(const char *path, const char *text)
 	return written;
 }
 
+static inline void retire_in(const char *procs, uint64_t instructions)
+{
+	if (!fork()) {
+		put(procs, "0");
+		retire(instructions);
+		_exit(0);
+	}
+	wait(NULL);
+}
+
 static inline struct gpmu_set *set_of(struct gpmu_machine *machine, const char *text,
 				      uint32_t flags)
 {

@@ -41,6 +41,7 @@ TEST(spellings)
 		{ "emeraldrapids", "CYCLE_ACTIVITY.STALLS_TOTAL:k", NULL, 0x40004a3, K },
 		{ "emeraldrapids", "Cycles:D", NULL, 0x3c, U | K | GPMU_EVENT_PINNED },
 		{ "emeraldrapids", "instructions:upp", NULL, 0xc0, U },
+		{ "emeraldrapids", "cycles/name=c/u", "c", 0x3c, U },
 		{ "emeraldrapids", "ref-cycles", NULL, 0x300, U | K },
 		{ "emeraldrapids", "l1-dcache-loads", NULL, 0x81d0, U | K },
 		{ "emeraldrapids", "r3f24", NULL, 0x3f24, U | K },
@@ -109,7 +110,7 @@ TEST(bad_text_adds_nothing_and_names_the_cause)
 		{ "cpu/event=0x124/", "too large" },
 		{ "cpu/event=-1/", "not a number" },
 		{ "cpu/event=99999999999999999999/", "not a number" },
-		{ "cpu/event=0x24,ldlat=3/", "no term 'ldlat'" },
+		{ "cpu/event=0x24,ldlot=3/", "no term 'ldlot'" },
 		{ "r4300c0", "not part of an event's encoding" },
 	};
 	struct gpmu_events *events = x86();
@@ -341,6 +342,8 @@ TEST(event_file)
 	EXPECT_EQ(0xfU, gpmu_events_get(events, 0)->counters);
 	EXPECT_EQ(0xc0U, gpmu_events_get(events, 1)->config);
 	EXPECT_EQ(0x3f24U, gpmu_events_get(events, 2)->config);
+	EXPECT_TRUE(gpmu_catalog_find(machine, "L2_RQSTS.MISS")->flags & GPMU_CATALOG_LOADED);
+	EXPECT_FALSE(gpmu_catalog_find(machine, "cycles")->flags & GPMU_CATALOG_LOADED);
 	gpmu_events_add(events, "MADE.LLC", 0);
 	EXPECT_ERROR(GPMU_ERROR_TIER, "try L2_RQSTS.MISS");
 	gpmu_events_add(events, "MADE.FILTERED", 0);
@@ -356,6 +359,38 @@ TEST(event_file)
 	ASSERT_EQ(1, load_text(machine, "\xef\xbb\xbf[\r\n{\"ArchStdEvent\": \"CPU_CYCLES\"},\r\n"
 					"{\"EventName\": \"L2\", \"EventCode\": \"0x17\"}]\r\n"));
 	EXPECT_EQ(0x17U, gpmu_catalog_find(machine, "l2")->config);
+}
+
+TEST(another_processors_file_is_refused)
+{
+	struct gpmu_machine *machine = gpmu_events_machine(x86());
+	char text[2048] = "[";
+
+	load_text(machine, "{\"Header\": {\"Info\": \"Events for Older Lake\"}, \"Events\": ["
+			   "{\"EventName\": \"OLD\", \"EventCode\": \"0xae\", \"UMask\": \"1\"}]}");
+	EXPECT_ERROR(GPMU_ERROR_INVALID, "is for Older Lake, and this is Intel Emerald Rapids");
+	EXPECT_EQ(NULL, gpmu_catalog_find(machine, "OLD"));
+
+	/* Linux's files have no header. */
+	for (int i = 0; i < 20; i++)
+		sprintf(text + strlen(text), "{\"EventName\": \"E%d\", \"EventCode\": 254},", i);
+	strcat(text, "{\"EventName\": \"L2_RQSTS.MISS\", \"EventCode\": 36, \"UMask\": 62}]");
+	load_text(machine, text);
+	EXPECT_ERROR(GPMU_ERROR_INVALID, "is for another processor");
+	strrchr(text, '2')[0] = '3';
+	EXPECT_EQ(20, load_text(machine, text));
+}
+
+TEST(filter_terms_and_tracepoints_are_refusals)
+{
+	struct gpmu_events *events = x86();
+
+	ASSERT_EQ(0, gpmu_events_add(events,
+				     "cpu/event=0x2a,offcore_rsp=1,name=ocr/,sched:sched_switch:k",
+				     GPMU_EVENTS_SKIP_REFUSED));
+	EXPECT_NE(NULL, strstr(gpmu_events_get(events, 0)->refusal, "filter register"));
+	EXPECT_NE(NULL,
+		  strstr(gpmu_events_get(events, 1)->refusal, "tracepoint sched:sched_switch;"));
 }
 
 TEST(only_intel_has_fixed_counters_at_code_zero)
@@ -380,12 +415,12 @@ TEST(broken_event_file_adds_nothing)
 	load_text(
 		machine,
 		"[{\"EventName\": \"A\", \"EventCode\": \"0xc0\", \"Unit\": \"B\"},\r\n{\"EventName\": \"B\", \"EventCode\": \"c0\"}]");
-	EXPECT_ERROR(GPMU_ERROR_INVALID, "line 2: the EventCode of B is not a number");
+	EXPECT_ERROR(GPMU_ERROR_INVALID, "the EventCode of B is not a number");
 	EXPECT_EQ(NULL, gpmu_catalog_find(machine, "A"));
 	load_text(machine, "{\"Metrics\": []}");
 	EXPECT_ERROR(GPMU_ERROR_INVALID, "no entry with an EventName");
 	EXPECT_EQ(-ENOENT, gpmu_machine_load_events(machine, "missing.json"));
-	EXPECT_EQ(-E2BIG, gpmu_machine_load_events(machine, "/dev/zero"));
+	EXPECT_EQ(-EINVAL, gpmu_machine_load_events(machine, "/dev/zero"));
 	EXPECT_EQ(-EISDIR, gpmu_machine_load_events(machine, "data"));
 }
 

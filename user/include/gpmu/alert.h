@@ -57,7 +57,7 @@ struct gpmu_alerts *gpmu_alerts_listen(void);
 /* For a listener only: a set closes its own stream. */
 void gpmu_alerts_close(struct gpmu_alerts *alerts);
 
-/* To poll, and to give a larger SO_RCVBUF. Do not read or close it. */
+/* To poll, and on the module to give a larger SO_RCVBUF. Do not read or close it. */
 int gpmu_alerts_fd(const struct gpmu_alerts *alerts);
 
 /*
@@ -67,7 +67,7 @@ int gpmu_alerts_fd(const struct gpmu_alerts *alerts);
 int gpmu_alerts_next(struct gpmu_alerts *alerts, const struct gpmu_alert **alert);
 
 /*
- * Asks the module how far the series has got. From then until its next 0, gpmu_alerts_next()
+ * Finds out how far the series has got. From then until its next 0, gpmu_alerts_next()
  * returns, or reports as lost, every alert up to there. Use it before you stop reading.
  */
 int gpmu_alerts_sync(struct gpmu_alerts *alerts);

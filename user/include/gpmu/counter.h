@@ -8,6 +8,8 @@ struct gpmu_counter {
 	const struct gpmu_page *page;
 	const void *thread; /* the only one that may use @page */
 	uint64_t estimated[GPMU_PAGE_COUNTERS]; /* what scaling has added to each count */
+	uint64_t last[GPMU_PAGE_COUNTERS]; /* each count at the last read, before scaling */
+	uint32_t advancing; /* mask of the events that can stay the same only if they are stopped */
 };
 
 /* Starts counting @events for the calling thread, on the shared machine. */
@@ -23,6 +25,12 @@ int gpmu_counter_fetch(struct gpmu_counter *counter, uint64_t *counts, size_t nr
 
 /* The same, always by system call. */
 int gpmu_counter_fetch_slow(struct gpmu_counter *counter, uint64_t *counts, size_t nr);
+
+/*
+ * A read shows a counter that has stopped only once it has stayed still between two of them. Call
+ * this before you report: it returns GPMU_COUNT_DISTURBED if the counters fail a check now, or 0.
+ */
+int gpmu_counter_check(struct gpmu_counter *counter);
 
 /*
  * Stores the totals of all @nr events. Returns 0 if what they gained since the last read is exact,
@@ -50,12 +58,16 @@ static inline int gpmu_counter_read(struct gpmu_counter *counter, uint64_t *coun
 #pragma GCC unroll 8
 #endif
 	for (i = 0; i < nr; i++) {
-		uint64_t low, high, delta;
+		uint64_t low, high, delta, count;
 
 		__asm__ volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(page->counter[i].index));
 		delta = (high << 32 | low) - page->counter[i].start;
 		deltas |= delta;
-		counts[i] = delta + page->counter[i].count + counter->estimated[i];
+		count = delta + page->counter[i].count;
+		if (__builtin_expect(count == counter->last[i], 0) && (counter->advancing >> i & 1))
+			goto slow;
+		counter->last[i] = count;
+		counts[i] = count + counter->estimated[i];
 	}
 	__asm__ volatile("" : : : "memory");
 	if (__builtin_expect(deltas < page->limit && page->seq == seq, 1))

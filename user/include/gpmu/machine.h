@@ -66,7 +66,8 @@ int gpmu_machine_check(struct gpmu_machine *machine);
 
 /*
  * Learns more names from an Intel perfmon or Linux pmu-events JSON file, and returns how many.
- * Built-in names keep their meaning, and the tier still decides what counts.
+ * Built-in names keep their meaning, and the tier still decides what counts. A vendor's file for
+ * another processor is refused.
  */
 int gpmu_machine_load_events(struct gpmu_machine *machine, const char *path);
 
@@ -82,6 +83,7 @@ enum gpmu_catalog_kind {
 #define GPMU_CATALOG_PEBS (1U << 2) /* made for PEBS, which no guest has; it still counts */
 #define GPMU_CATALOG_PROBED (1U << 3) /* reference cycles, which some instances lack */
 #define GPMU_CATALOG_UNSUPPORTED (1U << 4) /* no tier of this platform counts it */
+#define GPMU_CATALOG_LOADED (1U << 5) /* a loaded file names it, built in or not */
 
 struct gpmu_catalog_entry {
 	const char *name;

@@ -9,7 +9,10 @@
  */
 int gpmu_region_setup(const char *events, const char *path);
 
-/* Regions nest, so an end names the thread's innermost region. Counts include inner regions. */
+/*
+ * Regions nest, so an end names the thread's innermost region. Counts include inner regions.
+ * The main thread's also include every thread that has no region of its own.
+ */
 int gpmu_region_begin(const char *name);
 int gpmu_region_end(const char *name);
 

@@ -71,6 +71,12 @@ int gpmu_events_refuse(struct gpmu_events *events, size_t index);
  */
 int gpmu_set_add_late_cgroup(struct gpmu_set *set, const char *path, const struct gpmu_cpus *cpus);
 
+/*
+ * Lets a set of CPUs or cgroups count user_time and system_time, as those of the caller's child
+ * @pid. They are in the first row. Call this before adding a target, and before the child's exec.
+ */
+void gpmu_set_time_command(struct gpmu_set *set, pid_t pid);
+
 /* "x86" or "arm64" for a machine type of a series that offers a PMU; otherwise NULL. */
 const char *gpmu_series_arch(const char *machine_type);
 

@@ -5,6 +5,7 @@
  *	list  = item { "," item }
  *	item  = event | "{" event { "," event } "}" [ ":" modifiers ]
  *	event = name [ ":" modifiers ] | pmu "/" [ term { "," term } ] "/" [ [ ":" ] modifiers ]
+ *	name  = word | subsystem ":" tracepoint
  *	term  = key [ "=" ( value | "'" text "'" ) ]
  */
 #include <stdlib.h>
@@ -127,6 +128,15 @@ static int parse_modifiers(const char *text, size_t length, const char *whole, u
 	return 0;
 }
 
+/* Whether @text, which follows a colon, is a word and not a run of perf's modifiers. */
+static bool is_tracepoint_name(const char *text)
+{
+	const size_t length = strcspn(text, ":");
+
+	return length > 3 && strspn(text, "ukhpPGHSDIWebRUKdw" GPMU_SPACES) < length &&
+	       strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_") == length;
+}
+
 static int parse_event(const struct parser *parser, const char *start, const char *end,
 		       struct gpmu_syntax *syntax)
 {
@@ -159,6 +169,8 @@ static int parse_event(const struct parser *parser, const char *start, const cha
 		syntax->nr_terms = ret;
 	} else {
 		rest = strchrnul(name, ':');
+		if (*rest && is_tracepoint_name(rest + 1))
+			rest = strchrnul(rest + 1, ':');
 		if (*rest)
 			*rest++ = '\0';
 	}

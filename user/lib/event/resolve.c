@@ -74,6 +74,10 @@ static int apply_core_term(struct gpmu_machine *machine, const struct gpmu_term 
 		encoding->given |= max << field->shift;
 		return 0;
 	}
+	if (term->value && gpmu_list_has("offcore_rsp,ldlat,frontend", term->key))
+		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
+				 "the term %s needs a filter register, which guests do not have",
+				 term->key);
 	if (term->value)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "there is no term '%s' here; use %s",
 				 term->key,
@@ -103,40 +107,6 @@ static int resolve_sysfs(struct gpmu_events *events, const char *pmu, const stru
 	/* These PMUs cannot leave the kernel out. */
 	return gpmu_events_perf_access(events) == GPMU_ACCESS_KERNEL ? 0 :
 								       gpmu_fail_perf(EACCES, pmu);
-}
-
-static int resolve_terms(struct gpmu_events *events, const struct gpmu_syntax *syntax,
-			 struct gpmu_item *item)
-{
-	struct gpmu_term terms[GPMU_MAX_TERMS];
-	char pmu[GPMU_MAX_TEXT];
-	struct encoding encoding = {};
-	size_t nr_terms = 0;
-
-	gpmu_lower_case(pmu, sizeof(pmu), syntax->name);
-	/* name= is handled in name_item(), and period= only matters to sampling. */
-	for (size_t i = 0; i < syntax->nr_terms; i++)
-		if (!gpmu_same_name(syntax->terms[i].key, "name") &&
-		    !gpmu_same_name(syntax->terms[i].key, "period"))
-			terms[nr_terms++] = syntax->terms[i];
-	if (!nr_terms)
-		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
-				 "%s names no event; write one like %s/event=0x24/", syntax->text,
-				 pmu);
-	if (!gpmu_is_core_pmu(pmu))
-		return resolve_sysfs(events, pmu, terms, nr_terms, item);
-
-	if (!events->machine->platform) {
-		const struct gpmu_facts *facts = gpmu_events_facts(events);
-
-		item->unlisted = true;
-		return facts->problem.kind ? gpmu_error_restore(&facts->problem) :
-					     gpmu_pmu_resolve(pmu, terms, nr_terms, item);
-	}
-	for (size_t i = 0; i < nr_terms; i++)
-		if (apply_core_term(events->machine, &terms[i], &encoding))
-			return gpmu_failure();
-	return resolve_encoding(events, syntax->text, encoding.config, item);
 }
 
 static int resolve_software(struct gpmu_events *events, const struct gpmu_name *name,
@@ -178,21 +148,86 @@ static int resolve_loaded(struct gpmu_events *events, const struct gpmu_name *na
 	return nr_terms < 0 ? nr_terms : resolve_sysfs(events, name->pmu, terms, nr_terms, item);
 }
 
-int gpmu_resolve(struct gpmu_events *events, const struct gpmu_syntax *syntax,
-		 struct gpmu_item *item)
+/* @text is "subsystem:name". A tracepoint fires only in the kernel. */
+static int resolve_tracepoint(struct gpmu_events *events, const char *text, struct gpmu_item *item)
 {
-	const struct gpmu_name *name;
+	static const char *const roots[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
+	struct gpmu_part part = { .type = PERF_TYPE_TRACEPOINT };
+	const char *colon = strchr(text, ':');
+	char id[32] = "";
+
+	item->event.source = GPMU_SOURCE_SOFTWARE;
+	if (gpmu_events_perf_access(events) != GPMU_ACCESS_KERNEL)
+		return gpmu_fail_perf(EACCES, "a tracepoint");
+	for (size_t i = 0; !*id && !events->machine->described && i < ARRAY_SIZE(roots); i++)
+		gpmu_read_text(id, sizeof(id), "%s/events/%.*s/%s/id", roots[i],
+			       (int)(colon - text), text, colon + 1);
+	if (!gpmu_parse_number(id, &part.config[0]))
+		return gpmu_fail(
+			GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
+			"cannot find the tracepoint %s; mount tracefs on %s, as root, and look under events/",
+			text, roots[0]);
+	item->event.config = part.config[0];
+	return gpmu_item_add_part(item, &part);
+}
+
+static int resolve_name(struct gpmu_events *events, const char *text, struct gpmu_item *item)
+{
+	const struct gpmu_name *name = gpmu_catalog_lookup(events->machine, text);
 	uint64_t config;
 
-	if (syntax->has_terms)
-		return resolve_terms(events, syntax, item);
-	name = gpmu_catalog_lookup(events->machine, syntax->name);
+	if (!name && strchr(text, ':'))
+		return resolve_tracepoint(events, text, item);
 	if (!name)
-		return gpmu_parse_raw(syntax->name, &config) ?
-			       resolve_encoding(events, syntax->name, config, item) :
-			       gpmu_fail_unknown(events->machine, syntax->name);
+		return gpmu_parse_raw(text, &config) ?
+			       resolve_encoding(events, text, config, item) :
+			       gpmu_fail_unknown(events->machine, text);
 	if (name->terms)
 		return resolve_loaded(events, name, item);
 	return name->source == GPMU_SOURCE_CORE ? resolve_core(events, name, item) :
 						  resolve_software(events, name, item);
+}
+
+static int resolve_terms(struct gpmu_events *events, const struct gpmu_syntax *syntax,
+			 struct gpmu_item *item)
+{
+	struct gpmu_term terms[GPMU_MAX_TERMS];
+	char pmu[GPMU_MAX_TEXT];
+	struct encoding encoding = {};
+	size_t nr_terms = 0;
+
+	gpmu_lower_case(pmu, sizeof(pmu), syntax->name);
+	/* name= is handled in name_item(), and period= only matters to sampling. */
+	for (size_t i = 0; i < syntax->nr_terms; i++)
+		if (!gpmu_same_name(syntax->terms[i].key, "name") &&
+		    !gpmu_same_name(syntax->terms[i].key, "period"))
+			terms[nr_terms++] = syntax->terms[i];
+	/* As in "cycles/name=c/". */
+	if (!nr_terms && gpmu_catalog_lookup(events->machine, syntax->name))
+		return resolve_name(events, syntax->name, item);
+	if (!nr_terms)
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+				 "%s names no event; write one like %s/event=0x24/", syntax->text,
+				 pmu);
+	if (!gpmu_is_core_pmu(pmu))
+		return resolve_sysfs(events, pmu, terms, nr_terms, item);
+
+	if (!events->machine->platform) {
+		const struct gpmu_facts *facts = gpmu_events_facts(events);
+
+		item->unlisted = true;
+		return facts->problem.kind ? gpmu_error_restore(&facts->problem) :
+					     gpmu_pmu_resolve(pmu, terms, nr_terms, item);
+	}
+	for (size_t i = 0; i < nr_terms; i++)
+		if (apply_core_term(events->machine, &terms[i], &encoding))
+			return gpmu_failure();
+	return resolve_encoding(events, syntax->text, encoding.config, item);
+}
+
+int gpmu_resolve(struct gpmu_events *events, const struct gpmu_syntax *syntax,
+		 struct gpmu_item *item)
+{
+	return syntax->has_terms ? resolve_terms(events, syntax, item) :
+				   resolve_name(events, syntax->name, item);
 }

@@ -8,17 +8,24 @@
 #include "event/events.h"
 
 #define MAX_FILE_MIB 64
+/* A file with this many core events is taken for a vendor's, and not for one written by hand. */
+#define MIN_VENDOR_EVENTS 16
+/* A table lacks few of its processor's countable events: at most one in this many. */
+#define NEW_NAME_RARITY 10
 
 struct loader {
 	struct gpmu_machine *machine;
 	const char *path;
-	char *text; /* the whole file */
-	size_t size;
+	FILE *file;
+	size_t size; /* read so far */
 	const char *event; /* the one being read */
-	size_t nr_named; /* entries with an EventName, up to that one */
 	json_t *seen; /* a set of lower-case names */
 	struct gpmu_name **names;
 	size_t count;
+	/* The file's core events, against the platform's table. */
+	size_t nr_core, nr_agreeing, nr_countable;
+	bool disagreeing;
+	bool has_periods; /* for sampling, as Intel gives them */
 };
 
 enum field {
@@ -57,20 +64,6 @@ static const char *string_of(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key));
 }
 
-/* The line of the current entry's EventName. Jansson keeps no positions. */
-static int entry_line(const struct loader *loader)
-{
-	static const char key[] = "\"EventName\"";
-	size_t seen = 0;
-	int line = 1;
-
-	for (const char *c = loader->text; *c && seen < loader->nr_named; c++) {
-		line += *c == '\n';
-		seen += !strncmp(c, key, sizeof(key) - 1);
-	}
-	return line;
-}
-
 /* Numbers are usually strings. Of a list such as "0x2A, 0x2B", the first will do. */
 static int read_field(const struct loader *loader, const json_t *object, enum field field,
 		      uint64_t *number)
@@ -89,9 +82,8 @@ static int read_field(const struct loader *loader, const json_t *object, enum fi
 	if (valid && *number <= fields[field].max)
 		return 0;
 	return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
-			 "%s, line %d: the %s of %s is not a number from 0 to %#" PRIx64,
-			 loader->path, entry_line(loader), fields[field].key, loader->event,
-			 fields[field].max);
+			 "%s: the %s of %s is not a number from 0 to %#" PRIx64, loader->path,
+			 fields[field].key, loader->event, fields[field].max);
 }
 
 static void encode_core(const struct gpmu_machine *machine, const uint64_t *values,
@@ -197,6 +189,41 @@ static bool is_new(struct loader *loader, const char *name)
 	return true;
 }
 
+static void compare_with_table(struct loader *loader, const struct gpmu_name *name, bool fixed)
+{
+	const struct gpmu_name *known = gpmu_catalog_lookup(loader->machine, name->entry.name);
+
+	loader->nr_core++;
+	if (!known || known->entry.kind != GPMU_CATALOG_TABLE)
+		loader->nr_countable += name->entry.tier != GPMU_TIER_OFF;
+	/* The tables give some fixed counters' events a general counter's encoding. */
+	else if (fixed || known->entry.config == name->entry.config)
+		loader->nr_agreeing++;
+	else
+		loader->disagreeing = true;
+}
+
+/*
+ * Vendors reuse codes, so another processor's file would count the wrong events. No file says
+ * reliably whose it is, but the right one agrees with the table and adds little that can be counted.
+ */
+static int check_processor(const struct loader *loader, const json_t *root)
+{
+	const struct gpmu_table_platform *platform = loader->machine->platform;
+	const char *info = string_of(json_object_get(root, "Header"), "Info");
+	const char *whose = info ? strstr(info, "Events for ") : NULL;
+	const bool vendors = whose || loader->has_periods || loader->nr_core >= MIN_VENDOR_EVENTS;
+
+	if (!platform || !platform->cpu_mask || !vendors ||
+	    (!loader->disagreeing && loader->nr_countable * NEW_NAME_RARITY <= loader->nr_agreeing))
+		return 0;
+	return gpmu_fail(
+		GPMU_ERROR_INVALID, EINVAL,
+		"%s is for %.200s, and this is %s, where its codes mean other events; give this processor's file, or none, since the names that a guest can count are built in",
+		loader->path, whose ? whose + strlen("Events for ") : "another processor",
+		platform->title);
+}
+
 static int load_event(struct loader *loader, const json_t *object)
 {
 	const char *unit = string_of(object, "Unit");
@@ -225,6 +252,8 @@ static int load_event(struct loader *loader, const json_t *object)
 				 loader->path);
 	} else {
 		encode_core(loader->machine, values, &name);
+		compare_with_table(loader, &name, !values[CODE]);
+		loader->has_periods |= !!json_object_get(object, "SampleAfterValue");
 	}
 	return is_new(loader, loader->event) ? keep(loader, &name) : 0;
 }
@@ -240,7 +269,6 @@ static int load_list(struct loader *loader, const json_t *list)
 	json_array_foreach(list, i, object) {
 		/* This entry refers by name to an event that Arm's architecture defines. */
 		nr_events += !!string_of(object, "ArchStdEvent");
-		loader->nr_named += !!json_object_get(object, "EventName");
 		loader->event = string_of(object, "EventName");
 		if (!loader->event)
 			continue;
@@ -256,9 +284,11 @@ static int load_list(struct loader *loader, const json_t *list)
 	return 0;
 }
 
-static int publish(struct loader *loader)
+static int publish(struct loader *loader, const json_t *list)
 {
 	struct gpmu_machine *machine = loader->machine;
+	const json_t *object;
+	size_t index;
 	struct gpmu_name **all;
 
 	gpmu_lock();
@@ -270,52 +300,46 @@ static int publish(struct loader *loader)
 			all[machine->nr_loaded++] = loader->names[i];
 	}
 	gpmu_unlock();
-	return all ? 0 : gpmu_fail_memory();
-}
+	if (!all)
+		return gpmu_fail_memory();
+	json_array_foreach(list, index, object) {
+		const char *text = string_of(object, "EventName") ?:
+								    string_of(object, "ArchStdEvent");
+		struct gpmu_name *name =
+			text ? (struct gpmu_name *)gpmu_catalog_lookup(machine, text) : NULL;
 
-static int read_file(struct loader *loader)
-{
-	FILE *file = fopen(loader->path, "re");
-	size_t room = 0;
-	int err = 0;
-
-	if (!file)
-		return gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot open %s: %m", loader->path);
-	/* It may be a pipe, whose size shows only at its end. */
-	while (!err && loader->size == room) {
-		char *text;
-
-		if (room >> 20 >= MAX_FILE_MIB) {
-			err = gpmu_fail(GPMU_ERROR_LIMIT, E2BIG, "%s is larger than %d MiB",
-					loader->path, MAX_FILE_MIB);
-			break;
-		}
-		room = room ? 2 * room : 1 << 16;
-		text = realloc(loader->text, room + 1);
-		if (!text) {
-			err = gpmu_fail_memory();
-			break;
-		}
-		loader->text = text;
-		loader->size += fread(text + loader->size, 1, room - loader->size, file);
-		text[loader->size] = '\0';
-		if (ferror(file))
-			err = gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot read %s: %m",
-					loader->path);
+		if (name)
+			__atomic_or_fetch(&name->entry.flags, GPMU_CATALOG_LOADED,
+					  __ATOMIC_RELAXED);
 	}
-	fclose(file);
-	return err;
+	return 0;
 }
 
-static int load_text(struct loader *loader)
+/* Jansson's callback. The file may be a pipe, whose size shows only at its end. */
+static size_t read_more(void *buffer, size_t size, void *data)
 {
+	struct loader *loader = data;
+
+	size = loader->size >> 20 < MAX_FILE_MIB ? fread(buffer, 1, size, loader->file) : 0;
 	/* Jansson takes no byte order mark. */
-	const size_t mark = loader->size >= 3 && !memcmp(loader->text, "\xef\xbb\xbf", 3) ? 3 : 0;
+	if (!loader->size && size >= 3 && !memcmp(buffer, "\xef\xbb\xbf", 3))
+		memset(buffer, ' ', 3);
+	loader->size += size;
+	return size;
+}
+
+static int load_file(struct loader *loader)
+{
 	json_error_t error;
-	json_t *root = json_loadb(loader->text + mark, loader->size - mark, 0, &error);
+	json_t *root = json_load_callback(read_more, loader, 0, &error);
 	const json_t *list;
 	int err;
 
+	if (!root && ferror(loader->file))
+		return gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot read %s: %m", loader->path);
+	if (!root && loader->size >> 20 >= MAX_FILE_MIB)
+		return gpmu_fail(GPMU_ERROR_LIMIT, E2BIG, "%s is larger than %d MiB", loader->path,
+				 MAX_FILE_MIB);
 	if (!root)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
 				 "%s, line %d: %s; it must be JSON in UTF-8", loader->path,
@@ -324,7 +348,9 @@ static int load_text(struct loader *loader)
 	loader->seen = json_object();
 	loader->names = calloc(json_array_size(list) + 1, sizeof(struct gpmu_name *));
 	if (loader->seen && loader->names)
-		err = load_list(loader, list) ?: publish(loader);
+		err = load_list(loader, list)		    ?:
+			      check_processor(loader, root) ?:
+							      publish(loader, list);
 	else
 		err = gpmu_fail_memory();
 	while (err && loader->names && loader->count)
@@ -342,7 +368,10 @@ int gpmu_machine_load_events(struct gpmu_machine *machine, const char *path)
 
 	if (!loader.machine)
 		return gpmu_failure();
-	err = read_file(&loader) ?: load_text(&loader);
-	free(loader.text);
+	loader.file = fopen(path, "re");
+	if (!loader.file)
+		return gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot open %s: %m", path);
+	err = load_file(&loader);
+	fclose(loader.file);
 	return err ?: (int)loader.count;
 }

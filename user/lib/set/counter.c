@@ -11,10 +11,16 @@
 
 #include "set/set.h"
 
+/* A read by system call checks the counters each time that the thread has run for this long. */
+#define CHECK_INTERVAL_NS 100000000
+
 struct state {
 	struct gpmu_set *set;
+	bool shares_set;
+	int number; /* of its target, or -1 */
 	const void *owner;
 	void *page; /* the module's, or NULL */
+	uint64_t checked_ns; /* the first event's enabled time at the last check */
 	struct gpmu_cell *seen; /* at the owner's last read by system call */
 };
 
@@ -23,20 +29,34 @@ static struct state *state_of(struct gpmu_counter *counter)
 	return (struct state *)((char *)counter + getpagesize());
 }
 
-static int count_self(struct gpmu_counter *counter, const struct gpmu_events *events, bool wiped)
+static int add_process(struct gpmu_set *set)
+{
+	const int number = gpmu_set_add_process(set, 0, GPMU_ADD_NEW_THREADS);
+
+	/* perf_event has told threads from processes since Linux 5.13. */
+	return number == -EOPNOTSUPP ? gpmu_set_add_process(set, 0, GPMU_ADD_DESCENDANTS) : number;
+}
+
+static int start(struct gpmu_counter *counter, enum gpmu_ioc_kind kind)
 {
 	struct state *state = state_of(counter);
-	struct gpmu_set *set;
+	struct gpmu_set *set = state->set;
+	const struct gpmu_events *events = set->events;
 
 	state->owner = __builtin_thread_pointer();
-	state->seen = calloc(events->count + 1, sizeof(*state->seen));
+	state->seen = gpmu_alloc(events->count, sizeof(*state->seen));
 	if (!state->seen)
-		return gpmu_fail_memory();
-	set = state->set = gpmu_set_new(events, GPMU_SET_NO_VERIFY);
-	if (!set || gpmu_set_add_thread(set, 0, 0) < 0)
 		return gpmu_failure();
-
-	state->page = wiped ? gpmu_module_map_page(set) : NULL;
+	state->number = kind == GPMU_KIND_THREAD ? gpmu_set_add_thread(set, 0, 0) :
+						   add_process(set);
+	if (state->number < 0)
+		return state->number;
+	for (size_t i = 0; i < events->count && i < GPMU_PAGE_COUNTERS; i++)
+		if (gpmu_event_always_advances(events->machine, &events->items[i]->event))
+			counter->advancing |= 1U << i;
+	if (kind == GPMU_KIND_THREAD && !state->shares_set &&
+	    !madvise(counter, getpagesize(), MADV_WIPEONFORK))
+		state->page = gpmu_module_map_page(set);
 	if (state->page) {
 		counter->page = state->page;
 		set->fast_reader = &counter->thread;
@@ -44,21 +64,40 @@ static int count_self(struct gpmu_counter *counter, const struct gpmu_events *ev
 	return gpmu_set_start(set);
 }
 
-struct gpmu_counter *gpmu_counter_new(const struct gpmu_events *events)
+/* Takes over the set, unless it is @shared. A NULL set is a failure to pass on. */
+static struct gpmu_counter *counter_new(struct gpmu_set *set, bool shared, enum gpmu_ioc_kind kind)
 {
-	const size_t page_size = getpagesize();
 	struct gpmu_counter *counter;
 
-	counter = mmap(NULL, 2 * page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-		       0);
+	if (!set)
+		return NULL;
+	counter = mmap(NULL, 2 * (size_t)getpagesize(), PROT_READ | PROT_WRITE,
+		       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (counter == MAP_FAILED) {
+		gpmu_set_free(shared ? NULL : set);
 		gpmu_fail_memory();
 		return NULL;
 	}
-	if (!count_self(counter, events, !madvise(counter, page_size, MADV_WIPEONFORK)))
+	*state_of(counter) = (struct state){ .set = set, .shares_set = shared, .number = -1 };
+	if (!start(counter, kind))
 		return counter;
 	gpmu_counter_close(counter);
 	return NULL;
+}
+
+struct gpmu_counter *gpmu_counter_new(const struct gpmu_events *events)
+{
+	return counter_new(gpmu_set_new(events, GPMU_SET_NO_VERIFY), false, GPMU_KIND_THREAD);
+}
+
+struct gpmu_counter *gpmu_counter_new_for_process(const struct gpmu_events *events)
+{
+	return counter_new(gpmu_set_new(events, GPMU_SET_NO_VERIFY), false, GPMU_KIND_PROCESS);
+}
+
+struct gpmu_counter *gpmu_counter_join(struct gpmu_set *set)
+{
+	return counter_new(set, true, GPMU_KIND_THREAD);
 }
 
 struct gpmu_counter *gpmu_counter_open(const char *events)
@@ -75,13 +114,18 @@ struct gpmu_counter *gpmu_counter_open(const char *events)
 void gpmu_counter_close(struct gpmu_counter *counter)
 {
 	const size_t page_size = getpagesize();
+	const struct state *state;
 
 	if (!counter)
 		return;
+	state = state_of(counter);
 	if (counter->page)
-		munmap(state_of(counter)->page, page_size);
-	gpmu_set_free(state_of(counter)->set);
-	free(state_of(counter)->seen);
+		munmap(state->page, page_size);
+	if (!state->shares_set)
+		gpmu_set_free(state->set);
+	else if (state->number >= 0)
+		gpmu_set_remove(state->set, state->number);
+	free(state->seen);
 	munmap(counter, 2 * page_size);
 }
 
@@ -90,27 +134,78 @@ struct gpmu_set *gpmu_counter_set(struct gpmu_counter *counter)
 	return state_of(counter)->set;
 }
 
-/* Returns the flags of what the counts have gained. */
-static int copy_counts(struct gpmu_counter *counter, uint64_t *counts, size_t nr)
+static struct gpmu_scaler *scalers_of(const struct state *state)
+{
+	struct gpmu_target *const *target = state->set->targets;
+
+	while (state->shares_set && (*target)->info.number != state->number)
+		target++;
+	return (*target)->scalers;
+}
+
+/* The flags of what an event has gained since the owner's last read by system call. */
+static uint32_t new_flags(const struct state *state, const struct gpmu_scaler *scalers,
+			  size_t event)
+{
+	const struct gpmu_cell *cell = &scalers[event].cell;
+
+	/* A total that is exact has been so all along. */
+	return cell->value.flags ? gpmu_cell_diff(&state->seen[event], cell, false).value.flags : 0;
+}
+
+/* The owner has run since its last read, so an event that always advances cannot be where it was. */
+static bool has_stopped(struct gpmu_counter *counter, const struct gpmu_scaler *scalers,
+			size_t event)
+{
+	return scalers[event].cell.value.raw == counter->last[event] &&
+	       !new_flags(state_of(counter), scalers, event);
+}
+
+/* Checks the counters if the caller @insists, if that is due, or if one of them has stopped. */
+static int watch_counters(struct gpmu_counter *counter, struct gpmu_scaler *scalers, bool insists)
 {
 	struct state *state = state_of(counter);
-	const struct gpmu_scaler *scalers = state->set->targets[0]->scalers;
+	const uint64_t enabled_ns = scalers->cell.value.enabled_ns;
+	bool stopped = false;
+
+	for (uint32_t rest = state->set->running ? counter->advancing : 0; rest; rest &= rest - 1) {
+		if (!has_stopped(counter, scalers, __builtin_ctz(rest)))
+			continue;
+		gpmu_scaler_disturb(&scalers[__builtin_ctz(rest)]);
+		stopped = true;
+	}
+	if (!stopped && !insists && enabled_ns - state->checked_ns < CHECK_INTERVAL_NS)
+		return 0;
+	state->checked_ns = enabled_ns;
+	/* The module revives a counter at the check, and perf_event when it is enabled. */
+	if (stopped && !state->set->module) {
+		gpmu_perf_source.enable(state->set, false);
+		gpmu_perf_source.enable(state->set, true);
+	}
+	return gpmu_set_collect(state->set, true);
+}
+
+/* Returns the flags of what the counts have gained. */
+static int copy_counts(struct gpmu_counter *counter, struct gpmu_scaler *scalers, uint64_t *counts,
+		       size_t nr)
+{
+	struct state *state = state_of(counter);
 	const bool owner = state->owner == __builtin_thread_pointer();
 	uint32_t flags = 0;
 
+	if (owner && watch_counters(counter, scalers, false))
+		return gpmu_failure();
 	for (size_t i = 0; i < nr; i++) {
 		const struct gpmu_cell *cell = &scalers[i].cell;
 
 		counts[i] = cell->value.count;
-		/* A total that is exact has been so all along. */
-		if (!cell->value.flags)
-			continue;
-		flags |= gpmu_cell_diff(&state->seen[i], cell, false).value.flags;
-		if (!owner)
-			continue;
-		state->seen[i] = *cell;
-		if (state->page)
+		flags |= new_flags(state, scalers, i);
+		if (owner && cell->value.flags)
+			state->seen[i] = *cell;
+		if (owner && i < GPMU_PAGE_COUNTERS) {
+			counter->last[i] = cell->value.raw;
 			counter->estimated[i] = cell->value.count - cell->value.raw;
+		}
 	}
 	/* The inline read cannot report a flag, so it stands aside while there is one. */
 	__atomic_store_n(&counter->thread, owner && state->page && !flags ? state->owner : NULL,
@@ -120,18 +215,20 @@ static int copy_counts(struct gpmu_counter *counter, uint64_t *counts, size_t nr
 
 int gpmu_counter_fetch_slow(struct gpmu_counter *counter, uint64_t *counts, size_t nr)
 {
-	struct gpmu_set *set = state_of(counter)->set;
+	const struct state *state = state_of(counter);
+	struct gpmu_set *set = state->set;
 	int ret = gpmu_set_lock(set);
 
 	if (ret)
 		return ret;
-	if (nr != set->events->count || set->nr_targets != 1)
+	if (nr != set->events->count || (set->nr_targets != 1 && !state->shares_set))
 		ret = gpmu_fail(
 			GPMU_ERROR_INVALID, EINVAL,
 			"a counter of %zu events and %zu targets was asked for %zu counts of one",
 			set->events->count, set->nr_targets, nr);
 	else
-		ret = gpmu_set_collect(set, false) ?: copy_counts(counter, counts, nr);
+		ret = gpmu_set_collect(set, false) ?:
+			      copy_counts(counter, scalers_of(state), counts, nr);
 	pthread_mutex_unlock(&set->lock);
 	return ret;
 }
@@ -139,4 +236,43 @@ int gpmu_counter_fetch_slow(struct gpmu_counter *counter, uint64_t *counts, size
 int gpmu_counter_fetch(struct gpmu_counter *counter, uint64_t *counts, size_t nr)
 {
 	return gpmu_counter_read(counter, counts, nr);
+}
+
+/* The owner reads twice, which shows at once whether an event that always advances has stopped. */
+static int check(struct gpmu_counter *counter)
+{
+	const struct state *state = state_of(counter);
+	struct gpmu_scaler *scalers = scalers_of(state);
+	const size_t nr = state->set->events->count;
+	const bool owner = state->owner == __builtin_thread_pointer();
+	uint32_t flags = 0;
+
+	if (gpmu_set_collect(state->set, !owner))
+		return gpmu_failure();
+	for (size_t i = 0; owner && i < nr && i < GPMU_PAGE_COUNTERS; i++)
+		counter->last[i] = scalers[i].cell.value.raw;
+	if (owner &&
+	    (gpmu_set_collect(state->set, false) || watch_counters(counter, scalers, true)))
+		return gpmu_failure();
+	for (size_t i = 0; i < nr; i++)
+		flags |= new_flags(state, scalers, i);
+	/* The next read must not be the inline one, which would not report them. */
+	if (flags)
+		__atomic_store_n(&counter->thread, NULL, __ATOMIC_RELAXED);
+	return (int)(flags & GPMU_COUNT_DISTURBED);
+}
+
+int gpmu_counter_check(struct gpmu_counter *counter)
+{
+	const struct state *state = state_of(counter);
+	int ret = gpmu_set_lock(state->set);
+
+	if (ret)
+		return ret;
+	if (state->set->nr_targets != 1 && !state->shares_set)
+		ret = gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "a counter must have one target");
+	else
+		ret = check(counter);
+	pthread_mutex_unlock(&state->set->lock);
+	return ret;
 }

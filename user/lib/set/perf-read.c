@@ -19,14 +19,21 @@
 /* While a set runs, its counters are checked no more often than this. */
 #define CHECK_INTERVAL_NS 100000000
 
-/* perf_event takes a counter that a suspend or a stranger has zeroed for one that has wrapped. */
-static bool is_impossible(const struct gpmu_channel *channel, uint64_t count, uint64_t running_ns)
+/*
+ * perf_event takes a counter that a suspend or a stranger has zeroed for one that has wrapped, and
+ * does not notice one that has stopped. Whatever runs retires instructions in some mode.
+ */
+static bool is_impossible(const struct gpmu_set *set, size_t index, uint64_t count,
+			  uint64_t running_ns)
 {
-	const uint64_t rate = channel->item->event.tier == GPMU_TIER_ARCHITECTURAL ?
-				      MAX_ARCHITECTURAL_RATE :
-				      MAX_RATE;
+	const struct gpmu_event *event = &set->perf->channels[index].item->event;
+	const uint64_t rate = event->tier == GPMU_TIER_ARCHITECTURAL ? MAX_ARCHITECTURAL_RATE :
+								       MAX_RATE;
 
-	return gpmu_is_core_channel(channel) && count / rate > running_ns + RATE_SLACK_NS;
+	if (!count)
+		return running_ns > RATE_SLACK_NS && (event->flags & GPMU_EVENT_KERNEL) &&
+		       gpmu_event_always_advances(set->events->machine, event);
+	return event->source == GPMU_SOURCE_CORE && count / rate > running_ns + RATE_SLACK_NS;
 }
 
 /* Events that an exec enables are never disabled: what they count while stopped is dropped. */
@@ -42,7 +49,7 @@ static bool take_reading(const struct gpmu_set *set, const struct gpmu_target *t
 	struct gpmu_port *port = &site->ports[index];
 	const uint64_t count = now.count - port->last.count;
 	const uint64_t running_ns = now.running_ns - port->last.running_ns;
-	const bool sound = !is_impossible(&set->perf->channels[index], count, running_ns);
+	const bool sound = !is_impossible(set, index, count, running_ns);
 
 	if (set->running || !(target->flags & GPMU_ADD_ON_EXEC)) {
 		port->total.count += sound ? count : 0;
@@ -155,8 +162,7 @@ int gpmu_perf_enable(struct gpmu_set *set, bool on)
 	for (size_t i = 0; i < set->nr_targets; i++) {
 		const struct gpmu_target *target = set->targets[i];
 
-		for_each_site(site, target)
-		{
+		for_each_site(site, target) {
 			if (on && site->cpu >= 0)
 				follow_hotplug(set, target, site, &activity);
 			if (target->flags & GPMU_ADD_ON_EXEC)
@@ -167,8 +173,7 @@ int gpmu_perf_enable(struct gpmu_set *set, bool on)
 	}
 	/* The sites that this reopens must not stay enabled. */
 	for (size_t i = 0; !on && i < set->nr_targets; i++) {
-		for_each_site(site, set->targets[i])
-		{
+		for_each_site(site, set->targets[i]) {
 			const uint64_t epoch = site->epoch;
 
 			if (site->cpu >= 0)
@@ -225,7 +230,8 @@ static void check_counters(struct gpmu_set *set)
 
 	if (set->running && now_ns - perf->checked_ns < CHECK_INTERVAL_NS)
 		return;
-	health = gpmu_perf_check(set->events->machine, shares ? 0 : perf->nr_general,
+	health = gpmu_perf_check(set->events->machine,
+				 shares ? MIN(perf->nr_general, 1) : perf->nr_general,
 				 !shares && perf->has_cycles);
 	if (health == GPMU_HEALTH_UNKNOWN)
 		return;
@@ -307,8 +313,7 @@ int gpmu_perf_collect(struct gpmu_set *set, bool verify)
 	uint64_t *activity = NULL;
 
 	for (size_t i = 0; i < set->nr_targets; i++) {
-		for_each_site(site, set->targets[i])
-		{
+		for_each_site(site, set->targets[i]) {
 			read_site(set, set->targets[i], site);
 			if (site->cpu >= 0)
 				follow_hotplug(set, set->targets[i], site, &activity);

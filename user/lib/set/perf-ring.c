@@ -56,8 +56,8 @@ static int map_ring(struct gpmu_set *set, struct gpmu_ring *ring, size_t size)
 	const size_t page_size = getpagesize();
 
 	for (size = MAX(size, page_size); size >= page_size; size /= 2) {
-		void *page =
-			mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
+		void *page = mmap(NULL, page_size + size, PROT_READ | PROT_WRITE, MAP_SHARED,
+				  ring->fd, 0);
 
 		if (page != MAP_FAILED) {
 			ring->page = page;
@@ -112,8 +112,8 @@ static int open_shared_ring(struct gpmu_set *set, struct gpmu_rings *rings, int 
 	return err;
 }
 
-static int connect_writer(struct gpmu_set *set, struct gpmu_rings *rings, struct gpmu_writer *writer,
-			  int cpu)
+static int connect_writer(struct gpmu_set *set, struct gpmu_rings *rings,
+			  struct gpmu_writer *writer, int cpu)
 {
 	int err = cpu < 0 ? map_ring(set, &writer->own, OWN_RING_SIZE) :
 			    open_shared_ring(set, rings, cpu);
@@ -254,7 +254,8 @@ static void take_records(struct gpmu_rings *rings, const struct gpmu_ring *ring)
 
 		tail += decode(ring, tail, &record);
 		if (record.type == PERF_RECORD_LOST ||
-		    gpmu_grow(&rings->records, &rings->max_records, rings->nr_records, sizeof(record)))
+		    gpmu_grow(&rings->records, &rings->max_records, rings->nr_records,
+			      sizeof(record)))
 			rings->lost = true;
 		else
 			rings->records[rings->nr_records++] = record;

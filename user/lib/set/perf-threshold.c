@@ -46,6 +46,7 @@ struct gpmu_sampler {
 	void *heirs; /* for tsearch(): the trackers of the tasks that inherited the event */
 	uint64_t nr_heirs; /* ever */
 	uint64_t sampled; /* by all of them, or written off */
+	bool was_raised; /* since the last read; its steps may then have been left out on purpose */
 	bool muted; /* no sample can change anything before the window ends */
 };
 
@@ -94,7 +95,8 @@ static void send_alert(struct gpmu_set *set, struct tracker *tracker, uint64_t c
 		alert.pid = MAX(sample ? sample->pid : tracker->pid, 0);
 		alert.tid = MAX(sample ? sample->tid : tracker->tid, 0);
 		if (!*tracker->comm || tracker->tid < 0)
-			gpmu_read_text(tracker->comm, sizeof(tracker->comm), "/proc/%d/comm", alert.tid);
+			gpmu_read_text(tracker->comm, sizeof(tracker->comm), "/proc/%d/comm",
+				       alert.tid);
 		memcpy(alert.comm, tracker->comm, sizeof(tracker->comm));
 	}
 	if (sample) {
@@ -167,7 +169,7 @@ static void add_to_window(struct gpmu_set *set, struct tracker *tracker,
 	if (tracker->window_count < sampler->event->threshold)
 		return;
 	if (!tracker->raised) {
-		tracker->raised = true;
+		tracker->raised = sampler->was_raised = true;
 		LIST_INSERT_HEAD(&thresholds->raised, tracker, link);
 		wake_at_end_of_window(thresholds, tracker);
 		send_alert(set, tracker, 1, sample);
@@ -233,7 +235,8 @@ static void handle_record(struct gpmu_set *set, void *owner, const struct gpmu_r
 			tdelete(tracker, &sampler->heirs, gpmu_compare_pids);
 			free(tracker);
 		}
-	} else if (record->type == PERF_RECORD_SAMPLE && record->time_ns >= set->perf->thresholds->from_ns &&
+	} else if (record->type == PERF_RECORD_SAMPLE &&
+		   record->time_ns >= set->perf->thresholds->from_ns &&
 		   record->time_ns <= set->perf->thresholds->until_ns) {
 		tracker->sampled += sampler->step;
 		sampler->sampled += sampler->step;
@@ -275,7 +278,8 @@ static void correct(struct gpmu_set *set, struct gpmu_sampler *sampler)
 {
 	struct gpmu_port *port = port_of(sampler);
 	const uint64_t count = port->total.count;
-	const uint64_t missing = count > sampler->sampled ? (count - sampler->sampled) / sampler->step : 0;
+	const uint64_t missing =
+		count > sampler->sampled ? (count - sampler->sampled) / sampler->step : 0;
 	uint64_t remainders = 1;
 
 	if (!sampler->nr_heirs && sampler->event->trigger != GPMU_TRIGGER_ABOVE) {
@@ -290,10 +294,11 @@ static void correct(struct gpmu_set *set, struct gpmu_sampler *sampler)
 	/* Each task may have begun a step on each CPU. Beyond that, alerts may have been missed. */
 	for (const struct gpmu_writer *writer = sampler->writers; writer; writer = writer->next)
 		remainders += sampler->nr_heirs + 1;
-	if (missing <= remainders)
-		return;
-	sampler->sampled += missing * sampler->step;
-	port->disturbances += sampler->nr_heirs || !sampler->own.raised;
+	if (missing > remainders) {
+		sampler->sampled += missing * sampler->step;
+		port->disturbances += !sampler->was_raised;
+	}
+	sampler->was_raised = !LIST_EMPTY(&set->perf->thresholds->raised);
 }
 
 void gpmu_thresholds_correct(struct gpmu_set *set)
@@ -322,7 +327,8 @@ static int open_sampler(struct gpmu_set *set, struct gpmu_sampler *sampler)
 	struct gpmu_thresholds *thresholds = set->perf->thresholds;
 	const struct gpmu_target *target = sampler->target;
 	const struct gpmu_site *site = sampler->site;
-	struct perf_event_attr attr = gpmu_channel_attr(&set->perf->channels[sampler->channel], target);
+	struct perf_event_attr attr =
+		gpmu_channel_attr(&set->perf->channels[sampler->channel], target);
 	int err;
 
 	attr.pinned = 1;
@@ -330,8 +336,8 @@ static int open_sampler(struct gpmu_set *set, struct gpmu_sampler *sampler)
 	attr.sample_type = thresholds->has_cgroups ? PERF_SAMPLE_CGROUP : 0;
 	attr.wakeup_events = 1;
 	attr.comm = attr.task = site->cpu < 0;
-	err = gpmu_writers_open(set, &thresholds->rings, &attr, target, site->tid, site->cpu, sampler,
-				&sampler->writers);
+	err = gpmu_writers_open(set, &thresholds->rings, &attr, target, site->tid, site->cpu,
+				sampler, &sampler->writers);
 	/* Samples have had the cgroup since Linux 5.7. */
 	if (err != -EINVAL || !thresholds->has_cgroups)
 		return err;
@@ -340,8 +346,8 @@ static int open_sampler(struct gpmu_set *set, struct gpmu_sampler *sampler)
 }
 
 /* Opens a channel's sampler on a site, or reopens it after hotplug. Returns 0 or a negative errno. */
-int gpmu_sampler_open(struct gpmu_set *set, const struct gpmu_target *target, struct gpmu_site *site,
-		      size_t channel)
+int gpmu_sampler_open(struct gpmu_set *set, const struct gpmu_target *target,
+		      struct gpmu_site *site, size_t channel)
 {
 	struct gpmu_sampler *sampler = site->samplers;
 

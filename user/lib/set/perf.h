@@ -90,8 +90,8 @@ int gpmu_channel_open(const struct gpmu_set *set, size_t index, const struct gpm
 struct gpmu_port *gpmu_ports_new(const struct gpmu_set *set);
 void gpmu_ports_free(const struct gpmu_set *set, struct gpmu_port *ports);
 void gpmu_port_close(struct gpmu_port *port);
-int gpmu_site_open(struct gpmu_set *set, const struct gpmu_target *target,
-		   struct gpmu_site *site, bool first);
+int gpmu_site_open(struct gpmu_set *set, const struct gpmu_target *target, struct gpmu_site *site,
+		   bool first);
 void gpmu_site_close(const struct gpmu_set *set, const struct gpmu_site *site);
 void gpmu_site_enable(const struct gpmu_set *set, const struct gpmu_site *site, bool on);
 
@@ -116,9 +116,10 @@ void gpmu_thresholds_enable(struct gpmu_set *set, bool on);
 void gpmu_thresholds_follow(struct gpmu_set *set);
 void gpmu_thresholds_correct(struct gpmu_set *set);
 void gpmu_thresholds_remove(struct gpmu_set *set, struct gpmu_target *target);
-int gpmu_thresholds_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries, uint64_t *seq);
-int gpmu_sampler_open(struct gpmu_set *set, const struct gpmu_target *target, struct gpmu_site *site,
-		      size_t channel);
+int gpmu_thresholds_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries,
+			  uint64_t *seq);
+int gpmu_sampler_open(struct gpmu_set *set, const struct gpmu_target *target,
+		      struct gpmu_site *site, size_t channel);
 void gpmu_samplers_enable(const struct gpmu_site *site, bool on);
 void gpmu_samplers_close(const struct gpmu_set *set, const struct gpmu_site *site);
 void gpmu_samplers_free(const struct gpmu_set *set, struct gpmu_site *site);

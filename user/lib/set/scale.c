@@ -109,7 +109,7 @@ static void add_interval(struct gpmu_scaler *scaler, const struct gpmu_sample *s
 		value->count = UINT64_MAX;
 	value->crossings = sample->crossings;
 	cell->marks = sample->marks;
-	cell->incidents[GPMU_INCIDENT_DISTURBED] = sample->disturbances;
+	cell->incidents[GPMU_INCIDENT_DISTURBED] = sample->disturbances + scaler->disturbances;
 	cell->incidents[GPMU_INCIDENT_OFFLINE] = sample->outages;
 	gpmu_cell_derive_flags(cell);
 }
@@ -132,4 +132,11 @@ void gpmu_scaler_update(struct gpmu_scaler *scaler, const struct gpmu_sample *sa
 	scaler->cycles_ns = sample->cycles_ns;
 	scaler->enabled_cycles = sample->enabled_cycles;
 	scaler->running_cycles = sample->running_cycles;
+}
+
+void gpmu_scaler_disturb(struct gpmu_scaler *scaler)
+{
+	scaler->disturbances++;
+	scaler->cell.incidents[GPMU_INCIDENT_DISTURBED]++;
+	gpmu_cell_derive_flags(&scaler->cell);
 }

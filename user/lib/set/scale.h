@@ -33,10 +33,12 @@ struct gpmu_scaler {
 	struct gpmu_cell cell;
 	uint64_t cycles_ns, enabled_cycles, running_cycles; /* of the last sample */
 	uint32_t paused_ms; /* likewise */
+	uint32_t disturbances; /* that the source did not see */
 	struct gpmu_span waiting; /* the intervals since the event last ran */
 };
 
 void gpmu_scaler_update(struct gpmu_scaler *scaler, const struct gpmu_sample *sample,
 			size_t nr_cpus);
+void gpmu_scaler_disturb(struct gpmu_scaler *scaler);
 
 #endif

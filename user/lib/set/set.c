@@ -23,7 +23,9 @@ static const struct gpmu_source_ops *choose_source(struct gpmu_set *set,
 
 static void close_sources(struct gpmu_set *set)
 {
-	for_each_source(source, set) if ((*source)->close)(*source)->close(set);
+	for_each_source(source, set)
+		if ((*source)->close)
+			(*source)->close(set);
 	memset(set->sources, 0, sizeof(set->sources));
 	gpmu_alerts_close(set->alerts);
 	set->alerts = NULL;
@@ -232,7 +234,9 @@ uint64_t gpmu_set_elapsed(const struct gpmu_set *set)
 /* Switches every source but the module, which is the only one that can fail to. */
 static void enable_others(struct gpmu_set *set, bool on)
 {
-	for_each_source(source, set) if (*source != &gpmu_module_source)(*source)->enable(set, on);
+	for_each_source(source, set)
+		if (*source != &gpmu_module_source)
+			(*source)->enable(set, on);
 	if (on)
 		set->started_ns = gpmu_now_ns();
 	else
@@ -281,8 +285,9 @@ int gpmu_set_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries, u
 		return err;
 	if (deliveries)
 		memset(deliveries, 0, set->events->count * sizeof(*deliveries));
-	for_each_source(source, set) if (!err && (*source)->flush)
-		err = (*source)->flush(set, deliveries, &last);
+	for_each_source(source, set)
+		if (!err && (*source)->flush)
+			err = (*source)->flush(set, deliveries, &last);
 	pthread_mutex_unlock(&set->lock);
 	if (!err && seq)
 		*seq = last;

@@ -77,6 +77,7 @@ struct gpmu_set {
 	void *tasks; /* for tsearch(): the task targets of a set that the module does not count */
 	size_t nr_rows;
 	int next_number;
+	pid_t timed_command; /* see gpmu_set_time_command() */
 	struct gpmu_description *description; /* NULL from a change of targets to the next read */
 	struct gpmu_place *places; /* by CPU */
 	size_t nr_places;
@@ -134,6 +135,10 @@ int gpmu_cgroups_follow(struct gpmu_set *set);
 void gpmu_cgroup_watch(struct gpmu_set *set, struct gpmu_target *target);
 bool gpmu_cgroup_renew(struct gpmu_set *set, struct gpmu_target *target, bool promptly);
 int gpmu_set_watch(struct gpmu_set *set, int fd); /* makes @fd part of gpmu_set_get_fd() */
+
+/* counter.c: a counter of all the caller's threads, and one of its own in a set that others share. */
+struct gpmu_counter *gpmu_counter_new_for_process(const struct gpmu_events *events);
+struct gpmu_counter *gpmu_counter_join(struct gpmu_set *set);
 
 /* source-module.c */
 void *gpmu_module_map_page(const struct gpmu_set *set); /* NULL if the set cannot have one */

@@ -16,6 +16,10 @@ struct gpmu_times {
 };
 
 struct gpmu_clocks {
+	/* The task whose times these are; @id is 0 if there is none. */
+	enum gpmu_ioc_kind kind;
+	pid_t id;
+	uint32_t flags; /* GPMU_ADD_* */
 	struct gpmu_times last, total;
 	struct gpmu_times reaped_before; /* the caller's children's, when the target was added */
 	bool command; /* the caller will reap the task, and so get its times */
@@ -38,29 +42,28 @@ static struct gpmu_times times_of_reaped(void)
 	return times;
 }
 
-static uint64_t own_cpu_time(const struct gpmu_target *target)
+static uint64_t own_cpu_time(const struct gpmu_clocks *clocks)
 {
 	struct timespec time;
 	clockid_t clock;
 	char text[80];
 
-	if (target->info.kind == GPMU_KIND_PROCESS) {
-		if (clock_getcpuclockid((pid_t)target->info.id, &clock))
+	if (clocks->kind == GPMU_KIND_PROCESS) {
+		if (clock_getcpuclockid(clocks->id, &clock))
 			return 0;
-	} else if ((pid_t)target->info.id == gettid()) {
+	} else if (clocks->id == gettid()) {
 		clock = CLOCK_THREAD_CPUTIME_ID;
 	} else {
-		gpmu_read_text(text, sizeof(text), "/proc/%d/schedstat", (pid_t)target->info.id);
+		gpmu_read_text(text, sizeof(text), "/proc/%d/schedstat", clocks->id);
 		return strtoull(text, NULL, 10);
 	}
 	return clock_gettime(clock, &time) ? 0 : time.tv_sec * 1000000000ULL + time.tv_nsec;
 }
 
 /* A clock that cannot be read gives 0, and its total then stays as it is. */
-static struct gpmu_times task_times(const struct gpmu_set *set, struct gpmu_target *target)
+static struct gpmu_times task_times(const struct gpmu_set *set, struct gpmu_clocks *clocks)
 {
 	const uint64_t tick_ns = 1000000000 / sysconf(_SC_CLK_TCK);
-	struct gpmu_clocks *clocks = target->clocks;
 	struct gpmu_times times = {};
 	struct gpmu_task_stat stat;
 	uint64_t own_ns;
@@ -68,18 +71,18 @@ static struct gpmu_times task_times(const struct gpmu_set *set, struct gpmu_targ
 	if (clocks->ended)
 		return times;
 	/* First, so that a task which vanishes meanwhile fails the next step. */
-	own_ns = own_cpu_time(target);
-	if (gpmu_task_read_stat(target->info.kind, (pid_t)target->info.id, &stat)) {
-		if (!(target->flags & GPMU_ADD_NEW_PROCESSES))
+	own_ns = own_cpu_time(clocks);
+	if (gpmu_task_read_stat(clocks->kind, clocks->id, &stat)) {
+		if (!(clocks->flags & GPMU_ADD_NEW_PROCESSES))
 			stat.reaped_user = stat.reaped_system = 0;
 		times.ns[GPMU_EVENT_KIND_USER_TIME] = (stat.user + stat.reaped_user) * tick_ns;
 		times.ns[GPMU_EVENT_KIND_SYSTEM_TIME] =
 			(stat.system + stat.reaped_system) * tick_ns;
 		times.ns[GPMU_EVENT_KIND_CPU_TIME] =
 			own_ns + (stat.reaped_user + stat.reaped_system) * tick_ns;
-		clocks->command = (target->flags & GPMU_ADD_ON_EXEC) && stat.parent == getpid();
+		clocks->command = (clocks->flags & GPMU_ADD_ON_EXEC) && stat.parent == getpid();
 		clocks->ended = !clocks->command && stat.ended;
-	} else if (!gpmu_task_is_reaped((pid_t)target->info.id)) {
+	} else if (!gpmu_task_is_reaped(clocks->id)) {
 		clocks->lost = true;
 	} else if (clocks->command) {
 		times = times_of_reaped();
@@ -106,8 +109,8 @@ static struct gpmu_times read_times(const struct gpmu_set *set, struct gpmu_targ
 {
 	struct gpmu_times times = {};
 
-	if (find_task_clock(set) >= 0)
-		times = task_times(set, target);
+	if (target->clocks->id)
+		times = task_times(set, target->clocks);
 	times.ns[GPMU_EVENT_KIND_DURATION] = gpmu_set_elapsed(set);
 	return times;
 }
@@ -116,7 +119,9 @@ static int clock_add(struct gpmu_set *set, struct gpmu_target *target)
 {
 	const int index = find_task_clock(set);
 
-	if (index >= 0 && !gpmu_target_is_task(target)) {
+	if (index >= 0 && !gpmu_target_is_task(target) &&
+	    (!set->timed_command ||
+	     set->events->items[index]->event.kind == GPMU_EVENT_KIND_CPU_TIME)) {
 		if (set->events->items[index]->event.kind == GPMU_EVENT_KIND_CPU_TIME)
 			gpmu_fail_perf(EACCES, target->title);
 		else
@@ -130,6 +135,14 @@ static int clock_add(struct gpmu_set *set, struct gpmu_target *target)
 	target->clocks = gpmu_alloc(1, sizeof(*target->clocks));
 	if (!target->clocks)
 		return gpmu_failure();
+	if (index >= 0 && gpmu_target_is_task(target))
+		*target->clocks = (struct gpmu_clocks){ .kind = target->info.kind,
+							.id = (pid_t)target->info.id,
+							.flags = target->flags };
+	else if (index >= 0 && !target->info.number)
+		*target->clocks = (struct gpmu_clocks){ .kind = GPMU_KIND_PROCESS,
+							.id = set->timed_command,
+							.flags = GPMU_ADD_COMMAND };
 	target->clocks->reaped_before = times_of_reaped();
 	target->clocks->last = read_times(set, target);
 	return 0;
@@ -158,15 +171,15 @@ static bool thread_has_children(pid_t tid)
 }
 
 /* A child's times show only once it has been reaped. */
-static bool has_children(const struct gpmu_target *target)
+static bool has_children(const struct gpmu_clocks *clocks)
 {
 	pid_t *tids = NULL;
 	bool found = false;
 	int count;
 
-	if (target->info.kind == GPMU_KIND_THREAD)
-		return thread_has_children((pid_t)target->info.id);
-	count = gpmu_list_threads((pid_t)target->info.id, &tids);
+	if (clocks->kind == GPMU_KIND_THREAD)
+		return thread_has_children(clocks->id);
+	count = gpmu_list_threads(clocks->id, &tids);
 	for (int i = 0; i < count && !found; i++)
 		found = thread_has_children(tids[i]);
 	free(tids);
@@ -179,8 +192,8 @@ static void collect_target(const struct gpmu_set *set, struct gpmu_target *targe
 	bool missed;
 
 	update_totals(set, target);
-	missed = target->clocks->lost || ((target->flags & GPMU_ADD_NEW_PROCESSES) &&
-					  find_task_clock(set) >= 0 && has_children(target));
+	missed = target->clocks->lost ||
+		 ((target->clocks->flags & GPMU_ADD_NEW_PROCESSES) && has_children(target->clocks));
 	for (size_t i = 0; i < set->events->count; i++) {
 		const enum gpmu_event_kind clock = set->events->items[i]->event.kind;
 		struct gpmu_sample sample = {
@@ -193,8 +206,12 @@ static void collect_target(const struct gpmu_set *set, struct gpmu_target *targe
 			continue;
 		if (clock != GPMU_EVENT_KIND_DURATION && missed)
 			sample.marks = GPMU_COUNT_MISSED;
-		for (size_t row = 0; row < target->nr_rows; row++)
+		for (size_t row = 0; row < target->nr_rows; row++) {
+			/* Beside CPUs or cgroups, the command's times are in the set's first row. */
+			if (clock != GPMU_EVENT_KIND_DURATION && (row || !target->clocks->id))
+				sample = (struct gpmu_sample){ .marks = GPMU_COUNT_ABSENT };
 			gpmu_scaler_update(&gpmu_target_scalers(set, target, row)[i], &sample, 1);
+		}
 	}
 }
 
@@ -218,6 +235,11 @@ static void clock_release(struct gpmu_set *set, struct gpmu_target *target)
 {
 	free(target->clocks);
 	target->clocks = NULL;
+}
+
+void gpmu_set_time_command(struct gpmu_set *set, pid_t pid)
+{
+	set->timed_command = pid;
 }
 
 const struct gpmu_source_ops gpmu_clock_source = {

@@ -132,8 +132,8 @@ static int fail_open(int code, const struct gpmu_channel *channel, const struct 
 	return gpmu_blame(channel->event == GPMU_TIMEKEEPER ? -1 : (int)channel->event);
 }
 
-int gpmu_site_open(struct gpmu_set *set, const struct gpmu_target *target,
-		   struct gpmu_site *site, bool first)
+int gpmu_site_open(struct gpmu_set *set, const struct gpmu_target *target, struct gpmu_site *site,
+		   bool first)
 {
 	for (size_t i = 0; i < set->perf->nr_channels; i++) {
 		const struct gpmu_channel *channel = &set->perf->channels[i];

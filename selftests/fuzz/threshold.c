@@ -11,19 +11,19 @@
 #include <string.h>
 
 #include "message.h"
-#include "rule.h"
+#include "threshold.h"
 
 const char tool_name[] = "fuzz";
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void check(const struct rule *rule)
+static void check(const struct subject *subject)
 {
-	const struct threshold *threshold = &rule->threshold;
+	const struct threshold *threshold = &subject->threshold;
 
-	assert(rule->subject && memchr(threshold->name, '\0', sizeof(threshold->name)));
-	if (rule->is_metric) {
-		assert(isfinite(rule->bound.level) && rule->bound.clear_level <= rule->bound.level);
+	assert(subject->text && (!threshold->name || strlen(threshold->name) < GPMU_NAME_SIZE));
+	if (subject->is_metric) {
+		assert(isfinite(threshold->level) && threshold->clear_level <= threshold->level);
 		return;
 	}
 	assert(threshold->trigger && threshold->count && threshold->count <= GPMU_MAX_THRESHOLD);
@@ -47,17 +47,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		['f'] = OPTION_FOR,
 		['n'] = OPTION_NAME,
 	};
-	char *text = memcpy(xcalloc(size + 1, 1), data, size), *rest = text, *problem;
-	struct rules rules = { 0 };
+	char *text = memcpy(xcalloc(size + 1, 1), data, size), *rest = text;
+	struct subjects subjects = { 0 };
 	const char *line;
 
 	while ((line = strsep(&rest, "|")) && *line)
-		rules_take(&rules, options[(uint8_t)*line % ARRAY_SIZE(options)], line + 1);
-	problem = rules_resolve(&rules);
-	for (size_t i = 0; i < rules.nr && !problem; i++)
-		check(&rules.items[i]);
-	free(problem);
-	rules_free(&rules);
+		subjects_take(&subjects, options[(uint8_t)*line % ARRAY_SIZE(options)], line + 1);
+	subjects_resolve(&subjects, true);
+	for (size_t i = 0; i < subjects.nr && !*subjects.problem; i++)
+		check(&subjects.items[i]);
+	subjects_free(&subjects);
 	free(text);
 	return 0;
 }

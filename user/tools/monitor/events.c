@@ -3,194 +3,253 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "message.h"
 #include "monitor.h"
 
-struct work {
-	struct monitor *monitor;
-	enum monitor_state state;
-	char *problem;
-};
-
-bool monitor_may_pass(const struct monitor *monitor)
+static bool fail(struct monitor *monitor)
 {
-	switch (gpmu_error_kind()) {
-	case GPMU_ERROR_NO_MODULE:
-	case GPMU_ERROR_BUSY:
-		return true;
-	case GPMU_ERROR_NO_PMU:
-		/* Unless there is none at all, its host may have had no counter to spare. */
-		return monitor->info.source != GPMU_TIER_SOURCE_NO_PMU;
-	case GPMU_ERROR_PERMISSION:
-		/* udev gives the device its group a moment after the module that we waited for. */
-		return *monitor->problem;
-	default:
-		return false;
-	}
+	return monitor_give_up(monitor, gpmu_error_kind(), gpmu_error_message());
 }
 
-/* Why a set has refused one of @events, from @first on; or NULL. */
-static const char *find_refusal(const struct monitor *monitor, const struct gpmu_events *events,
-				size_t first)
+static bool fail_memory(struct monitor *monitor)
 {
-	for (size_t i = first; i < gpmu_events_count(events); i++)
-		for (size_t r = 0; r < monitor->nr_refusals; r++)
-			if (!strcmp(monitor->refusals[r].name, gpmu_events_get(events, i)->name))
-				return monitor->refusals[r].reason;
+	return monitor_give_up(monitor, GPMU_ERROR_SYSTEM, "out of memory");
+}
+
+/* Returns whether to go on without something that was refused, or else gives up. */
+static bool may_skip(struct monitor *monitor, enum gpmu_error kind, const char *reason)
+{
+	if (monitor->plan->skip_refused && !monitor_may_pass(monitor, kind) &&
+	    kind != GPMU_ERROR_PERMISSION)
+		return true;
+	return monitor_give_up(monitor, kind, reason);
+}
+
+/* The same for @what, which the library's last call has refused as a whole. */
+static bool skip(struct monitor *monitor, const char *what)
+{
+	if (!may_skip(monitor, gpmu_error_kind(), gpmu_error_message()))
+		return false;
+	monitor_warn(monitor, "leaving out %s: %s", what, gpmu_error_message());
+	return true;
+}
+
+static uint32_t event_flags(const struct monitor *monitor)
+{
+	const uint32_t skips = GPMU_EVENTS_SKIP_REFUSED | GPMU_EVENTS_SKIP_UNKNOWN;
+
+	return monitor->plan->event_flags | (monitor->plan->skip_refused ? skips : 0);
+}
+
+static bool add_threshold(struct monitor *monitor, const struct subject *subject, size_t index,
+			  const char *watched)
+{
+	const char *name = subject->threshold.name ?: watched;
+	struct monitor_threshold *all = monitor->thresholds;
+	char problem[512];
+
+	/* The two names tell a threshold's series from the others. */
+	for (size_t i = 0; monitor->plan->key_of && i < monitor->nr_thresholds; i++) {
+		if (strcmp(all[i].watched, watched) != 0 || strcmp(all[i].name, name) != 0)
+			continue;
+		snprintf(problem, sizeof(problem),
+			 "two thresholds on %s are called %s; give each its own name", watched,
+			 name);
+		return monitor_give_up(monitor, GPMU_ERROR_INVALID, problem);
+	}
+	all = reallocarray(all, monitor->nr_thresholds + 1, sizeof(*all));
+	if (!all)
+		return fail_memory(monitor);
+	monitor->thresholds = all;
+	all[monitor->nr_thresholds++] = (struct monitor_threshold){
+		.subject = subject, .index = index, .watched = watched, .name = name
+	};
+	return true;
+}
+
+static bool add_event_threshold(struct monitor *monitor, const struct subject *subject,
+				size_t index)
+{
+	const struct threshold *wanted = &subject->threshold;
+	char **refusal;
+
+	if (!add_threshold(monitor, subject, index, gpmu_events_get(monitor->events, index)->name))
+		return false;
+	if (!gpmu_events_set_threshold(monitor->events, index, wanted->trigger, wanted->count,
+				       wanted->window_ns, wanted->clear_below, wanted->name))
+		return true;
+	if (!may_skip(monitor, gpmu_error_kind(), gpmu_error_message()))
+		return false;
+	refusal = &monitor->thresholds[monitor->nr_thresholds - 1].refusal;
+	*refusal = strdup(gpmu_error_message());
+	return *refusal || fail_memory(monitor);
+}
+
+static bool add_events(struct monitor *monitor, const struct subject *subject)
+{
+	struct gpmu_events *events = monitor->events;
+	const size_t first = gpmu_events_count(events);
+	bool groupable = monitor->plan->like_intel_pmu;
+
+	if (gpmu_events_add(events, subject->text, event_flags(monitor)) < 0)
+		return skip(monitor, subject->text);
+	for (size_t i = first; i < gpmu_events_count(events); i++) {
+		const struct gpmu_event *event = gpmu_events_get(events, i);
+
+		groupable &= event->source != GPMU_SOURCE_PMU &&
+			     !(event->flags & GPMU_EVENT_MEMBER);
+		if (event->refusal && !may_skip(monitor, event->refusal_kind, event->refusal))
+			return false;
+		if (subject->threshold.option && !add_event_threshold(monitor, subject, i))
+			return false;
+	}
+	/* Weak, so that a group with more events than counters takes turns. */
+	if (groupable && !subject->threshold.option && gpmu_events_count(events) > first + 1 &&
+	    gpmu_events_group(events, first, gpmu_events_count(events) - first, GPMU_EVENT_WEAK))
+		return fail(monitor);
+	return true;
+}
+
+/* The metrics that a subject names, in a list of their own; NULL if the library refuses them. */
+static struct gpmu_metrics *metrics_of(const struct monitor *monitor, const struct subject *subject)
+{
+	struct gpmu_events *events = gpmu_events_new(gpmu_events_machine(monitor->events));
+	struct gpmu_metrics *metrics = events ? gpmu_metrics_new(events) : NULL;
+
+	gpmu_events_free(events);
+	if (metrics && gpmu_metrics_add(metrics, subject->text, event_flags(monitor)) >= 0)
+		return metrics;
+	gpmu_metrics_free(metrics);
 	return NULL;
 }
 
-bool monitor_add_refusal(struct monitor *monitor)
+static bool add_metric_thresholds(struct monitor *monitor, const struct subject *subject)
 {
-	const enum gpmu_error kind = gpmu_error_kind();
-	struct refusal refusal;
+	struct gpmu_metrics *own = metrics_of(monitor, subject);
+	bool ok = true;
 
-	if (!monitor->plan->lenient || gpmu_error_event() < 0 ||
-	    (kind != GPMU_ERROR_UNSUPPORTED && kind != GPMU_ERROR_NO_ROOM &&
-	     kind != GPMU_ERROR_TIER) ||
-	    find_refusal(monitor, monitor->events, 0))
-		return false;
-	refusal.reason = xstrdup(gpmu_error_message());
-	refusal.name = xstrdup(gpmu_events_get(monitor->events, gpmu_error_event())->name);
-	monitor->refusals = xgrow(monitor->refusals, monitor->nr_refusals, sizeof(refusal));
-	monitor->refusals[monitor->nr_refusals++] = refusal;
-	return true;
-}
+	for (size_t i = 0; ok && own && i < gpmu_metrics_count(own); i++) {
+		const int index =
+			gpmu_metrics_find(monitor->metrics, gpmu_metrics_get(own, i)->name);
 
-void monitor_forget_refusals(struct monitor *monitor)
-{
-	for (size_t i = 0; i < monitor->nr_refusals; i++) {
-		free(monitor->refusals[i].name);
-		free(monitor->refusals[i].reason);
+		if (index >= 0)
+			ok = add_threshold(monitor, subject, index,
+					   gpmu_metrics_get(monitor->metrics, index)->name);
 	}
-	free(monitor->refusals);
-	monitor->refusals = NULL;
-	monitor->nr_refusals = 0;
-}
-
-static void note(struct monitor *monitor, char *text)
-{
-	for (size_t i = 0; i < monitor->nr_notes; i++) {
-		if (!strcmp(monitor->notes[i], text)) {
-			free(text);
-			return;
-		}
-	}
-	monitor->notes = xgrow(monitor->notes, monitor->nr_notes, sizeof(*monitor->notes));
-	monitor->notes[monitor->nr_notes++] = text;
-}
-
-static bool give_up(struct work *work, enum monitor_state state, char *problem)
-{
-	work->state = state;
-	work->problem = problem;
-	return false;
-}
-
-static bool fail(struct work *work)
-{
-	return give_up(work, monitor_may_pass(work->monitor) ? MONITOR_WAITING : MONITOR_FAILED,
-		       xstrdup(gpmu_error_message()));
-}
-
-static void note_left_out(struct monitor *monitor, const char *what, const char *reason)
-{
-	note(monitor, xasprintf("leaving out %s: %s", what, reason));
-}
-
-/* The library has refused @what. Returns whether to go on without it. */
-static bool leave_out(struct work *work, const char *what)
-{
-	if (!work->monitor->plan->lenient || monitor_may_pass(work->monitor) ||
-	    gpmu_error_kind() == GPMU_ERROR_PERMISSION)
-		return fail(work);
-	if (gpmu_error_kind() == GPMU_ERROR_NO_PMU)
-		what = "every hardware event";
-	note_left_out(work->monitor, what, gpmu_error_message());
-	return true;
-}
-
-static void append_item(char **list, const char *item)
-{
-	char *longer = *list ? xasprintf("%s,%s", *list, item) : xstrdup(item);
-
-	free(*list);
-	*list = longer;
-}
-
-/* strsep() at the commas that are not within pmu/terms/ or a {group}. */
-static char *next_event(char **list)
-{
-	bool terms = false, group = false;
-	char *item = *list, *at;
-
-	if (!item)
-		return NULL;
-	for (at = item; *at && (*at != ',' || terms || group); at++) {
-		terms ^= *at == '/';
-		group = *at == '{' || (group && *at != '}');
-	}
-	*list = *at ? at + 1 : NULL;
-	*at = '\0';
-	return item + strspn(item, " \t\r\n");
-}
-
-/* Leaves in @kept the rule's events that can be counted, or NULL. */
-static bool sift_events(struct work *work, const struct rule *rule, char **kept)
-{
-	struct monitor *monitor = work->monitor;
-	const size_t first = gpmu_events_count(monitor->events);
-	char *copy = xstrdup(rule->subject), *rest = copy;
-	bool ok = true, groupable = monitor->plan->group_lists;
-	size_t nr_kept = 0;
-	const char *item, *refusal;
-
-	while (ok && (item = next_event(&rest))) {
-		if (!*item)
-			continue;
-		if (gpmu_events_add(monitor->events, item, monitor->plan->event_flags) < 0) {
-			ok = leave_out(work, item);
-			continue;
-		}
-		refusal = find_refusal(monitor, monitor->events, first);
-		if (refusal) {
-			note_left_out(monitor, item, refusal);
-		} else {
-			groupable &= *item != '{' &&
-				     gpmu_events_get(monitor->events, first)->source !=
-					     GPMU_SOURCE_PMU;
-			append_item(kept, item);
-			nr_kept++;
-		}
-		gpmu_events_truncate(monitor->events, first);
-	}
-	free(copy);
-	if (groupable && nr_kept > 1) {
-		/* Weak, so that a group with more events than counters takes turns. */
-		copy = *kept;
-		*kept = xasprintf("{%s}:W", copy);
-		free(copy);
-	}
+	gpmu_metrics_free(own);
 	return ok;
 }
 
-static bool add_alarm(struct work *work, const struct rule *rule, const char *subject, size_t index)
+/* Writes the subjects that the library takes to @list, with commas between. */
+static bool list_metrics(struct monitor *monitor, FILE *list)
 {
-	struct monitor *monitor = work->monitor;
-	const char *name = *rule->threshold.name ? rule->threshold.name : subject;
+	const struct subjects *subjects = monitor->plan->subjects;
 
-	for (size_t i = 0; i < monitor->nr_alarms; i++)
-		if (!strcmp(monitor->alarms[i].subject, subject) &&
-		    !strcmp(monitor->alarms[i].name, name))
-			return give_up(
-				work, MONITOR_FAILED,
-				xasprintf(
-					"two thresholds on %s are called %s; give each its own name",
-					subject, name));
-	monitor->alarms = xgrow(monitor->alarms, monitor->nr_alarms, sizeof(*monitor->alarms));
-	monitor->alarms[monitor->nr_alarms++] =
-		(struct alarm){ .rule = rule, .subject = subject, .name = name, .index = index };
-	return true;
+	for (size_t i = 0; i < subjects->nr; i++) {
+		const struct subject *subject = &subjects->items[i];
+		struct gpmu_metrics *own = subject->is_metric ? metrics_of(monitor, subject) : NULL;
+
+		if (own)
+			fprintf(list, "%s%s", ftell(list) ? "," : "", subject->text);
+		else if (subject->is_metric && !skip(monitor, subject->text))
+			return false;
+		gpmu_metrics_free(own);
+	}
+	return !fflush(list) || fail_memory(monitor);
+}
+
+/* All in one call to the library, in which they share counters. */
+static bool add_metrics(struct monitor *monitor)
+{
+	const struct subjects *subjects = monitor->plan->subjects;
+	const struct gpmu_metric *metric;
+	char *text = NULL;
+	size_t size = 0;
+	FILE *list = open_memstream(&text, &size);
+	bool ok = list ? list_metrics(monitor, list) : fail_memory(monitor);
+
+	if (ok && size && gpmu_metrics_add(monitor->metrics, text, event_flags(monitor)) < 0)
+		ok = fail(monitor);
+	if (list)
+		fclose(list);
+	free(text);
+	for (size_t i = 0; ok && (metric = gpmu_metrics_get(monitor->metrics, i)); i++)
+		ok = !metric->refusal || may_skip(monitor, metric->refusal_kind, metric->refusal);
+	for (size_t i = 0; ok && i < subjects->nr; i++)
+		if (subjects->items[i].is_metric && subjects->items[i].threshold.option)
+			ok = add_metric_thresholds(monitor, &subjects->items[i]);
+	return ok;
+}
+
+bool monitor_prepare(struct monitor *monitor)
+{
+	const struct monitor_plan *plan = monitor->plan;
+	struct gpmu_machine *machine = gpmu_machine_open(plan->backend);
+
+	monitor->events = machine ? gpmu_events_new(machine) : NULL;
+	monitor->metrics = monitor->events ? gpmu_metrics_new(monitor->events) : NULL;
+	gpmu_machine_close(machine);
+	if (!monitor->metrics)
+		return fail(monitor);
+	machine = gpmu_events_machine(monitor->events);
+	monitor->info = *gpmu_machine_get_info(machine);
+	for (size_t i = 0; i < plan->nr_event_lists; i++)
+		if (gpmu_machine_load_events(machine, plan->event_lists[i]) < 0 &&
+		    !skip(monitor, "an event list"))
+			return false;
+	for (size_t i = 0; i < plan->subjects->nr; i++)
+		if (!plan->subjects->items[i].is_metric &&
+		    !add_events(monitor, &plan->subjects->items[i]))
+			return false;
+	monitor->nr_asked = gpmu_events_count(monitor->events);
+	monitor->reported = calloc(monitor->nr_asked + 1, sizeof(*monitor->reported));
+	return monitor->reported ? add_metrics(monitor) : fail_memory(monitor);
+}
+
+void monitor_unprepare(struct monitor *monitor)
+{
+	while (monitor->nr_thresholds)
+		free(monitor->thresholds[--monitor->nr_thresholds].refusal);
+	free(monitor->thresholds);
+	free(monitor->reported);
+	gpmu_metrics_free(monitor->metrics);
+	gpmu_events_free(monitor->events);
+	monitor->thresholds = NULL;
+	monitor->reported = NULL;
+	monitor->metrics = NULL;
+	monitor->events = NULL;
+}
+
+/* Takes the threshold off event @blamed, or if that is negative, off the last that has one. */
+static bool leave_out_threshold(struct monitor *monitor, int blamed)
+{
+	for (size_t i = monitor->nr_thresholds; i--;) {
+		struct monitor_threshold *threshold = &monitor->thresholds[i];
+
+		if (threshold->subject->is_metric || threshold->refusal ||
+		    (blamed >= 0 && threshold->index != (size_t)blamed))
+			continue;
+		threshold->refusal = strdup(gpmu_error_message());
+		return threshold->refusal &&
+		       !gpmu_events_set_threshold(monitor->events, threshold->index,
+						  GPMU_TRIGGER_NONE, 0, 0, 0, NULL);
+	}
+	return false;
+}
+
+bool monitor_leave_out_blamed(struct monitor *monitor)
+{
+	const enum gpmu_error kind = gpmu_error_kind();
+	const bool never = kind == GPMU_ERROR_UNSUPPORTED || kind == GPMU_ERROR_NO_ROOM ||
+			   kind == GPMU_ERROR_TIER;
+	const int blamed = gpmu_error_event();
+
+	if (monitor->plan->key_of &&
+	    (never || kind == GPMU_ERROR_BUSY || kind == GPMU_ERROR_NO_MODULE) &&
+	    leave_out_threshold(monitor, blamed))
+		return true;
+	return monitor->plan->skip_refused && never && blamed >= 0 &&
+	       !gpmu_events_get(monitor->events, blamed)->refusal &&
+	       !gpmu_events_refuse(monitor->events, blamed);
 }
 
 /* A name makes one series. Only one event that is split by PMU may have it more than once. */
@@ -203,185 +262,67 @@ static void report_event(struct monitor *monitor, size_t index)
 		const struct gpmu_event *other =
 			gpmu_events_get(monitor->events, monitor->reported[i]);
 
-		if (strcmp(other->name, event->name) ||
+		if (strcmp(other->name, event->name) != 0 ||
 		    (split && event->pmu && other->pmu && other->pmu_type != event->pmu_type))
 			continue;
 		if (other->config != event->config || other->source != event->source ||
 		    other->pmu_type != event->pmu_type ||
 		    (other->flags ^ event->flags) & (GPMU_EVENT_USER | GPMU_EVENT_KERNEL))
-			note(monitor,
-			     xasprintf("two events are called %s; only the first is reported",
-				       event->name));
+			monitor_warn(monitor,
+				     "two events are called %s; only the first is reported",
+				     event->name);
 		return;
 	}
-	monitor->reported =
-		xgrow(monitor->reported, monitor->nr_reported, sizeof(*monitor->reported));
 	monitor->reported[monitor->nr_reported++] = index;
 }
 
-static bool add_event_list(struct work *work, const struct rule *rule, const char *list)
+static void warn_refused(struct monitor *monitor, const char *name, enum gpmu_error kind,
+			 const char *reason)
 {
-	struct monitor *monitor = work->monitor;
-	const size_t first = gpmu_events_count(monitor->events);
-	char *problem = threshold_add_events(&rule->threshold, monitor->events, list,
-					     monitor->plan->event_flags);
+	monitor_warn(monitor, "leaving out %s: %s",
+		     kind == GPMU_ERROR_NO_PMU ? "every hardware event" : name, reason);
+}
 
-	if (problem) {
-		/* Not every such problem is the library's, so its last error may be an old one. */
-		const bool ours = strcmp(problem, gpmu_error_message()) != 0;
+/* Why a metric has no value: its own reason, or that of an input which only a set refused. */
+static const char *metric_refusal(const struct monitor *monitor, const struct gpmu_metric *metric)
+{
+	const char *reason = metric->refusal;
 
-		if (ours)
-			return give_up(work, MONITOR_FAILED, problem);
-		free(problem);
-		return leave_out(work, list);
+	for (size_t i = 0; !reason && i < metric->nr_events; i++)
+		reason = gpmu_events_get(monitor->events, metric->events[i])->refusal;
+	return reason;
+}
+
+void monitor_settle(struct monitor *monitor)
+{
+	const struct gpmu_metric *metric;
+	const char *text;
+
+	for (size_t i = 0; i < monitor->nr_asked; i++) {
+		const struct gpmu_event *event = gpmu_events_get(monitor->events, i);
+
+		if (event->refusal)
+			warn_refused(monitor, event->name, event->refusal_kind, event->refusal);
+		else if (monitor->plan->key_of)
+			report_event(monitor, i);
 	}
-	for (size_t i = first; i < gpmu_events_count(monitor->events); i++) {
-		report_event(monitor, i);
-		if (rule->threshold.trigger &&
-		    !add_alarm(work, rule, gpmu_events_get(monitor->events, i)->name, i))
-			return false;
+	for (size_t i = 0; (metric = gpmu_metrics_get(monitor->metrics, i)); i++)
+		if (metric_refusal(monitor, metric))
+			warn_refused(monitor, metric->name, metric->refusal_kind,
+				     metric_refusal(monitor, metric));
+	for (size_t i = 0; (text = gpmu_metrics_note(monitor->metrics, i)); i++)
+		monitor_warn(monitor, "%s", text);
+	for (size_t i = 0; i < monitor->nr_thresholds; i++) {
+		struct monitor_threshold *threshold = &monitor->thresholds[i];
+
+		text = threshold->subject->is_metric ?
+			       metric_refusal(monitor, gpmu_metrics_get(monitor->metrics,
+									threshold->index)) :
+			       gpmu_events_get(monitor->events, threshold->index)->refusal;
+		if (text && !threshold->refusal)
+			threshold->refusal = strdup(text);
+		else if (!text && threshold->refusal)
+			monitor_warn(monitor, "leaving out the threshold %s: %s", threshold->name,
+				     threshold->refusal);
 	}
-	return true;
-}
-
-static bool add_events(struct work *work, const struct rule *rule)
-{
-	char *kept = NULL;
-	bool ok;
-
-	if (!work->monitor->plan->lenient)
-		return add_event_list(work, rule, rule->subject);
-	ok = sift_events(work, rule, &kept) && (!kept || add_event_list(work, rule, kept));
-	free(kept);
-	return ok;
-}
-
-/*
- * The metrics that @text names, in a list of their own. NULL if the library refuses them, or if a
- * set has refused one of their inputs: then @refusal says why.
- */
-static struct gpmu_metrics *try_metrics(const struct monitor *monitor, const char *text,
-					const char **refusal)
-{
-	struct gpmu_events *events = gpmu_events_new(monitor->machine);
-	struct gpmu_metrics *metrics = events ? gpmu_metrics_new(events) : NULL;
-	const bool taken = metrics &&
-			   gpmu_metrics_add(metrics, text, monitor->plan->event_flags) >= 0;
-
-	*refusal = taken ? find_refusal(monitor, events, 0) : NULL;
-	if (!taken || *refusal) {
-		gpmu_metrics_free(metrics);
-		metrics = NULL;
-	}
-	gpmu_events_free(events);
-	return metrics;
-}
-
-static bool add_metric_alarms(struct work *work, const struct rule *rule)
-{
-	const struct gpmu_metrics *all = work->monitor->metrics;
-	const char *refusal;
-	struct gpmu_metrics *own = try_metrics(work->monitor, rule->subject, &refusal);
-	bool ok = true;
-
-	for (size_t i = 0; ok && own && i < gpmu_metrics_count(own); i++) {
-		const int index = gpmu_metrics_find(all, gpmu_metrics_get(own, i)->name);
-
-		if (index >= 0)
-			ok = add_alarm(work, rule, gpmu_metrics_get(all, index)->name, index);
-	}
-	gpmu_metrics_free(own);
-	return ok;
-}
-
-/* All in one call to the library, in which they share counters. */
-static bool add_metrics(struct work *work)
-{
-	struct monitor *monitor = work->monitor;
-	const struct rules *rules = monitor->plan->rules;
-	const char *remark;
-	char *kept = NULL;
-	bool ok = true;
-
-	for (size_t i = 0; ok && i < rules->nr; i++) {
-		const struct rule *rule = &rules->items[i];
-		struct gpmu_metrics *own;
-		const char *refusal;
-
-		if (!rule->is_metric)
-			continue;
-		own = try_metrics(monitor, rule->subject, &refusal);
-		if (own)
-			append_item(&kept, rule->subject);
-		else if (refusal)
-			note_left_out(monitor, rule->subject, refusal);
-		else
-			ok = leave_out(work, rule->subject);
-		gpmu_metrics_free(own);
-	}
-	if (ok && kept && gpmu_metrics_add(monitor->metrics, kept, monitor->plan->event_flags) < 0)
-		ok = fail(work);
-	free(kept);
-
-	for (size_t i = 0; ok && (remark = gpmu_metrics_note(monitor->metrics, i)); i++)
-		note(monitor, xstrdup(remark));
-	for (size_t i = 0; ok && i < rules->nr; i++)
-		if (rules->items[i].is_metric && rules->items[i].nr_settings)
-			ok = add_metric_alarms(work, &rules->items[i]);
-	return ok;
-}
-
-static bool prepare(struct work *work, enum gpmu_backend backend)
-{
-	struct monitor *monitor = work->monitor;
-	const struct monitor_plan *plan = monitor->plan;
-
-	monitor->machine = gpmu_machine_open(backend);
-	if (!monitor->machine)
-		return fail(work);
-	monitor->info = *gpmu_machine_get_info(monitor->machine);
-	for (size_t i = 0; i < plan->nr_event_lists; i++)
-		if (gpmu_machine_load_events(monitor->machine, plan->event_lists[i]) < 0 &&
-		    !leave_out(work, "an event list"))
-			return false;
-
-	monitor->events = gpmu_events_new(monitor->machine);
-	monitor->metrics = monitor->events ? gpmu_metrics_new(monitor->events) : NULL;
-	if (!monitor->metrics)
-		return fail(work);
-	for (size_t i = 0; i < plan->rules->nr; i++)
-		if (!plan->rules->items[i].is_metric && !add_events(work, &plan->rules->items[i]))
-			return false;
-	return add_metrics(work);
-}
-
-enum monitor_state monitor_prepare(struct monitor *monitor, enum gpmu_backend backend,
-				   char **problem)
-{
-	struct work work = { .monitor = monitor };
-
-	if (prepare(&work, backend))
-		return gpmu_events_count(monitor->events) ? MONITOR_COUNTING : MONITOR_EMPTY;
-	monitor_unprepare(monitor);
-	*problem = work.problem;
-	return work.state;
-}
-
-void monitor_unprepare(struct monitor *monitor)
-{
-	while (monitor->nr_notes)
-		free(monitor->notes[--monitor->nr_notes]);
-	free(monitor->notes);
-	free(monitor->alarms);
-	free(monitor->reported);
-	gpmu_metrics_free(monitor->metrics);
-	gpmu_events_free(monitor->events);
-	gpmu_machine_close(monitor->machine);
-	monitor->nr_alarms = monitor->nr_reported = 0;
-	monitor->notes = NULL;
-	monitor->alarms = NULL;
-	monitor->reported = NULL;
-	monitor->metrics = NULL;
-	monitor->events = NULL;
-	monitor->machine = NULL;
 }

@@ -1,253 +1,321 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A monitor's set: getting one, and reading it into tallies. */
+/* A monitor's set: getting one, and reading it into totals and thresholds. */
+#include <math.h>
+#include <search.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "message.h"
 #include "monitor.h"
-#include "text.h"
 
-PRINTF_LIKE(3, 4)
-static void say(const struct monitor *monitor, enum monitor_level level, const char *format, ...)
+static int compare_texts(const void *a, const void *b)
 {
-	char text[sizeof(monitor->problem) + 64], safe[sizeof(text)];
+	return strcmp(a, b);
+}
+
+void monitor_warn(struct monitor *monitor, const char *format, ...)
+{
+	char text[sizeof(monitor->problem)], *copy;
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	monitor->plan->say(level, text_escape(safe, sizeof(safe), text));
-}
-
-/* Says why there are no counts, unless that is what it said last. */
-static void complain(struct monitor *monitor, enum monitor_state state, const char *problem)
-{
-	monitor->state = state == MONITOR_WAITING && !monitor->plan->patient ? MONITOR_FAILED :
-									       state;
-	if (!strncmp(monitor->problem, problem, sizeof(monitor->problem) - 1))
+	if (tfind(text, &monitor->logged, compare_texts))
 		return;
-	snprintf(monitor->problem, sizeof(monitor->problem), "%s", problem);
-	if (monitor->state == MONITOR_FAILED)
-		say(monitor, MONITOR_ERROR, "%s", problem);
-	else
-		say(monitor, MONITOR_WARNING, "waiting to count: %s", problem);
+	monitor->plan->log(LOG_WARNING, text);
+	copy = strdup(text);
+	if (copy && !tsearch(copy, &monitor->logged, compare_texts))
+		free(copy);
 }
 
-static void close_set(struct monitor *monitor)
+bool monitor_may_pass(const struct monitor *monitor, enum gpmu_error kind)
 {
-	gpmu_snapshot_free(monitor->last);
-	gpmu_set_free(monitor->set);
-	monitor->last = NULL;
-	monitor->set = NULL;
-}
-
-/* On failure the library's error says why. */
-static bool open_set(struct monitor *monitor)
-{
-	const struct monitor_plan *plan = monitor->plan;
-
-	monitor->set = gpmu_set_new(monitor->events, plan->set_flags);
-	if (!monitor->set || plan->add_targets(plan->data, monitor->set) < 0 ||
-	    gpmu_set_start(monitor->set)) {
-		close_set(monitor);
+	switch (kind) {
+	case GPMU_ERROR_NO_MODULE:
+	case GPMU_ERROR_BUSY:
+		return true;
+	case GPMU_ERROR_NO_PMU:
+		/* Unless there is no PMU at all, the host may have had no counter to spare. */
+		return monitor->info.source != GPMU_TIER_SOURCE_NO_PMU;
+	case GPMU_ERROR_PERMISSION:
+		/* udev gives the device its group a moment after the module that we waited for. */
+		return *monitor->problem;
+	default:
 		return false;
 	}
-	monitor->info.backend = gpmu_set_backend(monitor->set);
-	return true;
+}
+
+bool monitor_give_up(struct monitor *monitor, enum gpmu_error kind, const char *problem)
+{
+	/* A read that fails may work the next time. */
+	const bool waits = monitor->plan->waits &&
+			   (monitor->sampler.set || monitor_may_pass(monitor, kind));
+	char text[sizeof(monitor->problem)];
+
+	snprintf(text, sizeof(text), "%s%s", waits ? "waiting to count: " : "", problem);
+	monitor->state = waits ? MONITOR_WAITING : MONITOR_FAILED;
+	if (strcmp(text, monitor->problem) != 0)
+		monitor->plan->log(waits ? LOG_WARNING : LOG_ERR, text);
+	memcpy(monitor->problem, text, sizeof(text));
+	return false;
 }
 
 static void announce(struct monitor *monitor)
 {
+	const struct gpmu_set *set = monitor->sampler.set;
+
 	monitor->state = MONITOR_COUNTING;
+	monitor->info.backend = gpmu_set_backend(set);
 	*monitor->problem = '\0';
-	say(monitor, MONITOR_INFO, "counting with %s",
-	    monitor->info.backend == GPMU_BACKEND_GPMU ? "the gpmu module" : "perf_event");
-	if (gpmu_set_note(monitor->set))
-		say(monitor, MONITOR_INFO, "%s", gpmu_set_note(monitor->set));
+	monitor->plan->log(LOG_INFO, monitor->info.backend == GPMU_BACKEND_GPMU ?
+					     "counting with the gpmu module" :
+					     "counting with perf_event");
+	if (gpmu_set_note(set))
+		monitor->plan->log(LOG_NOTICE, gpmu_set_note(set));
 }
 
-static void start_set(struct monitor *monitor)
+static bool has_something_to_count(const struct monitor *monitor)
 {
-	if (monitor->set || open_set(monitor))
-		announce(monitor);
-	else if (monitor->whole || !monitor_add_refusal(monitor))
-		complain(monitor,
-			 monitor->whole || monitor_may_pass(monitor) ? MONITOR_WAITING :
-								       MONITOR_FAILED,
-			 gpmu_error_message());
+	for (size_t i = 0; i < gpmu_events_count(monitor->events); i++)
+		if (!gpmu_events_get(monitor->events, i)->refusal)
+			return true;
+	return false;
 }
 
-static void try_first_set(struct monitor *monitor)
+/* Some events and thresholds are refused only by a set or its targets, and then one at a time. */
+static bool open_set(struct monitor *monitor)
 {
-	char *problem = NULL;
-	const enum monitor_state state = monitor_prepare(monitor, monitor->plan->backend, &problem);
+	const struct monitor_plan *plan = monitor->plan;
 
-	if (problem) {
-		complain(monitor, state, problem);
-		free(problem);
-		return;
-	}
-	if (state == MONITOR_COUNTING) {
-		start_set(monitor);
-		if (!monitor->set) {
-			/* What can be counted may change, as when a module comes with a tier. */
-			monitor_unprepare(monitor);
-			return;
+	while (has_something_to_count(monitor)) {
+		struct gpmu_set *set = gpmu_set_new(monitor->events, plan->set_flags);
+
+		if (set && plan->add_targets(set, plan->data) >= 0 && !gpmu_set_start(set)) {
+			monitor->sampler.set = set;
+			announce(monitor);
+			return true;
 		}
+		gpmu_set_free(set);
+		if (!monitor_leave_out_blamed(monitor))
+			return monitor_give_up(monitor, gpmu_error_kind(), gpmu_error_message());
 	}
-	for (size_t i = 0; i < monitor->nr_notes; i++)
-		say(monitor, MONITOR_WARNING, "%s", monitor->notes[i]);
-	if (state == MONITOR_EMPTY) {
-		monitor->state = MONITOR_EMPTY;
-		say(monitor, MONITOR_WARNING, "there is nothing to count");
-		return;
-	}
-	monitor->whole =
-		tally_new(gpmu_events_count(monitor->events), gpmu_metrics_count(monitor->metrics));
+	monitor->state = MONITOR_EMPTY;
+	return true;
 }
 
-/* Some events are refused only by a set or its targets, and then one at a time. */
-static void start_first_set(struct monitor *monitor)
+static void try_to_count(struct monitor *monitor)
 {
-	size_t nr_refusals;
-
-	do {
-		nr_refusals = monitor->nr_refusals;
-		try_first_set(monitor);
-	} while (monitor->nr_refusals > nr_refusals);
-	monitor_forget_refusals(monitor);
+	if (monitor_prepare(monitor) && open_set(monitor))
+		monitor_settle(monitor);
+	else /* What can be counted may change, as when a module comes with a tier. */
+		monitor_unprepare(monitor);
+	if (monitor->state == MONITOR_EMPTY)
+		monitor_warn(monitor, "there is nothing to count");
 }
 
 void monitor_start(struct monitor *monitor, const struct monitor_plan *plan)
 {
-	*monitor = (struct monitor){ .plan = plan };
-	start_first_set(monitor);
-}
-
-/* Moves on through the earlier snapshot to the reading's row. Both are in the same order. */
-static void find_old_row(struct reading *reading, const struct gpmu_snapshot *last)
-{
-	const struct gpmu_row *row = gpmu_snapshot_row(reading->now, reading->row), *old = NULL;
-
-	while (last && (old = gpmu_snapshot_row(last, reading->old_row)) &&
-	       (old->target != row->target ? old->target < row->target :
-					     old->place.cpu < row->place.cpu))
-		reading->old_row++;
-	reading->before =
-		old && old->target == row->target && old->place.cpu == row->place.cpu ? last : NULL;
-}
-
-static void distribute(struct monitor *monitor, const struct gpmu_snapshot *now,
-		       const struct gpmu_snapshot *step)
-{
-	struct reading reading = { .events = monitor->events, .now = now, .step = step };
-	const struct monitor_plan *plan = monitor->plan;
-	const uint64_t span_ns = gpmu_snapshot_elapsed_ns(step);
-	struct tally *open = NULL;
-
-	for (; reading.row < gpmu_snapshot_nr_rows(now); reading.row++) {
-		struct tally **slot =
-			plan->tally_of(plan->data, gpmu_snapshot_row(now, reading.row));
-
-		find_old_row(&reading, monitor->last);
-		tally_add(monitor->whole, &reading);
-		if (!slot)
-			continue;
-		if (!*slot)
-			*slot = tally_new(monitor->whole->nr_events,
-					  gpmu_metrics_count(monitor->metrics));
-		if (!(*slot)->open) {
-			(*slot)->next = open;
-			open = *slot;
-		}
-		tally_add(*slot, &reading);
-	}
-	for (; open; open = open->next)
-		tally_close(open, span_ns);
-	tally_close(monitor->whole, span_ns);
-}
-
-const struct monitor_doubt monitor_doubts[MONITOR_NR_DOUBTS] = {
-	{ GPMU_COUNT_DISTURBED,
-	  "something else wrote or took its counter, and that span was not counted" },
-	{ GPMU_COUNT_UNVERIFIED,
-	  "only the module's tier= parameter allows it, so it may read as zero" },
-	{ GPMU_COUNT_MISSED, "a task was not followed, so its count is too low" },
-};
-
-static void count_doubts(struct monitor *monitor)
-{
-	const struct tally *whole = monitor->whole;
-
-	for (size_t d = 0; d < MONITOR_NR_DOUBTS; d++) {
-		size_t i = 0;
-
-		while (i < whole->nr_events &&
-		       !(whole->totals[i].step.flags & monitor_doubts[d].flag))
-			i++;
-		if (i < whole->nr_events && !monitor->doubted[d]++)
-			say(monitor, MONITOR_WARNING, "%s: %s",
-			    gpmu_events_get(monitor->events, i)->name, monitor_doubts[d].text);
-	}
-}
-
-bool monitor_collect(struct monitor *monitor)
-{
-	struct gpmu_snapshot *now, *step;
-
-	if (monitor->state == MONITOR_WAITING && !monitor->set) {
-		if (monitor->whole)
-			start_set(monitor);
-		else
-			start_first_set(monitor);
-	}
-	if (!monitor->set)
-		return false;
-
-	now = gpmu_set_read(monitor->set);
-	step = now ? gpmu_snapshot_diff(monitor->last, now) : NULL;
-	if (!step) {
-		complain(monitor, MONITOR_WAITING, gpmu_error_message());
-		gpmu_snapshot_free(now);
-		return false;
-	}
-	if (monitor->state != MONITOR_COUNTING)
-		announce(monitor);
-	distribute(monitor, now, step);
-	count_doubts(monitor);
-	gpmu_snapshot_free(step);
-	gpmu_snapshot_free(monitor->last);
-	monitor->last = now;
-	return true;
-}
-
-void monitor_judge(struct monitor *monitor)
-{
-	const uint64_t span_ns = tally_update_metrics(monitor->whole, monitor->metrics);
-
-	for (size_t i = 0; i < monitor->nr_alarms; i++) {
-		struct alarm *alarm = &monitor->alarms[i];
-
-		if (!alarm->rule->is_metric)
-			continue;
-		alarm->changed = bound_judge(&alarm->rule->bound, &alarm->state,
-					     monitor->whole->metrics[alarm->index], span_ns);
-		alarm->raises += alarm->changed && alarm->state.raised;
-	}
-}
-
-uint64_t monitor_alerts(const struct monitor *monitor, const struct alarm *alarm)
-{
-	return alarm->rule->is_metric ? alarm->raises :
-					monitor->whole->totals[alarm->index].sum.crossings;
+	*monitor = (struct monitor){
+		.plan = plan,
+		.unevaluated = gpmu_totals_new(),
+		.totals = gpmu_totals_new(),
+		.window = gpmu_totals_new(),
+		.closed = gpmu_totals_new(),
+	};
+	if (monitor->unevaluated && monitor->totals && monitor->window && monitor->closed)
+		try_to_count(monitor);
+	else
+		monitor_give_up(monitor, gpmu_error_kind(), gpmu_error_message());
 }
 
 void monitor_stop(struct monitor *monitor)
 {
-	close_set(monitor);
-	tally_free(monitor->whole);
-	monitor->whole = NULL;
+	sampler_close(&monitor->sampler);
 	monitor_unprepare(monitor);
+	gpmu_snapshot_free(monitor->sum);
+	gpmu_totals_free(monitor->unevaluated);
+	gpmu_totals_free(monitor->totals);
+	gpmu_totals_free(monitor->window);
+	gpmu_totals_free(monitor->closed);
+	tdestroy(monitor->logged, free);
+}
+
+static void flag_threshold(struct monitor_threshold *threshold, uint32_t flags)
+{
+	threshold->flags = flags;
+	threshold->window_flags |= flags;
+	threshold->verdict.recent |= flags;
+	/* A cgroup that has come back is no longer gone. */
+	threshold->verdict.ever = (threshold->verdict.ever & ~GPMU_COUNT_GONE) | flags;
+}
+
+static void add_crossings(const struct monitor *monitor, struct monitor_threshold *threshold)
+{
+	const uint32_t estimates = GPMU_COUNT_SCALED | GPMU_COUNT_NOT_COUNTED;
+	const uint32_t flags = gpmu_snapshot_get_flags(monitor->sum, 0, threshold->index);
+	const struct gpmu_snapshot *step = monitor->sampler.step;
+	const struct gpmu_value *value;
+	bool gap = false;
+
+	for (size_t row = 0; (value = gpmu_snapshot_value(step, row, threshold->index)); row++) {
+		threshold->alerts += value->crossings;
+		threshold->count += value->raw;
+		if (value->running_ns < value->enabled_ns) {
+			threshold->uncounted_ns += value->enabled_ns - value->running_ns;
+			gap = true;
+		}
+	}
+	/* A threshold sees no estimate, so a gap leaves it short. */
+	flag_threshold(threshold, (flags & ~estimates) | (gap ? GPMU_COUNT_PARTIAL : 0));
+}
+
+/* Counts the collection once for each doubt in it, and explains the first of each. */
+static void count_doubts(struct monitor *monitor)
+{
+	uint32_t seen = 0;
+
+	for (size_t i = 0; i < gpmu_events_count(monitor->events); i++) {
+		const uint32_t flags = gpmu_snapshot_get_flags(monitor->sum, 0, i);
+
+		for (int bit = 0; flags >> bit; bit++)
+			if (flags & GPMU_COUNT_DOUBTFUL & ~seen & 1U << bit &&
+			    !monitor->flagged[bit]++)
+				monitor_warn(monitor, "%s %s",
+					     gpmu_events_get(monitor->events, i)->name,
+					     gpmu_count_flag_text(1U << bit));
+		seen |= flags;
+	}
+}
+
+static bool add_to_series(struct monitor *monitor)
+{
+	const struct monitor_plan *plan = monitor->plan;
+	struct gpmu_snapshot *step =
+		gpmu_snapshot_group(monitor->sampler.step, plan->key_of, plan->data);
+	const bool added = step && !gpmu_totals_add(monitor->totals, step) &&
+			   !gpmu_totals_add(monitor->window, step);
+
+	gpmu_snapshot_free(step);
+	count_doubts(monitor);
+	return added;
+}
+
+bool monitor_collect(struct monitor *monitor)
+{
+	if (monitor->state == MONITOR_WAITING && !monitor->sampler.set)
+		try_to_count(monitor);
+	if (!monitor->sampler.set || monitor->state == MONITOR_FAILED)
+		return false;
+	if (!sampler_read(&monitor->sampler))
+		return monitor_give_up(monitor, gpmu_error_kind(), gpmu_error_message());
+
+	gpmu_snapshot_free(monitor->sum);
+	monitor->sum = gpmu_snapshot_aggregate(monitor->sampler.step, GPMU_BY_ALL);
+	if (!monitor->sum || gpmu_totals_add(monitor->unevaluated, monitor->sum) ||
+	    (monitor->plan->key_of && !add_to_series(monitor))) {
+		/* Memory ran out and a step is lost, so the totals could only be wrong from now on. */
+		monitor->state = MONITOR_FAILED;
+		monitor->plan->log(LOG_ERR, gpmu_error_message());
+		return false;
+	}
+	for (size_t i = 0; i < monitor->nr_thresholds; i++)
+		if (!monitor->thresholds[i].subject->is_metric && !monitor->thresholds[i].refusal)
+			add_crossings(monitor, &monitor->thresholds[i]);
+	if (monitor->state != MONITOR_COUNTING)
+		announce(monitor);
+	return true;
+}
+
+void monitor_evaluate(struct monitor *monitor)
+{
+	const struct gpmu_snapshot *sample = gpmu_totals_get_snapshot(monitor->unevaluated);
+	const uint64_t interval_ns = monitor->plan->interval_ns;
+	uint64_t span_ns = sample ? gpmu_snapshot_elapsed_ns(sample) : 0;
+
+	/* Whole intervals, so that --for counts samples and not their jitter. */
+	if (span_ns > interval_ns - interval_ns / 8)
+		span_ns = (span_ns + interval_ns / 8) / interval_ns * interval_ns;
+	for (size_t i = 0; sample && i < monitor->nr_thresholds; i++) {
+		struct monitor_threshold *threshold = &monitor->thresholds[i];
+		uint32_t flags;
+
+		if (!threshold->subject->is_metric || threshold->refusal)
+			continue;
+		threshold->value =
+			gpmu_metrics_value(monitor->metrics, threshold->index, sample, 0, &flags);
+		threshold->changed = threshold_evaluate(&threshold->subject->threshold,
+							&threshold->state, threshold->value,
+							span_ns);
+		threshold->alerts += threshold->changed && threshold->state.raised;
+		/* While no cgroup is selected there is nothing to count, and nothing amiss. */
+		flag_threshold(threshold, gpmu_snapshot_nr_rows(monitor->sampler.step) ? flags : 0);
+	}
+	gpmu_totals_clear(monitor->unevaluated);
+}
+
+bool monitor_close_window(struct monitor *monitor, uint64_t min_ns)
+{
+	const struct gpmu_snapshot *window = gpmu_totals_get_snapshot(monitor->window);
+	struct gpmu_totals *oldest = monitor->closed;
+
+	if (!window || gpmu_snapshot_elapsed_ns(window) < min_ns)
+		return false;
+	monitor->closed = monitor->window;
+	monitor->window = oldest;
+	gpmu_totals_clear(oldest);
+	for (size_t i = 0; i < monitor->nr_thresholds; i++) {
+		struct monitor_threshold *threshold = &monitor->thresholds[i];
+
+		threshold->verdict.recent = threshold->window_flags | threshold->flags;
+		threshold->window_flags = 0;
+	}
+	return true;
+}
+
+/* Where a row of the totals is in a window, or a negative number. */
+static int row_in(const struct gpmu_snapshot *window, const struct monitor *monitor, size_t row)
+{
+	const struct gpmu_snapshot *totals = gpmu_totals_get_snapshot(monitor->totals);
+
+	return window ? gpmu_snapshot_find_key(window, gpmu_snapshot_row(totals, row)->key) : -1;
+}
+
+static uint32_t flags_in(const struct gpmu_totals *totals, const struct monitor *monitor,
+			 size_t row, size_t event)
+{
+	const struct gpmu_snapshot *window = gpmu_totals_get_snapshot(totals);
+	const int found = row_in(window, monitor, row);
+
+	return found < 0 ? 0 : gpmu_snapshot_get_flags(window, found, event);
+}
+
+struct verdict monitor_verdict(const struct monitor *monitor, size_t row, size_t event)
+{
+	const struct gpmu_snapshot *totals = gpmu_totals_get_snapshot(monitor->totals);
+	struct verdict verdict = {
+		.ever = gpmu_snapshot_get_flags(totals, row, event) & GPMU_COUNT_DOUBTFUL,
+	};
+
+	if (!verdict.ever)
+		return verdict;
+	verdict.recent = flags_in(monitor->closed, monitor, row, event) |
+			 flags_in(monitor->window, monitor, row, event);
+	/* A window in which nothing was counted is a gap in the total. */
+	if (verdict.recent & GPMU_COUNT_NOT_COUNTED)
+		verdict.recent |= GPMU_COUNT_PARTIAL;
+	return verdict;
+}
+
+double monitor_metric(const struct monitor *monitor, size_t row, size_t metric, uint32_t *flags)
+{
+	const struct gpmu_snapshot *window = gpmu_totals_get_snapshot(monitor->closed);
+	const int found = row_in(window, monitor, row);
+	double value = NAN;
+
+	*flags = 0;
+	if (found >= 0)
+		value = gpmu_metrics_value(monitor->metrics, metric, window, found, flags);
+	*flags &= GPMU_COUNT_DOUBTFUL | GPMU_COUNT_SCALED;
+	return value;
 }

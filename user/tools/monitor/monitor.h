@@ -1,18 +1,64 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Counting for ever, as the exporter and the collectd plugin do. A monitor waits for a module or
- * for counters that are not there yet.
+ * Counting for as long as it is wanted, as gpmu-watch, the exporter and the collectd plugin do: a
+ * set, its running totals and its thresholds. Nothing here exits.
  */
 #ifndef GPMU_TOOLS_MONITOR_H
 #define GPMU_TOOLS_MONITOR_H
 
-#include "rule.h"
-#include "tally.h"
+#include <syslog.h>
 
-enum monitor_level {
-	MONITOR_INFO,
-	MONITOR_WARNING,
-	MONITOR_ERROR,
+#include "message.h"
+#include "sampler.h"
+#include "threshold.h"
+
+/* What the owner wants. It must outlive the monitor. */
+struct monitor_plan {
+	enum gpmu_backend backend;
+	const char *const *event_lists;
+	size_t nr_event_lists;
+	const struct subjects *subjects; /* resolved */
+	uint32_t event_flags, set_flags;
+	uint64_t interval_ns; /* between calls of monitor_evaluate() */
+	bool skip_refused; /* log and leave out what is unknown or refused */
+	bool like_intel_pmu; /* a subject's events are one group */
+	bool waits; /* for a module or for counters that are not there yet, rather than fail */
+
+	void *data;
+	void (*log)(int priority, const char *text); /* LOG_ERR to LOG_INFO */
+	/* Gives a new set its targets. Negative if the library failed. */
+	int (*add_targets)(struct gpmu_set *set, void *data);
+	/*
+	 * Says which rows make one series. Without it the monitor is only there for its thresholds:
+	 * it keeps no totals, and fails if it cannot have one of them.
+	 */
+	gpmu_key_function *key_of;
+};
+
+/* The GPMU_COUNT_* flags of a series or a threshold. */
+struct verdict {
+	uint32_t ever;
+	uint32_t recent; /* in the last window that was closed, or since */
+};
+
+/* A threshold on one event or one metric. */
+struct monitor_threshold {
+	const struct subject *subject;
+	size_t index; /* among the events or the metrics */
+	const char *watched; /* the name of that event or metric */
+	const char *name; /* the threshold's own, or else the same */
+	char *refusal; /* why it is not in force, or NULL */
+	uint64_t alerts; /* an event's crossings; how often a metric's alert was raised */
+	uint32_t flags; /* of the last collection, or of a metric's last value */
+	uint32_t window_flags;
+	struct verdict verdict;
+
+	/* On an event. Summed over every target, nested or not, since each has its own alerts. */
+	uint64_t count, uncounted_ns;
+	/* On a metric, from the last monitor_evaluate(). */
+	struct threshold_state state;
+	double value;
+	bool changed;
 };
 
 enum monitor_state {
@@ -22,105 +68,66 @@ enum monitor_state {
 	MONITOR_FAILED, /* for good */
 };
 
-/* What the owner wants. It must outlive the monitor. */
-struct monitor_plan {
-	enum gpmu_backend backend;
-	const char *const *event_lists;
-	size_t nr_event_lists;
-	const struct rules *rules; /* resolved */
-	uint32_t event_flags, set_flags;
-	bool lenient; /* leave out, with a warning, what is unknown or refused */
-	bool group_lists; /* with @lenient: the events of one rule are scheduled together */
-	bool patient; /* wait rather than fail */
-
-	void *data;
-	void (*say)(enum monitor_level level, const char *text);
-	/* Gives a new set its targets. Negative if the library failed. */
-	int (*add_targets)(void *data, struct gpmu_set *set);
-	/* Where the owner keeps a row's tally, which the monitor makes at need; NULL for none. */
-	struct tally **(*tally_of)(void *data, const struct gpmu_row *row);
-};
-
-/* A threshold on one event or one metric. */
-struct alarm {
-	const struct rule *rule;
-	const char *subject, *name;
-	size_t index; /* among the events or the metrics */
-	/* The rest is for a metric. */
-	struct bound_state state;
-	uint64_t raises;
-	bool changed; /* by the last monitor_judge() */
-};
-
-/* An event that the library took, and a set then refused. */
-struct refusal {
-	char *name, *reason;
-};
-
-#define MONITOR_NR_DOUBTS 3
-
-/* The flags that make a count wrong, rather than an estimate. */
-extern const struct monitor_doubt {
-	uint32_t flag;
-	const char *text;
-} monitor_doubts[MONITOR_NR_DOUBTS];
-
 struct monitor {
 	const struct monitor_plan *plan;
 	enum monitor_state state;
 	struct gpmu_machine_info info; /* .platform is NULL while even that is unknown */
+	char problem[1024]; /* why it last could not count */
+	void *logged; /* a tsearch() tree of the warnings so far */
 
-	/* These stay as they are once @whole exists. */
-	struct gpmu_machine *machine;
+	/* These stay as they are once there is a set. */
 	struct gpmu_events *events;
 	struct gpmu_metrics *metrics;
-	size_t *reported; /* the events that were asked for, each name once */
+	size_t nr_asked; /* the first events; the rest are the metrics' inputs */
+	size_t *reported; /* those of them that are counted, each name once */
 	size_t nr_reported;
-	struct alarm *alarms;
-	size_t nr_alarms;
-	char **notes; /* on what was left out */
-	size_t nr_notes;
-	struct tally *whole; /* of every row there has been */
+	struct monitor_threshold *thresholds;
+	size_t nr_thresholds;
 
-	struct refusal *refusals; /* only while it looks for its first set */
-	size_t nr_refusals;
-
-	struct gpmu_set *set;
-	struct gpmu_snapshot *last;
-	uint64_t doubted[MONITOR_NR_DOUBTS]; /* collections that had each */
-	char problem[1024]; /* the last that was reported */
+	struct sampler sampler;
+	struct gpmu_snapshot *sum; /* the last step, as one row */
+	struct gpmu_totals *unevaluated; /* such sums, since monitor_evaluate() */
+	/* By key: since the start, in the open window, and in the window before that. */
+	struct gpmu_totals *totals, *window, *closed;
+	uint64_t flagged[32]; /* for each bit of GPMU_COUNT_DOUBTFUL, the collections that had it */
 };
 
 /* Makes the first attempt to count. */
 void monitor_start(struct monitor *monitor, const struct monitor_plan *plan);
-
-/* Brings the tallies up to date with one read. False if they are not, and must not be reported. */
-bool monitor_collect(struct monitor *monitor);
-
-/* Judges the thresholds on metrics by what was collected since the last call. */
-void monitor_judge(struct monitor *monitor);
-
-/* How often it has gone off. */
-uint64_t monitor_alerts(const struct monitor *monitor, const struct alarm *alarm);
-
-/* Frees all but the owner's tallies. */
 void monitor_stop(struct monitor *monitor);
 
-/* Between monitor.c and monitor-events.c. */
+/* Brings the totals up to date with one read. False if they are not, and must not be reported. */
+bool monitor_collect(struct monitor *monitor);
 
-/*
- * From the plan to the events, metrics and alarms, or to nothing. Returns the state that this
- * allows, and unless that is MONITOR_COUNTING or MONITOR_EMPTY, a @problem to free().
- */
-enum monitor_state monitor_prepare(struct monitor *monitor, enum gpmu_backend backend,
-				   char **problem);
+/* Evaluates the thresholds on metrics over what was collected since the last call. */
+void monitor_evaluate(struct monitor *monitor);
+
+/* Ends the window that the series' metrics cover, and returns true, if it has lasted @min_ns. */
+bool monitor_close_window(struct monitor *monitor, uint64_t min_ns);
+
+/* These take a row of @totals. The metric is over the closed window, or NAN. */
+struct verdict monitor_verdict(const struct monitor *monitor, size_t row, size_t event);
+double monitor_metric(const struct monitor *monitor, size_t row, size_t metric, uint32_t *flags);
+
+/* Between monitor.c and events.c. */
+
+/* Makes the events, metrics and thresholds of the plan, or returns monitor_give_up(). */
+bool monitor_prepare(struct monitor *monitor);
 void monitor_unprepare(struct monitor *monitor);
 
-/* After a set has failed: whether it blames an event that monitor_prepare() will now leave out. */
-bool monitor_add_refusal(struct monitor *monitor);
-void monitor_forget_refusals(struct monitor *monitor);
+/* After a set has failed: gives up one event or threshold for the next, if the plan allows. */
+bool monitor_leave_out_blamed(struct monitor *monitor);
 
-/* Whether the library's last failure may go away by itself. */
-bool monitor_may_pass(const struct monitor *monitor);
+/* Once there is a set: logs what was left out, and fills in @reported. */
+void monitor_settle(struct monitor *monitor);
+
+/* Whether a failure of this kind may go away by itself. */
+bool monitor_may_pass(const struct monitor *monitor, enum gpmu_error kind);
+
+/* Sets the state and logs the @problem, unless it is the last one again. Returns false. */
+bool monitor_give_up(struct monitor *monitor, enum gpmu_error kind, const char *problem);
+
+/* Logs a warning, unless it has before. */
+void monitor_warn(struct monitor *monitor, const char *format, ...) PRINTF_LIKE(2, 3);
 
 #endif

@@ -10,7 +10,7 @@
 #include <linux/slab.h>
 
 #include "netlink.h"
-#include "watch.h"
+#include "threshold.h"
 
 #define RING_SIZE 256 /* a quarter of a second of one counter at the default rate */
 
@@ -60,10 +60,10 @@ void gpmu_alert_describe(struct gpmu_alert_task *about, const struct gpmu_tally 
 	rcu_read_unlock();
 }
 
-static u64 address(const struct gpmu_watch *watch, struct pt_regs *regs)
+static u64 address(const struct gpmu_threshold *watch, struct pt_regs *regs)
 {
 	const struct task_struct *task = task_of(watch->tally);
-	u32 flags = gpmu_watch_spec(watch)->flags;
+	u32 flags = gpmu_threshold_spec(watch)->flags;
 
 	if (regs && user_mode(regs))
 		return instruction_pointer(regs);
@@ -78,7 +78,7 @@ static u64 address(const struct gpmu_watch *watch, struct pt_regs *regs)
 	return 0;
 }
 
-void gpmu_alert_record(const struct gpmu_watch *watch, u64 count, u64 crossings, u64 now,
+void gpmu_alert_record(const struct gpmu_threshold *watch, u64 count, u64 crossings, u64 now,
 		       struct pt_regs *regs)
 {
 	const struct gpmu_tally *tally = watch->tally;
@@ -235,7 +235,7 @@ static void wake_consumer(struct irq_work *work)
  * Clear @watch unless it has been loud again since @raised was read. This is done as the consumer,
  * so that it comes after the alert that it clears and before the next.
  */
-bool gpmu_alert_clear(struct gpmu_watch *watch, u64 raised, u64 count, u64 now)
+bool gpmu_alert_clear(struct gpmu_threshold *watch, u64 raised, u64 count, u64 now)
 {
 	const struct gpmu_tally *tally = watch->tally;
 	struct gpmu_alert alert = {

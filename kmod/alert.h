@@ -4,7 +4,7 @@
 
 #include "set.h"
 
-struct gpmu_watch;
+struct gpmu_threshold;
 
 /* The ids are in the initial pid namespace, and then in that of the set's owner. */
 struct gpmu_alert_task {
@@ -37,11 +37,11 @@ int gpmu_alert_attach(struct gpmu_set *set);
 void gpmu_alert_detach(struct gpmu_set *set);
 u64 gpmu_alert_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries);
 u64 gpmu_alert_group_seq(void);
-bool gpmu_alert_clear(struct gpmu_watch *watch, u64 raised, u64 count, u64 now);
+bool gpmu_alert_clear(struct gpmu_threshold *watch, u64 raised, u64 count, u64 now);
 
 /* In a section, or an overflow interrupt outside one: */
 void gpmu_alert_describe(struct gpmu_alert_task *about, const struct gpmu_tally *tally);
-void gpmu_alert_record(const struct gpmu_watch *watch, u64 count, u64 crossings, u64 now,
+void gpmu_alert_record(const struct gpmu_threshold *watch, u64 count, u64 crossings, u64 now,
 		       struct pt_regs *regs);
 
 #endif /* GPMU_ALERT_H */

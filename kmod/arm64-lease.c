@@ -157,7 +157,7 @@ static void lease_overflow(struct perf_event *lease, struct perf_sample_data *da
 	struct arm_cpu *arm = this_cpu_ptr(&arm_cpus);
 	struct gpmu_bank *bank = gpmu_this_bank();
 
-	/* perf's throttle would stop the counter. watch.c limits the rate without losing events. */
+	/* perf's throttle would stop the counter. threshold.c limits the rate without losing events. */
 	if (unlikely(lease->hw.interrupts == THROTTLED)) {
 		arm->throttled |= BIT(n);
 		irq_work_queue(&arm->restart);
@@ -169,7 +169,7 @@ static void lease_overflow(struct perf_event *lease, struct perf_sample_data *da
 
 	advance_slot(&bank->slot[n], local64_read(&lease->count));
 	/* The driver has armed it for one event. That must not stand if no threshold is on it now. */
-	if (!gpmu_watch_overflow(bank, BIT(n), 0, regs))
+	if (!gpmu_threshold_overflow(bank, BIT(n), 0, regs))
 		gpmu_pmu_arm(bank, n, gpmu_pmu.max_period);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Every difference between the supported kernels. probe.sh finds out which apply. */
+/* Every difference between the supported kernels. features.sh finds out which apply. */
 #ifndef GPMU_COMPAT_H
 #define GPMU_COMPAT_H
 

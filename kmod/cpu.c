@@ -4,8 +4,8 @@
 #include <linux/smp.h>
 
 #include "cpu.h"
-#include "owner.h"
-#include "watch.h"
+#include "claim.h"
+#include "threshold.h"
 
 DEFINE_PER_CPU(struct gpmu_cpu, gpmu_cpus);
 
@@ -25,7 +25,7 @@ void gpmu_cpu_finish(struct gpmu_cpu *cpu)
 		while (cpu->stale)
 			gpmu_schedule(cpu);
 		if (cpu->rearm)
-			gpmu_watch_rearm(cpu);
+			gpmu_threshold_rearm(cpu);
 		if (READ_ONCE(bank->deferred)) {
 			WRITE_ONCE(bank->deferred, false);
 			gpmu_pmu_service(bank);
@@ -91,7 +91,7 @@ void gpmu_cpu_distrust(struct gpmu_cpu *cpu, u32 slots)
 				unseat(cpu, tally, slots);
 		}
 	}
-	gpmu_watch_vacate(slots);
+	gpmu_threshold_vacate(slots);
 	gpmu_for_each_slot(n, slots)
 		cpu->bank.slot[n].key |= GPMU_KEY_BROKEN;
 	cpu->broken |= slots;

@@ -11,7 +11,7 @@
 #include "access.h"
 #include "alert.h"
 #include "device.h"
-#include "owner.h"
+#include "claim.h"
 #include "tally.h"
 #include "task.h"
 #include "tier.h"
@@ -57,7 +57,7 @@ static long info_ioctl(struct gpmu_ioc_info __user *user)
 	if (err)
 		return err;
 	info = (struct gpmu_ioc_info){ .size = info.size };
-	gpmu_owner_describe(&info, &nr_sets);
+	gpmu_claim_describe(&info, &nr_sets);
 	return copy_to_user(user, &info, sizeof(info)) ? -EFAULT : 0;
 }
 
@@ -249,12 +249,12 @@ static noinline long file_ioctl(struct gpmu_file *file, unsigned int cmd, unsign
 	case GPMU_IOC_PAUSE:
 		if (arg || !gpmu_privileged())
 			return arg ? -EINVAL : -EACCES;
-		gpmu_owner_pause(&file->pause);
+		gpmu_claim_pause(&file->pause);
 		return 0;
 	case GPMU_IOC_RESUME:
 		if (arg || !gpmu_privileged())
 			return arg ? -EINVAL : -EACCES;
-		gpmu_owner_resume(&file->pause);
+		gpmu_claim_resume(&file->pause);
 		return 0;
 	default:
 		return -ENOTTY;
@@ -337,7 +337,7 @@ static int gpmu_release(struct inode *inode, struct file *filp)
 	if (file->set)
 		gpmu_set_destroy(file->set);
 	if (file->pause.pid)
-		gpmu_owner_resume(&file->pause);
+		gpmu_claim_resume(&file->pause);
 	kfree(file);
 	return 0;
 }

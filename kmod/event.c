@@ -46,7 +46,7 @@ int gpmu_events_check(struct gpmu_set *set, struct gpmu_ioc_refusal *refusal)
 		}
 		if (spec->trigger == GPMU_TRIGGER_ABOVE && !spec->clear_below)
 			spec->clear_below = spec->threshold;
-		set->nr_watches += !!spec->trigger;
+		set->nr_thresholds += !!spec->trigger;
 	}
 	return 0;
 }

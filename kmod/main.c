@@ -4,10 +4,10 @@
 
 #include "device.h"
 #include "netlink.h"
-#include "owner.h"
-#include "probes.h"
+#include "claim.h"
+#include "tracepoints.h"
 #include "tier.h"
-#include "watch.h"
+#include "threshold.h"
 
 struct workqueue_struct *gpmu_wq __ro_after_init;
 
@@ -16,8 +16,8 @@ static int __init gpmu_init(void)
 	int err;
 
 	gpmu_cpu_init();
-	gpmu_watch_init();
-	err = gpmu_probes_init() ?: gpmu_pmu_init();
+	gpmu_threshold_init();
+	err = gpmu_tracepoints_init() ?: gpmu_pmu_init();
 	if (err)
 		return err;
 	err = gpmu_tier_init();
@@ -29,7 +29,7 @@ static int __init gpmu_init(void)
 		err = -ENOMEM;
 		goto exit_pmu;
 	}
-	err = gpmu_owner_init();
+	err = gpmu_claim_init();
 	if (err)
 		goto destroy_wq;
 	err = gpmu_alert_init();
@@ -48,7 +48,7 @@ exit_netlink:
 exit_alert:
 	gpmu_alert_exit();
 exit_owner:
-	gpmu_owner_exit();
+	gpmu_claim_exit();
 destroy_wq:
 	destroy_workqueue(gpmu_wq);
 exit_pmu:
@@ -61,11 +61,11 @@ static void __exit gpmu_exit(void)
 {
 	gpmu_device_exit();
 	gpmu_netlink_exit();
-	gpmu_probes_exit();
-	gpmu_owner_exit();
+	gpmu_tracepoints_exit();
+	gpmu_claim_exit();
 	gpmu_pmu_exit();
 	gpmu_alert_exit();
-	gpmu_watch_exit();
+	gpmu_threshold_exit();
 	gpmu_cpu_exit();
 	destroy_workqueue(gpmu_wq);
 	rcu_barrier();

@@ -8,8 +8,8 @@
 
 #include "access.h"
 #include "netlink.h"
-#include "owner.h"
-#include "watch.h"
+#include "claim.h"
+#include "threshold.h"
 
 /* Enough for any alert. A small buffer lets many wait in a socket, which is charged its size. */
 #define ALERT_SIZE 384
@@ -165,7 +165,7 @@ static int status_get(struct sk_buff *request, struct genl_info *info)
 
 	if (!skb)
 		return -ENOMEM;
-	pauser = gpmu_owner_describe(&pmu, &nr_sets);
+	pauser = gpmu_claim_describe(&pmu, &nr_sets);
 	header = genlmsg_put_reply(skb, info, &family, 0, GPMU_CMD_STATUS_GET);
 	if (!header || nla_put_string(skb, GPMU_A_STATUS_PLATFORM, pmu.platform) ||
 	    nla_put_u32(skb, GPMU_A_STATUS_FLAGS, pmu.flags) ||

@@ -110,7 +110,7 @@ u32 gpmu_pmu_regs(struct gpmu_ioc_reg *regs);
  * were sampled, with the @bad ones among them. It returns those that it armed again.
  */
 struct gpmu_bank *gpmu_this_bank(void);
-u32 gpmu_watch_overflow(struct gpmu_bank *bank, u32 slots, u32 bad, struct pt_regs *regs);
+u32 gpmu_threshold_overflow(struct gpmu_bank *bank, u32 slots, u32 bad, struct pt_regs *regs);
 
 /* Give slot @n a new key. One whose lease was lost ends up off. */
 static inline bool gpmu_bank_program(struct gpmu_bank *bank, u32 n, u64 key)

@@ -3,7 +3,7 @@
 #include <linux/cgroup.h>
 #include <linux/uaccess.h>
 
-#include "watch.h"
+#include "threshold.h"
 
 struct reader {
 	void __user *to;
@@ -34,7 +34,7 @@ static __always_inline void copy_totals(struct gpmu_ioc_row *row, const struct g
 		value->disturbances = cell->disturbances;
 	}
 	/* The other events' crossings are zero in the set's row from the start. */
-	for (u32 i = 0; i < set->nr_watches; i++)
+	for (u32 i = 0; i < set->nr_thresholds; i++)
 		values_of(row)[tally->watches[i].index].crossings = tally->watches[i].crossings;
 }
 

@@ -11,8 +11,8 @@
 #include <linux/list_sort.h>
 
 #include "cpu.h"
-#include "owner.h"
-#include "watch.h"
+#include "claim.h"
+#include "threshold.h"
 
 #define TURN_NS (4 * NSEC_PER_MSEC)
 /* Turns lengthen with this many groups, which bounds the share of a CPU that scheduling takes. */
@@ -177,7 +177,7 @@ static u32 program(struct gpmu_cpu *cpu, const u64 *keys, u32 change)
 	if (lost & cpu->usable) {
 		WRITE_ONCE(cpu->usable, cpu->usable & ~lost);
 		cpu->stale = true;
-		gpmu_owner_kick();
+		gpmu_claim_kick();
 	}
 	return lost;
 }
@@ -218,7 +218,7 @@ void gpmu_schedule(struct gpmu_cpu *cpu)
 
 	list_for_each_entry(tally, &tallies, turn.order)
 		gpmu_tally_fold(cpu, tally);
-	gpmu_watch_vacate(U32_MAX);
+	gpmu_threshold_vacate(U32_MAX);
 	cpu->crowded = false;
 	cpu->trim = false;
 	list_for_each_entry(tally, &tallies, turn.order) {
@@ -230,6 +230,6 @@ void gpmu_schedule(struct gpmu_cpu *cpu)
 		gpmu_tally_seat(cpu, tally);
 	}
 	if (change && !cpu->bank.armed)
-		gpmu_watch_rest();
+		gpmu_threshold_rest();
 	gpmu_cpu_set_tick(cpu, turn_ns);
 }

@@ -7,9 +7,9 @@
 
 #include "access.h"
 #include "netlink.h"
-#include "owner.h"
+#include "claim.h"
 #include "task.h"
-#include "watch.h"
+#include "threshold.h"
 
 static void free_set(struct rcu_head *rcu)
 {
@@ -99,7 +99,7 @@ static int prepare(struct gpmu_set *set, struct gpmu_ioc_create *args)
 			set->kernel_addresses = !security_locked_down(LOCKDOWN_PERF);
 	}
 
-	err = gpmu_owner_find_tier(refusal) ?: gpmu_events_prepare(set, refusal);
+	err = gpmu_claim_find_tier(refusal) ?: gpmu_events_prepare(set, refusal);
 	set->tally_size = gpmu_tally_size(set);
 	return err;
 }
@@ -116,14 +116,14 @@ struct gpmu_set *gpmu_set_create(struct gpmu_ioc_create *args, struct gpmu_ioc_e
 	}
 	set->specs = specs;
 	set->yields = args->flags & GPMU_CREATE_YIELD;
-	err = prepare(set, args) ?: gpmu_owner_join(set, &args->refusal);
+	err = prepare(set, args) ?: gpmu_claim_join(set, &args->refusal);
 	if (err)
 		goto release;
-	err = set->nr_watches ? gpmu_alert_attach(set) : 0;
+	err = set->nr_thresholds ? gpmu_alert_attach(set) : 0;
 	if (!err)
 		return set;
 
-	gpmu_owner_leave(set);
+	gpmu_claim_leave(set);
 release:
 	release_set(set);
 	return ERR_PTR(err);
@@ -136,7 +136,7 @@ void gpmu_set_destroy(struct gpmu_set *set)
 	gpmu_target_remove_all(set);
 	mutex_unlock(&set->mutex);
 	cancel_work_sync(&set->reap);
-	if (set->nr_watches)
+	if (set->nr_thresholds)
 		gpmu_alert_detach(set);
 	release_set(set);
 }
@@ -223,7 +223,7 @@ void gpmu_set_run(struct gpmu_set *set, bool running)
 {
 	if (set->running == running)
 		return;
-	if (running && set->nr_watches) {
+	if (running && set->nr_thresholds) {
 		set->epoch = set->epoch ?: ktime_get_ns();
 		gpmu_window_start(set);
 		/* A CPU that sees the set run must see the epoch. */

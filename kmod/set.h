@@ -13,7 +13,7 @@
 #include <linux/workqueue.h>
 #include <linux/xarray.h>
 
-#include "hooks.h"
+#include "lookup.h"
 #include "pmu.h"
 
 enum gpmu_scope {
@@ -52,7 +52,7 @@ struct gpmu_set {
 	struct gpmu_group *groups; /* the pinned ones first */
 	u32 nr_groups;
 	u32 nr_pinned;
-	u32 nr_watches; /* events with a trigger */
+	u32 nr_thresholds; /* events with a trigger */
 	struct gpmu_need pace; /* cycles, to scale by in turns; without slots if there are none */
 	bool oversized; /* it takes turns even when it is alone */
 	bool yields; /* GPMU_CREATE_YIELD */
@@ -81,7 +81,7 @@ struct gpmu_set {
 	struct llist_head born;
 	struct llist_head died;
 	struct work_struct reap;
-	u32 nr_tasks; /* under gpmu_hooks_lock, like the next two */
+	u32 nr_tasks; /* under gpmu_lookup_lock, like the next two */
 	u32 nr_births;
 	u32 nr_deaths;
 
@@ -113,7 +113,7 @@ struct gpmu_target {
 	u32 id;
 	u32 follow; /* GPMU_ADD_* */
 	bool trusted; /* added with privilege, so it may follow a task that gains some */
-	bool closing; /* takes no new task; under gpmu_hooks_lock */
+	bool closing; /* takes no new task; under gpmu_lookup_lock */
 	atomic_t flags; /* GPMU_ROW_* that stay set */
 	struct cgroup *cgroup;
 	struct list_head tallies; /* under the set's mutex */

@@ -7,12 +7,12 @@
 
 #include "access.h"
 #include "cpu.h"
-#include "watch.h"
+#include "threshold.h"
 
 size_t gpmu_tally_size(const struct gpmu_set *set)
 {
 	return sizeof(struct gpmu_tally) + set->nr_events * sizeof(struct gpmu_cell) +
-	       set->nr_watches * sizeof(struct gpmu_watch) + (set->nr_events + 1) * sizeof(u8);
+	       set->nr_thresholds * sizeof(struct gpmu_threshold) + (set->nr_events + 1) * sizeof(u8);
 }
 
 struct gpmu_tally *gpmu_tally_alloc(struct gpmu_target *target, int home, gfp_t gfp)
@@ -29,11 +29,11 @@ struct gpmu_tally *gpmu_tally_alloc(struct gpmu_target *target, int home, gfp_t 
 	tally->home = home;
 	tally->cpu = -1;
 	tally->end = tally->cells + set->nr_events;
-	tally->watches = (struct gpmu_watch *)tally->end;
-	tally->seats = (u8 *)(tally->watches + set->nr_watches);
+	tally->watches = (struct gpmu_threshold *)tally->end;
+	tally->seats = (u8 *)(tally->watches + set->nr_thresholds);
 	tally->turn.waits = set->oversized;
 	seqcount_init(&tally->seq);
-	gpmu_watch_init_tally(tally);
+	gpmu_threshold_init_tally(tally);
 	return tally;
 }
 
@@ -42,7 +42,7 @@ void gpmu_tally_free(struct gpmu_tally *tally)
 {
 	struct gpmu_set *set = tally->set;
 
-	for (u32 i = 0; i < set->nr_watches; i++)
+	for (u32 i = 0; i < set->nr_thresholds; i++)
 		atomic_sub(!!atomic64_read(&tally->watches[i].raised), &set->raised);
 	if (set->only == tally)
 		set->only = NULL;
@@ -71,8 +71,8 @@ static noinline void fold_any(struct gpmu_cpu *cpu, struct gpmu_tally *tally, u6
 			cell->missed += elapsed;
 		}
 	}
-	if (tally->set->nr_watches)
-		gpmu_watch_check(cpu, tally);
+	if (tally->set->nr_thresholds)
+		gpmu_threshold_check(cpu, tally);
 }
 
 /* Add what happened since the last fold. The tally's slots must have been sampled. */
@@ -111,8 +111,8 @@ void gpmu_tally_seat(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 	bool all = true;
 	u32 slots = 0;
 
-	if (set->nr_watches)
-		gpmu_watch_seat(cpu, tally);
+	if (set->nr_thresholds)
+		gpmu_threshold_seat(cpu, tally);
 	gpmu_for_each_cell(cell, tally) {
 		u32 n = *seat++;
 
@@ -132,7 +132,7 @@ void gpmu_tally_seat(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 		slots |= BIT(*seat);
 	}
 	tally->slots = slots;
-	tally->whole = all && !set->nr_watches;
+	tally->whole = all && !set->nr_thresholds;
 	tally->plain = tally->whole && !tally->pacer.slot;
 	tally->layout = tally->plain ? cpu->layout : 0;
 	if (!all)
@@ -153,8 +153,8 @@ static bool find_seats(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 	const struct gpmu_set *set = tally->set;
 	u32 open = bank->programmed, slots = 0;
 
-	if (set->nr_watches)
-		open &= ~gpmu_watch_slots();
+	if (set->nr_thresholds)
+		open &= ~gpmu_threshold_slots();
 	for (u32 i = 0; i < set->nr_events; i++) {
 		u32 found = GPMU_NONE;
 
@@ -186,8 +186,8 @@ static noinline void start_anew(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 	tally->whole = false;
 	tally->plain = false;
 	tally->on = true;
-	if (tally->set->nr_watches)
-		gpmu_watch_resume(tally);
+	if (tally->set->nr_thresholds)
+		gpmu_threshold_resume(tally);
 	if (found)
 		gpmu_tally_seat(cpu, tally);
 	else
@@ -218,7 +218,7 @@ static __always_inline void stop(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 	fold(cpu, tally);
 	tally->on = false;
 	if (unlikely(!tally->plain))
-		gpmu_watch_vacate(tally->slots);
+		gpmu_threshold_vacate(tally->slots);
 	cpu->stale |= cpu->crowded;
 }
 

@@ -81,7 +81,7 @@ struct gpmu_tally {
 	struct gpmu_set *set;
 	struct hlist_node link;
 	int cpu; /* that it is linked to, or -1 */
-	enum gpmu_tally_state state; /* a task's changes under gpmu_hooks_lock */
+	enum gpmu_tally_state state; /* a task's changes under gpmu_lookup_lock */
 	bool on;
 	bool whole; /* every cell has a counter, and there is no watch */
 	bool plain; /* nor a pacer */
@@ -95,7 +95,7 @@ struct gpmu_tally {
 
 	struct gpmu_pacer pacer;
 	u8 *seats; /* scratch: where each cell is to go, and then the pacer */
-	struct gpmu_watch *watches;
+	struct gpmu_threshold *watches;
 	struct gpmu_turn turn;
 
 	struct gpmu_target *target;

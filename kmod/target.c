@@ -8,8 +8,8 @@
 
 #include "access.h"
 #include "cpu.h"
-#include "owner.h"
-#include "probes.h"
+#include "claim.h"
+#include "tracepoints.h"
 #include "task.h"
 
 static enum gpmu_scope scope_of(enum gpmu_ioc_kind kind)
@@ -111,7 +111,7 @@ static void withdraw(struct gpmu_set *set, struct gpmu_target *target)
 	xa_erase(&set->targets, target->id);
 	set->nr_targets--;
 	update_reach(set);
-	gpmu_owner_update();
+	gpmu_claim_update();
 }
 
 /* Enter the target in its set, provided that its CPUs have counters for it. */
@@ -129,11 +129,11 @@ static int enrol(struct gpmu_target *target, struct gpmu_ioc_add *args, const st
 		set->kind = args->kind;
 		WRITE_ONCE(set->scope, scope_of(args->kind));
 	}
-	if (!cpumask_subset(cpus, set->reach) || (set->nr_watches && !task)) {
+	if (!cpumask_subset(cpus, set->reach) || (set->nr_thresholds && !task)) {
 		cpumask_or(set->reach, set->reach, cpus);
-		gpmu_owner_update();
+		gpmu_claim_update();
 	}
-	err = gpmu_room_check(set, cpus, task, &args->refusal);
+	err = gpmu_admit(set, cpus, task, &args->refusal);
 	if (err)
 		withdraw(set, target);
 unlock:
@@ -157,7 +157,7 @@ static int add_cpus(struct gpmu_target *target, struct gpmu_ioc_add *args,
 	if (err)
 		return err;
 	gpmu_hook_target(target);
-	gpmu_cpu_call(cpus, gpmu_hooks_relink, NULL);
+	gpmu_cpu_call(cpus, gpmu_lookup_relink, NULL);
 	return 0;
 }
 
@@ -233,7 +233,7 @@ int gpmu_target_add(struct gpmu_set *set, struct gpmu_ioc_add *args, const struc
 	if (xa_load(&set->targets, args->target))
 		return -EEXIST;
 	if (scope != GPMU_SCOPE_CPU && !set->probing) {
-		err = gpmu_probes_get();
+		err = gpmu_tracepoints_get();
 		if (err)
 			return err;
 		set->probing = true;
@@ -269,10 +269,10 @@ void gpmu_target_remove_all(struct gpmu_set *set)
 	xa_for_each(&set->targets, id, target)
 		unhook(target);
 	unlink_dead(set);
-	gpmu_owner_leave(set);
+	gpmu_claim_leave(set);
 	xa_for_each(&set->targets, id, target)
 		free_target(target);
 	xa_destroy(&set->targets);
 	if (set->probing)
-		gpmu_probes_put();
+		gpmu_tracepoints_put();
 }

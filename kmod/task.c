@@ -12,7 +12,7 @@
 
 #include "access.h"
 #include "task.h"
-#include "watch.h"
+#include "threshold.h"
 
 #define REAP_BATCH 64 /* dead tallies that may wait for a reader */
 #define MAX_PASSES 100 /* over a process that creates threads faster than we can follow them */
@@ -76,9 +76,9 @@ static struct gpmu_tally *follow(struct gpmu_target *target, struct task_struct 
 		return ERR_PTR(-ENOMEM);
 	tally->hook.subject = task;
 	tally->state = state;
-	raw_spin_lock_irqsave(&gpmu_hooks_lock, flags);
+	raw_spin_lock_irqsave(&gpmu_lookup_lock, flags);
 	err = hook_locked(tally, refusal);
-	raw_spin_unlock_irqrestore(&gpmu_hooks_lock, flags);
+	raw_spin_unlock_irqrestore(&gpmu_lookup_lock, flags);
 	if (err) {
 		kfree(tally);
 		return ERR_PTR(err);
@@ -104,13 +104,13 @@ static void bury(struct gpmu_tally *tally)
 	struct gpmu_set *set = tally->set;
 	unsigned long flags;
 
-	raw_spin_lock_irqsave(&gpmu_hooks_lock, flags);
+	raw_spin_lock_irqsave(&gpmu_lookup_lock, flags);
 	if (kill_locked(tally)) {
 		llist_add(&tally->died, &set->died);
 		if (++set->nr_deaths % REAP_BATCH == 0 || atomic_read(&set->raised))
 			queue_work(gpmu_wq, &set->reap);
 	}
-	raw_spin_unlock_irqrestore(&gpmu_hooks_lock, flags);
+	raw_spin_unlock_irqrestore(&gpmu_lookup_lock, flags);
 }
 
 static void change_state(struct gpmu_tally *tally, enum gpmu_tally_state from,
@@ -118,10 +118,10 @@ static void change_state(struct gpmu_tally *tally, enum gpmu_tally_state from,
 {
 	unsigned long flags;
 
-	raw_spin_lock_irqsave(&gpmu_hooks_lock, flags);
+	raw_spin_lock_irqsave(&gpmu_lookup_lock, flags);
 	if (tally->state == from)
 		WRITE_ONCE(tally->state, to);
-	raw_spin_unlock_irqrestore(&gpmu_hooks_lock, flags);
+	raw_spin_unlock_irqrestore(&gpmu_lookup_lock, flags);
 }
 
 void gpmu_task_collect(struct gpmu_set *set)
@@ -249,7 +249,7 @@ int gpmu_task_attach(struct gpmu_target *target, struct task_struct *task,
 		err = attach_process(target, task, args);
 	if (err)
 		return err;
-	gpmu_cpu_call(set->scratch, gpmu_hooks_relink, NULL);
+	gpmu_cpu_call(set->scratch, gpmu_lookup_relink, NULL);
 	gpmu_task_collect(set);
 	return 0;
 }
@@ -259,15 +259,15 @@ void gpmu_task_detach(struct gpmu_target *target)
 {
 	struct gpmu_tally *tally;
 
-	raw_spin_lock_irq(&gpmu_hooks_lock);
+	raw_spin_lock_irq(&gpmu_lookup_lock);
 	target->closing = true;
-	raw_spin_unlock_irq(&gpmu_hooks_lock);
+	raw_spin_unlock_irq(&gpmu_lookup_lock);
 
 	gpmu_task_collect(target->set);
 	list_for_each_entry(tally, &target->tallies, member) {
-		raw_spin_lock_irq(&gpmu_hooks_lock);
+		raw_spin_lock_irq(&gpmu_lookup_lock);
 		kill_locked(tally);
-		raw_spin_unlock_irq(&gpmu_hooks_lock);
+		raw_spin_unlock_irq(&gpmu_lookup_lock);
 		cond_resched();
 	}
 }

@@ -3,9 +3,9 @@
  * Clearing GPMU_TRIGGER_ABOVE alerts. A thread that sleeps is quiet but has no CPU to say so, so
  * the set's work looks at every raised watch after each window.
  */
-#include "watch.h"
+#include "threshold.h"
 
-static u64 quiet_count(const struct gpmu_watch *watch, u64 window)
+static u64 quiet_count(const struct gpmu_threshold *watch, u64 window)
 {
 	u64 last = READ_ONCE(watch->window);
 
@@ -20,14 +20,14 @@ static void clear(struct gpmu_tally *tally, u64 now, bool all)
 {
 	struct gpmu_set *set = tally->set;
 
-	for (u32 i = 0; i < set->nr_watches; i++) {
-		struct gpmu_watch *watch = &tally->watches[i];
+	for (u32 i = 0; i < set->nr_thresholds; i++) {
+		struct gpmu_threshold *watch = &tally->watches[i];
 		u64 raised = atomic64_read(&watch->raised), window;
 
 		if (!raised)
 			continue;
 		/* Window raised - 1 was loud, so window raised is the first that can be quiet. */
-		window = gpmu_window_at(set, gpmu_watch_spec(watch), now);
+		window = gpmu_window_at(set, gpmu_threshold_spec(watch), now);
 		if ((all || window > raised) &&
 		    gpmu_alert_clear(watch, raised, all ? 0 : quiet_count(watch, window), now))
 			atomic_dec(&set->raised);

@@ -256,7 +256,7 @@ static bool service_one(struct gpmu_bank *bank, struct pt_regs *regs)
 	slot->last = now;
 	apic->write(APIC_LVTPC, APIC_DM_NMI);
 	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, global_bits(bank->armed));
-	gpmu_watch_overflow(bank, bank->armed, 0, regs);
+	gpmu_threshold_overflow(bank, bank->armed, 0, regs);
 	return true;
 }
 
@@ -272,7 +272,7 @@ static bool service_all(struct gpmu_bank *bank, struct pt_regs *regs)
 	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, global_bits(status));
 	this_cpu_or(x86_cpus.overflowed, status);
 	slots = status & bank->armed;
-	gpmu_watch_overflow(bank, slots, gpmu_pmu_sample(bank, slots), regs);
+	gpmu_threshold_overflow(bank, slots, gpmu_pmu_sample(bank, slots), regs);
 	return true;
 }
 

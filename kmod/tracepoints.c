@@ -11,7 +11,7 @@
 #include <trace/events/task.h>
 
 #include "cpu.h"
-#include "probes.h"
+#include "tracepoints.h"
 #include "task.h"
 
 /* Registering and unregistering take milliseconds, which close() and a quick re-run are spared. */
@@ -26,7 +26,7 @@ static void probe_switch(void *data, GPMU_SWITCH_PARAMS)
 	if (first || this_cpu_read(gpmu_cpus.linked[GPMU_SCOPE_TASK].first))
 		gpmu_tally_switch(first, next);
 	if (atomic_read(&gpmu_nr_cgroups))
-		gpmu_hooks_switch_cgroup(next);
+		gpmu_lookup_switch_cgroup(next);
 }
 
 /* Unlike sched_process_fork, this also sees io_uring's workers. */
@@ -48,7 +48,7 @@ static void probe_exit(void *data, GPMU_EXIT_PARAMS)
 
 static void relink_here(void *unused)
 {
-	gpmu_hooks_switch_cgroup(current);
+	gpmu_lookup_switch_cgroup(current);
 }
 
 /* A task that is moved while it runs has no switch to show it. Interrupts are off here. */
@@ -101,7 +101,7 @@ static void drop_if_unused(struct work_struct *work)
 	mutex_unlock(&probes_lock);
 }
 
-int gpmu_probes_get(void)
+int gpmu_tracepoints_get(void)
 {
 	int err = 0;
 
@@ -115,11 +115,11 @@ int gpmu_probes_get(void)
 	}
 	mutex_unlock(&probes_lock);
 	if (err)
-		gpmu_probes_put();
+		gpmu_tracepoints_put();
 	return err;
 }
 
-void gpmu_probes_put(void)
+void gpmu_tracepoints_put(void)
 {
 	mutex_lock(&probes_lock);
 	if (!--nr_users)
@@ -135,7 +135,7 @@ static void __init match_tracepoint(struct tracepoint *tracepoint, void *unused)
 	}
 }
 
-int __init gpmu_probes_init(void)
+int __init gpmu_tracepoints_init(void)
 {
 	u32 cpu;
 
@@ -158,7 +158,7 @@ int __init gpmu_probes_init(void)
 	return 0;
 }
 
-void gpmu_probes_exit(void)
+void gpmu_tracepoints_exit(void)
 {
 	cancel_delayed_work_sync(&linger);
 	drop_if_unused(NULL);

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-#ifndef GPMU_WATCH_H
-#define GPMU_WATCH_H
+#ifndef GPMU_THRESHOLD_H
+#define GPMU_THRESHOLD_H
 
 #include "alert.h"
 #include "cpu.h"
 
 /**
- * struct gpmu_watch - one threshold of one tally; written like the tally, but also by the NMI
+ * struct gpmu_threshold - one threshold of one tally; written like the tally, but also by the NMI
  * @tally: whose it is
  * @index: its event
  * @next: the count at which it is next crossed
@@ -17,7 +17,7 @@
  * @raised: 0, or one more than the last window that was not quiet; window.c zeroes it
  * @task: who raised it
  */
-struct gpmu_watch {
+struct gpmu_threshold {
 	struct gpmu_tally *tally;
 	u32 index;
 	u64 next;
@@ -31,25 +31,25 @@ struct gpmu_watch {
 
 extern unsigned int gpmu_alert_rate;
 
-void gpmu_watch_init(void);
-void gpmu_watch_exit(void);
-void gpmu_watch_init_tally(struct gpmu_tally *tally);
+void gpmu_threshold_init(void);
+void gpmu_threshold_exit(void);
+void gpmu_threshold_init_tally(struct gpmu_tally *tally);
 
 /* In a section of the CPU: */
-void gpmu_watch_resume(struct gpmu_tally *tally);
-void gpmu_watch_seat(struct gpmu_cpu *cpu, struct gpmu_tally *tally);
-void gpmu_watch_check(struct gpmu_cpu *cpu, struct gpmu_tally *tally);
-void gpmu_watch_vacate(u32 slots);
-void gpmu_watch_rearm(struct gpmu_cpu *cpu);
-void gpmu_watch_rest(void);
-u32 gpmu_watch_slots(void);
+void gpmu_threshold_resume(struct gpmu_tally *tally);
+void gpmu_threshold_seat(struct gpmu_cpu *cpu, struct gpmu_tally *tally);
+void gpmu_threshold_check(struct gpmu_cpu *cpu, struct gpmu_tally *tally);
+void gpmu_threshold_vacate(u32 slots);
+void gpmu_threshold_rearm(struct gpmu_cpu *cpu);
+void gpmu_threshold_rest(void);
+u32 gpmu_threshold_slots(void);
 
 /* window.c; the last two under the set's mutex */
 void gpmu_window_work(struct work_struct *work);
 void gpmu_window_start(struct gpmu_set *set);
 void gpmu_window_clear_all(struct gpmu_tally *tally);
 
-static inline const struct gpmu_ioc_event *gpmu_watch_spec(const struct gpmu_watch *watch)
+static inline const struct gpmu_ioc_event *gpmu_threshold_spec(const struct gpmu_threshold *watch)
 {
 	return &watch->tally->set->specs[watch->index];
 }
@@ -61,4 +61,4 @@ static inline u64 gpmu_window_at(const struct gpmu_set *set, const struct gpmu_i
 	return now > set->epoch ? (now - set->epoch) / spec->window_ns : 0;
 }
 
-#endif /* GPMU_WATCH_H */
+#endif /* GPMU_THRESHOLD_H */

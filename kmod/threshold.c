@@ -10,7 +10,7 @@
 
 #include <asm/irq_regs.h>
 
-#include "watch.h"
+#include "threshold.h"
 
 #define BURST 32 /* interrupts that may come at once before the rate applies */
 #define NEVER U64_MAX
@@ -46,7 +46,7 @@ MODULE_PARM_DESC(alert_rate, "Overflow interrupts a second for each counter, 1 t
  * @set_alarm: starts it, which an NMI cannot
  */
 struct watch_cpu {
-	struct gpmu_watch *watch[GPMU_SLOTS];
+	struct gpmu_threshold *watch[GPMU_SLOTS];
 	u64 due[GPMU_SLOTS];
 	u32 taken;
 	u32 held;
@@ -57,12 +57,12 @@ struct watch_cpu {
 
 static DEFINE_PER_CPU(struct watch_cpu, watch_cpus);
 
-void gpmu_watch_init_tally(struct gpmu_tally *tally)
+void gpmu_threshold_init_tally(struct gpmu_tally *tally)
 {
 	const struct gpmu_set *set = tally->set;
-	struct gpmu_watch *watch = tally->watches;
+	struct gpmu_threshold *watch = tally->watches;
 
-	for (u32 i = 0; watch < tally->watches + set->nr_watches; i++) {
+	for (u32 i = 0; watch < tally->watches + set->nr_thresholds; i++) {
 		if (!set->specs[i].trigger)
 			continue;
 		watch->tally = tally;
@@ -72,15 +72,15 @@ void gpmu_watch_init_tally(struct gpmu_tally *tally)
 	}
 }
 
-static struct gpmu_cell *cell_of(const struct gpmu_watch *watch)
+static struct gpmu_cell *cell_of(const struct gpmu_threshold *watch)
 {
 	return &watch->tally->cells[watch->index];
 }
 
 /* Returns whether a new window has begun. */
-static bool roll(struct gpmu_watch *watch, u64 now)
+static bool roll(struct gpmu_threshold *watch, u64 now)
 {
-	const struct gpmu_ioc_event *spec = gpmu_watch_spec(watch);
+	const struct gpmu_ioc_event *spec = gpmu_threshold_spec(watch);
 	u64 window = gpmu_window_at(watch->tally->set, spec, now), count = cell_of(watch)->count;
 
 	if (window <= watch->window)
@@ -93,7 +93,7 @@ static bool roll(struct gpmu_watch *watch, u64 now)
 }
 
 /* What was counted since the last check belongs to the window that was open then. */
-static bool check_above(struct gpmu_watch *watch, u64 now, struct pt_regs *regs)
+static bool check_above(struct gpmu_threshold *watch, u64 now, struct pt_regs *regs)
 {
 	const struct gpmu_cell *cell = cell_of(watch);
 	bool crossed = cell->count >= watch->next;
@@ -111,18 +111,18 @@ static bool check_above(struct gpmu_watch *watch, u64 now, struct pt_regs *regs)
 	} else if (raised && !cell->slot) {
 		/* A window without a counter is not known to be quiet. */
 		atomic64_cmpxchg(&watch->raised, raised,
-				 gpmu_window_at(watch->tally->set, gpmu_watch_spec(watch), now) +
+				 gpmu_window_at(watch->tally->set, gpmu_threshold_spec(watch), now) +
 					 1);
-	} else if (raised && seen >= gpmu_watch_spec(watch)->clear_below) {
+	} else if (raised && seen >= gpmu_threshold_spec(watch)->clear_below) {
 		atomic64_cmpxchg(&watch->raised, raised, watch->window + 1);
 	}
 	return roll(watch, now) || crossed;
 }
 
 /* Record what the count has crossed. Returns whether the next threshold has moved. */
-static bool check_watch(struct gpmu_watch *watch, u64 now, struct pt_regs *regs)
+static bool check_watch(struct gpmu_threshold *watch, u64 now, struct pt_regs *regs)
 {
-	const struct gpmu_ioc_event *spec = gpmu_watch_spec(watch);
+	const struct gpmu_ioc_event *spec = gpmu_threshold_spec(watch);
 	u64 count = cell_of(watch)->count, before = watch->crossings;
 
 	if (spec->trigger == GPMU_TRIGGER_ABOVE)
@@ -153,9 +153,9 @@ static u64 interval_ns(void)
 	return NSEC_PER_SEC / READ_ONCE(gpmu_alert_rate);
 }
 
-static void want_window_end(struct watch_cpu *here, const struct gpmu_watch *watch)
+static void want_window_end(struct watch_cpu *here, const struct gpmu_threshold *watch)
 {
-	const struct gpmu_ioc_event *spec = gpmu_watch_spec(watch);
+	const struct gpmu_ioc_event *spec = gpmu_threshold_spec(watch);
 
 	if (spec->trigger == GPMU_TRIGGER_ABOVE)
 		want_alarm(here, watch->tally->set->epoch + (watch->window + 1) * spec->window_ns);
@@ -163,7 +163,7 @@ static void want_window_end(struct watch_cpu *here, const struct gpmu_watch *wat
 
 static void arm(struct gpmu_bank *bank, struct watch_cpu *here, u32 n, u64 now)
 {
-	const struct gpmu_watch *watch = here->watch[n];
+	const struct gpmu_threshold *watch = here->watch[n];
 	u64 left = min(watch->next - cell_of(watch)->count, gpmu_pmu.max_period);
 	u64 allowance = BURST * interval_ns();
 
@@ -188,7 +188,7 @@ static void spend(struct watch_cpu *here, u32 n, u64 now)
 /* Fold the one cell that is on sampled slot @n, and check it. */
 static bool look(struct watch_cpu *here, u32 n, u64 now, struct pt_regs *regs)
 {
-	struct gpmu_watch *watch = here->watch[n];
+	struct gpmu_threshold *watch = here->watch[n];
 	struct gpmu_cell *cell = cell_of(watch);
 	bool moved;
 
@@ -201,7 +201,7 @@ static bool look(struct watch_cpu *here, u32 n, u64 now, struct pt_regs *regs)
 }
 
 /* May run in an NMI, which leaves a bad slot for the alarm to find again. */
-u32 gpmu_watch_overflow(struct gpmu_bank *bank, u32 slots, u32 bad, struct pt_regs *regs)
+u32 gpmu_threshold_overflow(struct gpmu_bank *bank, u32 slots, u32 bad, struct pt_regs *regs)
 {
 	struct watch_cpu *here = this_cpu_ptr(&watch_cpus);
 	u64 now = ktime_get_mono_fast_ns();
@@ -253,7 +253,7 @@ static void set_alarm(struct irq_work *work)
 }
 
 /* No counter is armed any more. */
-void gpmu_watch_rest(void)
+void gpmu_threshold_rest(void)
 {
 	struct watch_cpu *here = this_cpu_ptr(&watch_cpus);
 
@@ -262,23 +262,23 @@ void gpmu_watch_rest(void)
 }
 
 /* The tally is on again, perhaps some windows later. */
-void gpmu_watch_resume(struct gpmu_tally *tally)
+void gpmu_threshold_resume(struct gpmu_tally *tally)
 {
 	/* Pairs with gpmu_set_run(), for the epoch. */
 	smp_rmb();
-	for (u32 i = 0; i < tally->set->nr_watches; i++) {
-		if (gpmu_watch_spec(&tally->watches[i])->trigger == GPMU_TRIGGER_ABOVE)
+	for (u32 i = 0; i < tally->set->nr_thresholds; i++) {
+		if (gpmu_threshold_spec(&tally->watches[i])->trigger == GPMU_TRIGGER_ABOVE)
 			roll(&tally->watches[i], ktime_get_mono_fast_ns());
 	}
 }
 
 /* Called before the cells move to their seats. A watch that stays where it is stays armed. */
-void gpmu_watch_seat(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
+void gpmu_threshold_seat(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
 	struct watch_cpu *here = this_cpu_ptr(&watch_cpus);
 
-	for (u32 i = 0; i < tally->set->nr_watches; i++) {
-		struct gpmu_watch *watch = &tally->watches[i];
+	for (u32 i = 0; i < tally->set->nr_thresholds; i++) {
+		struct gpmu_threshold *watch = &tally->watches[i];
 		u32 n = tally->seats[watch->index];
 
 		if (n == GPMU_NONE)
@@ -292,12 +292,12 @@ void gpmu_watch_seat(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 }
 
 /* Part of a fold, inside the tally's sequence count. */
-void gpmu_watch_check(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
+void gpmu_threshold_check(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
 	u64 now = ktime_get_mono_fast_ns();
 
-	for (u32 i = 0; i < tally->set->nr_watches; i++) {
-		struct gpmu_watch *watch = &tally->watches[i];
+	for (u32 i = 0; i < tally->set->nr_thresholds; i++) {
+		struct gpmu_threshold *watch = &tally->watches[i];
 
 		if (check_watch(watch, now, NULL) && cell_of(watch)->slot)
 			cpu->rearm |= BIT(gpmu_slot_number(cpu, cell_of(watch)->slot));
@@ -305,17 +305,17 @@ void gpmu_watch_check(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 }
 
 /* The counter is left as it is, which costs at most one interrupt for nobody and saves a write. */
-void gpmu_watch_vacate(u32 slots)
+void gpmu_threshold_vacate(u32 slots)
 {
 	this_cpu_and(watch_cpus.taken, ~slots);
 }
 
-u32 gpmu_watch_slots(void)
+u32 gpmu_threshold_slots(void)
 {
 	return this_cpu_read(watch_cpus.taken);
 }
 
-void gpmu_watch_rearm(struct gpmu_cpu *cpu)
+void gpmu_threshold_rearm(struct gpmu_cpu *cpu)
 {
 	struct watch_cpu *here = this_cpu_ptr(&watch_cpus);
 	u64 now = ktime_get_mono_fast_ns();
@@ -325,7 +325,7 @@ void gpmu_watch_rearm(struct gpmu_cpu *cpu)
 	cpu->rearm = 0;
 }
 
-void __init gpmu_watch_init(void)
+void __init gpmu_threshold_init(void)
 {
 	u32 cpu;
 
@@ -339,7 +339,7 @@ void __init gpmu_watch_init(void)
 	}
 }
 
-void gpmu_watch_exit(void)
+void gpmu_threshold_exit(void)
 {
 	u32 cpu;
 

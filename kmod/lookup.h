@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * What is counted on a given task or cgroup: one hash table, keyed by the subject's address. It is
- * read under RCU, which interrupts being off implies, and changed under gpmu_hooks_lock.
+ * read under RCU, which interrupts being off implies, and changed under gpmu_lookup_lock.
  */
-#ifndef GPMU_HOOKS_H
-#define GPMU_HOOKS_H
+#ifndef GPMU_LOOKUP_H
+#define GPMU_LOOKUP_H
 
 #include <linux/hash.h>
 #include <linux/rculist.h>
@@ -24,7 +24,7 @@ struct gpmu_hook {
 };
 
 extern struct hlist_head gpmu_hooks[1 << GPMU_HOOK_BITS];
-extern raw_spinlock_t gpmu_hooks_lock;
+extern raw_spinlock_t gpmu_lookup_lock;
 extern atomic_t gpmu_nr_cgroups;
 
 static __always_inline struct hlist_head *gpmu_hook_bucket(const void *subject)
@@ -62,7 +62,7 @@ static __always_inline struct gpmu_hook *gpmu_hook_next(struct gpmu_hook *hook, 
 
 void gpmu_hook_target(struct gpmu_target *target);
 void gpmu_unhook_target(struct gpmu_target *target);
-void gpmu_hooks_switch_cgroup(struct task_struct *next);
-void gpmu_hooks_relink(struct gpmu_cpu *cpu, void *unused);
+void gpmu_lookup_switch_cgroup(struct task_struct *next);
+void gpmu_lookup_relink(struct gpmu_cpu *cpu, void *unused);
 
-#endif /* GPMU_HOOKS_H */
+#endif /* GPMU_LOOKUP_H */

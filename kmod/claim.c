@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Taking the counters and giving them back. gpmu_owner_update() is the one path for both: it makes
+ * Taking the counters and giving them back. gpmu_claim_update() is the one path for both: it makes
  * what we hold match what is wanted, after a set, a pause, hotplug, suspend or reboot changed that.
  */
 #include <linux/cpu.h>
@@ -10,7 +10,7 @@
 
 #include "access.h"
 #include "cpu.h"
-#include "owner.h"
+#include "claim.h"
 #include "tier.h"
 
 /* Nobody tells us when perf lets go. */
@@ -77,7 +77,7 @@ static bool grow(const struct gpmu_cpu *cpu, bool active)
 	return holding->granted != usable;
 }
 
-void gpmu_owner_update(void)
+void gpmu_claim_update(void)
 {
 	bool wanted = nr_keepers && !paused();
 	u32 cpu;
@@ -110,7 +110,7 @@ void gpmu_owner_update(void)
 }
 
 /* Why a lease on @cpu was refused, or 0, and the @slots that we have there. */
-int gpmu_owner_shortage(u32 cpu, u32 *slots)
+int gpmu_claim_shortage(u32 cpu, u32 *slots)
 {
 	const struct holding *holding = per_cpu_ptr(&holdings, cpu);
 
@@ -121,7 +121,7 @@ int gpmu_owner_shortage(u32 cpu, u32 *slots)
 static void retry_work(struct work_struct *work)
 {
 	mutex_lock(&gpmu_lock);
-	gpmu_owner_update();
+	gpmu_claim_update();
 	mutex_unlock(&gpmu_lock);
 }
 
@@ -130,7 +130,7 @@ static void retry_now(struct irq_work *work)
 	mod_delayed_work(gpmu_wq, &retry, 0);
 }
 
-void gpmu_owner_kick(void)
+void gpmu_claim_kick(void)
 {
 	irq_work_queue(&kick);
 }
@@ -176,13 +176,13 @@ static int find_tier(struct gpmu_ioc_refusal *refusal)
 		if (err == -EBUSY && per_cpu(gpmu_cpus, cpu).online)
 			err = probe_on(cpu);
 	}
-	gpmu_owner_update();
+	gpmu_claim_update();
 	if (err && err != -ENOMEM)
 		refusal->reason = err == -EBUSY ? GPMU_REASON_PERF : GPMU_REASON_SILENT;
 	return err;
 }
 
-int gpmu_owner_find_tier(struct gpmu_ioc_refusal *refusal)
+int gpmu_claim_find_tier(struct gpmu_ioc_refusal *refusal)
 {
 	int err;
 
@@ -192,7 +192,7 @@ int gpmu_owner_find_tier(struct gpmu_ioc_refusal *refusal)
 	return err == -EPROTO ? -EIO : err;
 }
 
-int gpmu_owner_join(struct gpmu_set *set, struct gpmu_ioc_refusal *refusal)
+int gpmu_claim_join(struct gpmu_set *set, struct gpmu_ioc_refusal *refusal)
 {
 	bool regained;
 	int err;
@@ -206,7 +206,7 @@ int gpmu_owner_join(struct gpmu_set *set, struct gpmu_ioc_refusal *refusal)
 		nr_sets++;
 		nr_keepers += !set->yields;
 		if (regained || !nr_keepers)
-			gpmu_owner_update();
+			gpmu_claim_update();
 	}
 	mutex_unlock(&gpmu_lock);
 	return err;
@@ -218,44 +218,44 @@ static void trim(struct gpmu_cpu *cpu, void *unused)
 	cpu->stale = true;
 }
 
-void gpmu_owner_leave(struct gpmu_set *set)
+void gpmu_claim_leave(struct gpmu_set *set)
 {
 	mutex_lock(&gpmu_lock);
 	list_del_rcu(&set->node);
 	nr_sets--;
 	nr_keepers -= !set->yields;
-	gpmu_owner_update();
+	gpmu_claim_update();
 	/* Where other sets keep the counters, none goes on counting for this one. */
 	if (nr_keepers)
 		gpmu_cpu_call(set->used, trim, NULL);
 	mutex_unlock(&gpmu_lock);
 }
 
-void gpmu_owner_pause(struct gpmu_pause *pause)
+void gpmu_claim_pause(struct gpmu_pause *pause)
 {
 	mutex_lock(&gpmu_lock);
 	if (!pause->pid) {
 		pause->pid = get_pid(task_tgid(current));
 		list_add_tail(&pause->node, &pauses);
-		gpmu_owner_update();
+		gpmu_claim_update();
 	}
 	mutex_unlock(&gpmu_lock);
 }
 
-void gpmu_owner_resume(struct gpmu_pause *pause)
+void gpmu_claim_resume(struct gpmu_pause *pause)
 {
 	mutex_lock(&gpmu_lock);
 	if (pause->pid) {
 		list_del(&pause->node);
 		put_pid(pause->pid);
 		pause->pid = NULL;
-		gpmu_owner_update();
+		gpmu_claim_update();
 	}
 	mutex_unlock(&gpmu_lock);
 }
 
 /* Fills in all but the size of a zeroed @info. Returns a process that pauses, or 0. */
-pid_t gpmu_owner_describe(struct gpmu_ioc_info *info, u32 *sets)
+pid_t gpmu_claim_describe(struct gpmu_ioc_info *info, u32 *sets)
 {
 	struct gpmu_ioc_refusal ignored;
 	pid_t pid;
@@ -280,8 +280,8 @@ static int cpu_arrives(unsigned int cpu)
 	mutex_lock(&gpmu_lock);
 	WRITE_ONCE(per_cpu(gpmu_cpus, cpu).online, true);
 	if (nr_sets) {
-		gpmu_owner_update();
-		gpmu_cpu_call(cpumask_of(cpu), gpmu_hooks_relink, NULL);
+		gpmu_claim_update();
+		gpmu_cpu_call(cpumask_of(cpu), gpmu_lookup_relink, NULL);
 	}
 	mutex_unlock(&gpmu_lock);
 	return 0;
@@ -292,8 +292,8 @@ static int cpu_departs(unsigned int cpu)
 	mutex_lock(&gpmu_lock);
 	WRITE_ONCE(per_cpu(gpmu_cpus, cpu).online, false);
 	if (nr_sets) {
-		gpmu_cpu_call(cpumask_of(cpu), gpmu_hooks_relink, NULL);
-		gpmu_owner_update();
+		gpmu_cpu_call(cpumask_of(cpu), gpmu_lookup_relink, NULL);
+		gpmu_claim_update();
 	}
 	mutex_unlock(&gpmu_lock);
 	return 0;
@@ -303,7 +303,7 @@ static int set_and_update(bool *flag, bool value)
 {
 	mutex_lock(&gpmu_lock);
 	*flag = value;
-	gpmu_owner_update();
+	gpmu_claim_update();
 	mutex_unlock(&gpmu_lock);
 	return NOTIFY_OK;
 }
@@ -325,7 +325,7 @@ static int reboot_event(struct notifier_block *block, unsigned long event, void 
 static struct notifier_block pm_notifier = { .notifier_call = pm_event };
 static struct notifier_block reboot_notifier = { .notifier_call = reboot_event };
 
-int __init gpmu_owner_init(void)
+int __init gpmu_claim_init(void)
 {
 	struct gpmu_ioc_refusal ignored;
 	int err;
@@ -342,7 +342,7 @@ int __init gpmu_owner_init(void)
 	err = find_tier(&ignored);
 	mutex_unlock(&gpmu_lock);
 	if (err == -EPROTO || err == -ENOMEM) {
-		gpmu_owner_exit();
+		gpmu_claim_exit();
 		return err == -EPROTO ? -ENODEV : err;
 	}
 	if (err)
@@ -352,7 +352,7 @@ int __init gpmu_owner_init(void)
 	return 0;
 }
 
-void gpmu_owner_exit(void)
+void gpmu_claim_exit(void)
 {
 	unregister_reboot_notifier(&reboot_notifier);
 	unregister_pm_notifier(&pm_notifier);

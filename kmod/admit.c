@@ -3,7 +3,7 @@
 #include <linux/cred.h>
 
 #include "access.h"
-#include "owner.h"
+#include "claim.h"
 #include "task.h"
 #include "tier.h"
 
@@ -40,7 +40,7 @@ u32 gpmu_room_demand(u32 cpu)
 
 	list_for_each_entry(set, &gpmu_sets, node) {
 		/* Nested cgroups or overlapping lists of CPUs each need a counter for a threshold. */
-		u32 layers = set->nr_watches && set->scope != GPMU_SCOPE_TASK ? set->nr_targets : 1;
+		u32 layers = set->nr_thresholds && set->scope != GPMU_SCOPE_TASK ? set->nr_targets : 1;
 
 		if (!cpumask_test_cpu(cpu, set->reach))
 			continue;
@@ -96,7 +96,7 @@ static int check_cpu(const struct gpmu_set *set, u32 cpu, const struct task_stru
 			refusal->holder = pid_vnr(holder->creator);
 		return gpmu_refuse(refusal, GPMU_REASON_NO_ROOM, -EBUSY);
 	}
-	err = gpmu_owner_shortage(cpu, &granted);
+	err = gpmu_claim_shortage(cpu, &granted);
 	if (err)
 		refusal->event = misfit(set, cpu, granted, task, &holder);
 	if (refusal->event >= 0)
@@ -107,7 +107,7 @@ static int check_cpu(const struct gpmu_set *set, u32 cpu, const struct task_stru
 }
 
 /* A @task needs room on some CPU, since it may move. Any other target needs it on all its @cpus. */
-int gpmu_room_check(const struct gpmu_set *set, const struct cpumask *cpus,
+int gpmu_admit(const struct gpmu_set *set, const struct cpumask *cpus,
 		    const struct task_struct *task, struct gpmu_ioc_refusal *refusal)
 {
 	int err = 0;

@@ -5,21 +5,21 @@
 #include "cpu.h"
 
 struct hlist_head gpmu_hooks[1 << GPMU_HOOK_BITS];
-DEFINE_RAW_SPINLOCK(gpmu_hooks_lock);
+DEFINE_RAW_SPINLOCK(gpmu_lookup_lock);
 atomic_t gpmu_nr_cgroups __read_mostly;
 
 /* Its address is the subject of every target that counts whole CPUs. */
 static char everything;
 
-/* For CPUs and cgroups. The CPUs notice at the next gpmu_hooks_relink(). */
+/* For CPUs and cgroups. The CPUs notice at the next gpmu_lookup_relink(). */
 void gpmu_hook_target(struct gpmu_target *target)
 {
 	target->hook.subject = (void *)target->cgroup ?: &everything;
 	if (target->cgroup)
 		atomic_inc(&gpmu_nr_cgroups);
-	raw_spin_lock_irq(&gpmu_hooks_lock);
+	raw_spin_lock_irq(&gpmu_lookup_lock);
 	hlist_add_head_rcu(&target->hook.node, gpmu_hook_bucket(target->hook.subject));
-	raw_spin_unlock_irq(&gpmu_hooks_lock);
+	raw_spin_unlock_irq(&gpmu_lookup_lock);
 }
 
 /* The CPUs notice at the next gpmu_set_sync(). */
@@ -29,9 +29,9 @@ void gpmu_unhook_target(struct gpmu_target *target)
 
 	if (!target->hook.subject)
 		return;
-	raw_spin_lock_irq(&gpmu_hooks_lock);
+	raw_spin_lock_irq(&gpmu_lookup_lock);
 	hlist_del_rcu(&target->hook.node);
-	raw_spin_unlock_irq(&gpmu_hooks_lock);
+	raw_spin_unlock_irq(&gpmu_lookup_lock);
 	list_for_each_entry(tally, &target->tallies, member)
 		WRITE_ONCE(tally->state, GPMU_TALLY_DEAD);
 	if (target->cgroup)
@@ -73,7 +73,7 @@ static void link_cgroups(struct gpmu_cpu *cpu, struct cgroup *cgroup)
 		link_targets(cpu, cgroup, GPMU_SCOPE_CGROUP);
 }
 
-void gpmu_hooks_switch_cgroup(struct task_struct *next)
+void gpmu_lookup_switch_cgroup(struct task_struct *next)
 {
 	struct gpmu_cpu *cpu = this_cpu_ptr(&gpmu_cpus);
 	struct cgroup *cgroup;
@@ -98,7 +98,7 @@ static void unlink_cpu_targets(struct gpmu_cpu *cpu)
 }
 
 /* Catch up with what no context switch shows: a new target, a move between cgroups, hotplug. */
-void gpmu_hooks_relink(struct gpmu_cpu *cpu, void *unused)
+void gpmu_lookup_relink(struct gpmu_cpu *cpu, void *unused)
 {
 	rcu_read_lock();
 	gpmu_for_each_hook(hook, current) {

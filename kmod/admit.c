@@ -1,96 +1,63 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* How many counters the sets want of a CPU, and whether one more target would ever get any. */
+/* Whether a new target would ever get counters, beside what others have pinned. */
 #include <linux/cred.h>
 
 #include "access.h"
-#include "claim.h"
-#include "task.h"
+#include "admit.h"
+#include "lookup.h"
+#include "refusal.h"
 #include "tier.h"
 
-struct demand {
-	u64 keys[GPMU_SLOTS];
-	u32 nr_keys;
-	u32 slots;
-	u32 left;
-};
-
-/* Returns false if no slot is left for it. */
-static bool want(struct demand *demand, const struct gpmu_need *need)
+/* Whether the pinned events of @other are sure to be on @cpu with the target's, and to go first. */
+static bool admit_meets(const struct gpmu_set *other, const struct gpmu_target *target, u32 cpu,
+			const struct task_struct *task)
 {
-	u32 slots = need->slots & demand->left, slot;
-
-	for (u32 i = 0; i < demand->nr_keys && !(need->key & GPMU_KEY_ALERT); i++) {
-		if (demand->keys[i] == need->key)
-			return true;
-	}
-	if (!slots)
+	if (!other->events.nr_pinned || other == target->set ||
+	    (target->set->privileged && !other->privileged) ||
+	    !cpumask_test_cpu(cpu, other->claim.reach))
 		return false;
-	slot = BIT(slots & ~GPMU_GENERAL_SLOTS ? __fls(slots) : __ffs(slots));
-	demand->keys[demand->nr_keys++] = need->key;
-	demand->slots |= slot;
-	demand->left &= ~slot;
-	return true;
-}
-
-/* The slots to lease on @cpu. Where perf can use the rest, no more than could all be on at once. */
-u32 gpmu_room_demand(u32 cpu)
-{
-	struct demand demand = { .left = gpmu_tier_slots() };
-	const struct gpmu_set *set;
-
-	list_for_each_entry(set, &gpmu_sets, node) {
-		/* Nested cgroups or overlapping lists of CPUs each need a counter for a threshold. */
-		u32 layers = set->nr_thresholds && set->scope != GPMU_SCOPE_TASK ? set->nr_targets : 1;
-
-		if (!cpumask_test_cpu(cpu, set->reach))
-			continue;
-		if (!gpmu_pmu.shared || !demand.left)
-			return gpmu_tier_slots();
-		for (layers = min_t(u32, layers, GPMU_SLOTS); layers; layers--) {
-			for (u32 i = 0; i < set->nr_events; i++) {
-				/* Then events may take turns, and want the cycle counter too. */
-				if (!want(&demand, &set->needs[i]))
-					return gpmu_tier_slots();
-			}
-		}
+	switch (other->targets.scope) {
+	case GPMU_SCOPE_CPU:
+		return true;
+	case GPMU_SCOPE_CGROUP:
+		return gpmu_lookup_counts_cgroup(other, target->cgroup, true);
+	default:
+		return task && gpmu_lookup_counts_task(other, task);
 	}
-	return demand.slots;
 }
 
-/* Whether the pinned events of @other are sure to be on @cpu together with a target's. */
-static bool meets(const struct gpmu_set *other, u32 cpu, const struct task_struct *task)
-{
-	if (other->scope == GPMU_SCOPE_CPU)
-		return cpumask_test_cpu(cpu, other->reach);
-	return task && gpmu_task_followed(task, other);
-}
-
-/* Returns the event at fault or -1, and the last set that takes a counter from it. */
-static int misfit(const struct gpmu_set *set, u32 cpu, u32 slots, const struct task_struct *task,
-		  const struct gpmu_set **holder)
+/* Returns the event that @slots have no room for or -1, and the last set that takes one of them. */
+static int admit_misfit(const struct gpmu_target *target, u32 cpu, u32 slots,
+			const struct task_struct *task, const struct gpmu_set **holder)
 {
 	const struct gpmu_set *other;
 	struct gpmu_plan plan;
 
 	gpmu_plan_init(&plan, slots);
-	list_for_each_entry(other, &gpmu_sets, node) {
-		if (other != set && other->nr_pinned && meets(other, cpu, task) &&
-		    gpmu_events_plan_pinned(other, &plan))
+	list_for_each_entry(other, &gpmu_sets, claim.node) {
+		u32 before = plan.nr;
+
+		if (!admit_meets(other, target, cpu, task))
+			continue;
+		gpmu_events_plan_pinned(&other->events, &plan);
+		if (plan.nr != before)
 			*holder = other;
 	}
-	/* With all the counters to itself, it was found to fit when it was created. */
-	return !plan.nr && slots == gpmu_tier_slots() ? -1 : gpmu_events_misfit(set, &plan);
+	/* With all the counters to itself, the set was found to fit when it was created. */
+	if (!plan.nr && slots == gpmu_tier_slots())
+		return -1;
+	return gpmu_events_misfit(&target->set->events, &plan, 0);
 }
 
-static int check_cpu(const struct gpmu_set *set, u32 cpu, const struct task_struct *task,
-		     struct gpmu_ioc_refusal *refusal)
+static int admit_on_cpu(const struct gpmu_target *target, u32 cpu, const struct task_struct *task,
+			struct gpmu_ioc_refusal *refusal)
 {
 	const struct gpmu_set *holder = NULL;
 	u32 granted;
 	int err;
 
 	refusal->cpu = cpu;
-	refusal->event = misfit(set, cpu, gpmu_tier_slots(), task, &holder);
+	refusal->event = admit_misfit(target, cpu, gpmu_tier_slots(), task, &holder);
 	if (refusal->event >= 0) {
 		if (gpmu_privileged() || uid_eq(holder->user->uid, current_uid()))
 			refusal->holder = pid_vnr(holder->creator);
@@ -98,23 +65,24 @@ static int check_cpu(const struct gpmu_set *set, u32 cpu, const struct task_stru
 	}
 	err = gpmu_claim_shortage(cpu, &granted);
 	if (err)
-		refusal->event = misfit(set, cpu, granted, task, &holder);
+		refusal->event = admit_misfit(target, cpu, granted, task, &holder);
 	if (refusal->event >= 0)
 		return gpmu_refuse(refusal, err == -EBUSY ? GPMU_REASON_PERF : GPMU_REASON_NONE,
 				   err);
-	*refusal = (struct gpmu_ioc_refusal){ .event = -1, .cpu = -1 };
+	*refusal = GPMU_NO_REFUSAL;
 	return 0;
 }
 
 /* A @task needs room on some CPU, since it may move. Any other target needs it on all its @cpus. */
-int gpmu_admit(const struct gpmu_set *set, const struct cpumask *cpus,
-		    const struct task_struct *task, struct gpmu_ioc_refusal *refusal)
+int gpmu_admit(const struct gpmu_target *target, const struct cpumask *cpus,
+	       const struct task_struct *task, struct gpmu_ioc_refusal *refusal)
 {
 	int err = 0;
 	u32 cpu;
 
+	lockdep_assert_held(&gpmu_lock);
 	for_each_cpu_and(cpu, cpus, task ? cpu_online_mask : cpus) {
-		err = check_cpu(set, cpu, task, refusal);
+		err = admit_on_cpu(target, cpu, task, refusal);
 		if (task ? !err : err)
 			break;
 		cond_resched();

@@ -14,7 +14,8 @@ compiles() {
 	header=$1 code=$2
 	shift 2
 	printf '#include <%s>\nvoid probe(void);\nvoid probe(void) { %s; }\n' "$header" "$code" |
-		"$@" -Werror=incompatible-pointer-types -fsyntax-only -x c -
+		"$@" -Werror=incompatible-pointer-types -Werror=implicit-function-declaration \
+			-fsyntax-only -x c -
 }
 
 # Without this control, a broken compiler would pass for an old kernel.
@@ -30,6 +31,7 @@ while read -r name header code; do
 done <<'END'
 HRTIMER_SETUP linux/hrtimer.h (void)hrtimer_setup
 VM_FLAGS_MOD linux/mm.h (void)vm_flags_mod
+TIMER_DELETE linux/timer.h timer_delete(0), timer_delete_sync(0)
 WRMSRQ asm/msr.h wrmsrq(0, 0)
 CPUID_API asm/cpuid/api.h (void)cpuid_eax
 ARM_CNTR_MASK linux/perf/arm_pmu.h (void)offsetof(struct arm_pmu, cntr_mask)

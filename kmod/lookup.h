@@ -1,68 +1,49 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * What is counted on a given task or cgroup: one hash table, keyed by the subject's address. It is
- * read under RCU, which interrupts being off implies, and changed under gpmu_lookup_lock.
+ * What is counted on a given task or cgroup. The tables are keyed by the subject's address. They
+ * are read under RCU, which interrupts being off implies, and changed under gpmu_lookup_lock.
  */
 #ifndef GPMU_LOOKUP_H
 #define GPMU_LOOKUP_H
 
-#include <linux/hash.h>
-#include <linux/rculist.h>
+#include <linux/hashtable.h>
 #include <linux/spinlock.h>
 
+#include "tally.h"
+
 /* So many buckets that a switch finds an empty one even with thousands of tasks followed. */
-#define GPMU_HOOK_BITS 15
+#define GPMU_TASK_BITS 15
 
-struct gpmu_cpu;
-struct gpmu_target;
-struct task_struct;
-
-/* Part of a task's tally, or of a target that is a cgroup or CPUs. */
-struct gpmu_hook {
-	struct hlist_node node;
-	void *subject;
-};
-
-extern struct hlist_head gpmu_hooks[1 << GPMU_HOOK_BITS];
+extern DECLARE_HASHTABLE(gpmu_task_tallies, GPMU_TASK_BITS);
 extern raw_spinlock_t gpmu_lookup_lock;
+/* Cgroup targets, each from before its tallies can be linked until all have been unlinked. */
 extern atomic_t gpmu_nr_cgroups;
 
-static __always_inline struct hlist_head *gpmu_hook_bucket(const void *subject)
-{
-	return &gpmu_hooks[hash_ptr(subject, GPMU_HOOK_BITS)];
-}
+#define gpmu_for_each_tally_of(tally, subject)                                               \
+	hash_for_each_possible_rcu(gpmu_task_tallies, tally, node, (unsigned long)(subject)) \
+		if ((tally)->task != (subject)) {                                            \
+		} else
 
-static __always_inline struct gpmu_hook *gpmu_hook_from(struct hlist_node *node,
-							const void *subject)
+/* The first tally of @task, or NULL. */
+static __always_inline struct gpmu_tally *gpmu_lookup_task(const struct task_struct *task)
 {
-	for (; node; node = rcu_dereference_raw(hlist_next_rcu(node))) {
-		struct gpmu_hook *hook = hlist_entry(node, struct gpmu_hook, node);
+	struct gpmu_tally *tally;
 
-		if (hook->subject == subject)
-			return hook;
-	}
+	gpmu_for_each_tally_of(tally, task) return tally;
 	return NULL;
 }
 
-static __always_inline struct gpmu_hook *gpmu_hook_first(const void *subject)
-{
-	struct hlist_head *bucket = gpmu_hook_bucket(subject);
+/* For targets that are CPUs or a cgroup: */
+void gpmu_lookup_add(struct gpmu_target *target);
+void gpmu_lookup_remove(struct gpmu_target *target);
+void gpmu_lookup_forget(struct gpmu_target *target);
+bool gpmu_lookup_counts_cgroup(const struct gpmu_set *set, struct cgroup *cgroup, bool or_ancestor);
+bool gpmu_lookup_counts_task(const struct gpmu_set *set, const struct task_struct *task);
 
-	return gpmu_hook_from(rcu_dereference_raw(hlist_first_rcu(bucket)), subject);
-}
-
-static __always_inline struct gpmu_hook *gpmu_hook_next(struct gpmu_hook *hook, const void *subject)
-{
-	return gpmu_hook_from(rcu_dereference_raw(hlist_next_rcu(&hook->node)), subject);
-}
-
-#define gpmu_for_each_hook(hook, subject)                             \
-	for (struct gpmu_hook *hook = gpmu_hook_first(subject); hook; \
-	     hook = gpmu_hook_next(hook, subject))
-
-void gpmu_hook_target(struct gpmu_target *target);
-void gpmu_unhook_target(struct gpmu_target *target);
+/* With interrupts off, outside a section: */
+void gpmu_lookup_switch_task(struct gpmu_tally *first, const struct task_struct *next);
 void gpmu_lookup_switch_cgroup(struct task_struct *next);
+/* In a section: */
 void gpmu_lookup_relink(struct gpmu_cpu *cpu, void *unused);
 
 #endif /* GPMU_LOOKUP_H */

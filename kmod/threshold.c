@@ -4,261 +4,261 @@
  *
  * Crossings are worked out from the count, at every interrupt and every fold, and never from the
  * number of interrupts. So an interrupt that is late, merged or withheld loses none. Above the rate
- * limit a counter is armed far ahead, and an alarm looks at it instead.
+ * limit a counter is armed far ahead and a timer looks at it instead, and a crossing that a fold
+ * finds waits to be part of a later alert.
  */
-#include <linux/moduleparam.h>
-
 #include <asm/irq_regs.h>
 
+#include "tally.h"
 #include "threshold.h"
+#include "upcall.h"
 
-#define BURST 32 /* interrupts that may come at once before the rate applies */
-#define NEVER U64_MAX
-
-unsigned int gpmu_alert_rate __read_mostly = 1000;
-
-static int set_alert_rate(const char *text, const struct kernel_param *param)
-{
-	unsigned int rate;
-	int err = kstrtouint(text, 0, &rate);
-
-	if (err || !rate || rate > 1000000)
-		return err ?: -EINVAL;
-	WRITE_ONCE(gpmu_alert_rate, rate);
-	return 0;
-}
-
-static const struct kernel_param_ops alert_rate_ops = {
-	.set = set_alert_rate,
-	.get = param_get_uint,
-};
-module_param_cb(alert_rate, &alert_rate_ops, &gpmu_alert_rate, 0644);
-MODULE_PARM_DESC(alert_rate, "Overflow interrupts a second for each counter, 1 to 1000000 (1000)");
-
-/**
- * struct watch_cpu - belongs to its CPU: a section, or an NMI outside one
- * @watch: by slot, for those in @taken
- * @due: by slot, when its interrupts so far will have been paid for at the rate limit
- * @taken: armed slots that have a watch
- * @held: slots that the rate limit has armed far ahead
- * @alarm_at: when the alarm is to ring
- * @alarm: ends a hold or a window
- * @set_alarm: starts it, which an NMI cannot
- */
-struct watch_cpu {
-	struct gpmu_threshold *watch[GPMU_SLOTS];
-	u64 due[GPMU_SLOTS];
-	u32 taken;
-	u32 held;
-	u64 alarm_at;
-	struct hrtimer alarm;
-	struct irq_work set_alarm;
-};
-
-static DEFINE_PER_CPU(struct watch_cpu, watch_cpus);
+#define THRESHOLD_NEVER U64_MAX
+/* The wait after an overflow inside a section, in which the interrupted code can get on. */
+#define THRESHOLD_DEFER_NS (10 * NSEC_PER_USEC)
 
 void gpmu_threshold_init_tally(struct gpmu_tally *tally)
 {
-	const struct gpmu_set *set = tally->set;
-	struct gpmu_threshold *watch = tally->watches;
+	const struct gpmu_events *events = &tally->set->events;
+	struct gpmu_threshold *threshold = tally->thresholds;
 
-	for (u32 i = 0; watch < tally->watches + set->nr_thresholds; i++) {
-		if (!set->specs[i].trigger)
+	for (u32 i = 0; threshold < tally->thresholds + events->nr_thresholds; i++) {
+		if (!events->specs[i].trigger)
 			continue;
-		watch->tally = tally;
-		watch->index = i;
-		watch->next = set->specs[i].threshold;
-		watch++;
+		threshold->tally = tally;
+		threshold->spec = &events->specs[i];
+		threshold->index = i;
+		threshold->next = events->specs[i].threshold;
+		threshold++;
 	}
 }
 
-static struct gpmu_cell *cell_of(const struct gpmu_threshold *watch)
+static struct gpmu_cell *threshold_cell(const struct gpmu_threshold *threshold)
 {
-	return &watch->tally->cells[watch->index];
+	return &threshold->tally->cells[threshold->index];
 }
 
-/* Returns whether a new window has begun. */
-static bool roll(struct gpmu_threshold *watch, u64 now)
+static u64 threshold_window(const struct gpmu_threshold *threshold, u64 now)
 {
-	const struct gpmu_ioc_event *spec = gpmu_threshold_spec(watch);
-	u64 window = gpmu_window_at(watch->tally->set, spec, now), count = cell_of(watch)->count;
+	return gpmu_threshold_window(threshold, threshold->tally->set->sweep.epoch, now);
+}
 
-	if (window <= watch->window)
+/* Move on to the window that holds @now. Returns whether that is a new one. */
+static bool threshold_roll(struct gpmu_threshold *threshold, u64 now)
+{
+	u64 window = threshold_window(threshold, now), count = threshold_cell(threshold)->count;
+
+	if (window <= threshold->window)
 		return false;
-	WRITE_ONCE(watch->previous, window == watch->window + 1 ? count - watch->base : 0);
-	WRITE_ONCE(watch->window, window);
-	WRITE_ONCE(watch->base, count);
-	watch->next = count + spec->threshold;
+	WRITE_ONCE(threshold->previous,
+		   window == threshold->window + 1 ? count - threshold->base : 0);
+	WRITE_ONCE(threshold->window, window);
+	WRITE_ONCE(threshold->base, count);
+	threshold->next = count + threshold->spec->threshold;
 	return true;
 }
 
 /* What was counted since the last check belongs to the window that was open then. */
-static bool check_above(struct gpmu_threshold *watch, u64 now, struct pt_regs *regs)
+static bool threshold_check_above(struct gpmu_threshold *threshold, u64 now, struct pt_regs *regs)
 {
-	const struct gpmu_cell *cell = cell_of(watch);
-	bool crossed = cell->count >= watch->next;
-	u64 seen = cell->count - watch->base;
-	s64 raised = atomic64_read(&watch->raised);
+	const struct gpmu_cell *cell = threshold_cell(threshold);
+	bool crossed = cell->count >= threshold->next;
+	u64 seen = cell->count - threshold->base;
+	s64 raised = atomic64_read(&threshold->raised);
 
 	if (crossed) {
-		watch->next = NEVER;
-		if (!atomic64_xchg(&watch->raised, watch->window + 1)) {
-			atomic_inc(&watch->tally->set->raised);
-			watch->crossings++;
-			gpmu_alert_describe(&watch->task, watch->tally);
-			gpmu_alert_record(watch, seen, 1, now, regs);
+		threshold->next = THRESHOLD_NEVER;
+		if (!atomic64_xchg(&threshold->raised, threshold->window + 1)) {
+			atomic_inc(&threshold->tally->set->sweep.raised);
+			threshold->crossings++;
+			gpmu_alert_describe(&threshold->task, threshold->tally);
+			gpmu_alert_record(threshold, seen, 1, now, regs);
 		}
 	} else if (raised && !cell->slot) {
 		/* A window without a counter is not known to be quiet. */
-		atomic64_cmpxchg(&watch->raised, raised,
-				 gpmu_window_at(watch->tally->set, gpmu_threshold_spec(watch), now) +
-					 1);
-	} else if (raised && seen >= gpmu_threshold_spec(watch)->clear_below) {
-		atomic64_cmpxchg(&watch->raised, raised, watch->window + 1);
+		atomic64_cmpxchg(&threshold->raised, raised, threshold_window(threshold, now) + 1);
+	} else if (raised && seen >= threshold->spec->clear_below) {
+		atomic64_cmpxchg(&threshold->raised, raised, threshold->window + 1);
 	}
-	return roll(watch, now) || crossed;
+	return threshold_roll(threshold, now) || crossed;
 }
 
-/* Record what the count has crossed. Returns whether the next threshold has moved. */
-static bool check_watch(struct gpmu_threshold *watch, u64 now, struct pt_regs *regs)
+static bool threshold_check_every(struct gpmu_threshold *threshold, struct gpmu_rate *rate, u64 now,
+				  struct pt_regs *regs)
 {
-	const struct gpmu_ioc_event *spec = gpmu_threshold_spec(watch);
-	u64 count = cell_of(watch)->count, before = watch->crossings;
+	u64 count = threshold_cell(threshold)->count, before = threshold->crossings, reported;
 
-	if (spec->trigger == GPMU_TRIGGER_ABOVE)
-		return check_above(watch, now, regs);
-	if (count < watch->next)
+	if (count < threshold->next)
 		return false;
-	if (spec->trigger == GPMU_TRIGGER_EVERY) {
-		watch->crossings = count / spec->threshold;
-		watch->next = (watch->crossings + 1) * spec->threshold;
-	} else {
-		watch->crossings = 1;
-		watch->next = NEVER;
+	threshold->crossings = count / threshold->spec->threshold;
+	threshold->next = (threshold->crossings + 1) * threshold->spec->threshold;
+
+	if (!rate || gpmu_rate_take(rate, now)) {
+		reported = atomic64_xchg(&threshold->reported, threshold->crossings);
+		gpmu_alert_record(threshold, count, threshold->crossings - reported, now, regs);
+		return true;
 	}
-	gpmu_alert_record(watch, count, watch->crossings - before, now, regs);
+	if (atomic64_read(&threshold->reported) == before)
+		threshold->withheld_at = now;
+	threshold->cpu = smp_processor_id();
+	gpmu_alert_describe(&threshold->task, threshold->tally);
+	gpmu_sweep_note_withheld(&threshold->tally->set->sweep);
 	return true;
 }
 
-static void want_alarm(struct watch_cpu *here, u64 when)
+/*
+ * Record what the count has crossed, inside the tally's sequence count. A repeating alert is charged
+ * to @rate, unless that is NULL. Returns whether the next threshold has moved.
+ */
+static bool threshold_check(struct gpmu_threshold *threshold, struct gpmu_rate *rate, u64 now,
+			    struct pt_regs *regs)
 {
-	if (when < here->alarm_at) {
-		here->alarm_at = when;
-		irq_work_queue(&here->set_alarm);
+	u64 count = threshold_cell(threshold)->count;
+
+	if (threshold->spec->trigger == GPMU_TRIGGER_EVERY)
+		return threshold_check_every(threshold, rate, now, regs);
+	if (threshold->spec->trigger == GPMU_TRIGGER_ABOVE)
+		return threshold_check_above(threshold, now, regs);
+	if (count < threshold->next)
+		return false;
+	threshold->crossings = 1;
+	threshold->next = THRESHOLD_NEVER;
+	gpmu_alert_record(threshold, count, 1, now, regs);
+	return true;
+}
+
+static struct gpmu_rate *threshold_rate(struct gpmu_armed *armed,
+					const struct gpmu_threshold *threshold, u32 n)
+{
+	return &armed->rate[n][threshold->tally->set->privileged];
+}
+
+static void threshold_want_timer(struct gpmu_armed *armed, u64 when)
+{
+	if (when < armed->timer_at) {
+		armed->timer_at = when;
+		irq_work_queue(&armed->start_timer);
 	}
 }
 
-static u64 interval_ns(void)
+static void threshold_want_window_end(struct gpmu_armed *armed,
+				      const struct gpmu_threshold *threshold)
 {
-	return NSEC_PER_SEC / READ_ONCE(gpmu_alert_rate);
+	if (threshold->spec->trigger == GPMU_TRIGGER_ABOVE)
+		threshold_want_timer(armed,
+				     threshold->tally->set->sweep.epoch +
+					     (threshold->window + 1) * threshold->spec->window_ns);
 }
 
-static void want_window_end(struct watch_cpu *here, const struct gpmu_threshold *watch)
+static void threshold_arm(struct gpmu_cpu *cpu, u32 n, u64 now)
 {
-	const struct gpmu_ioc_event *spec = gpmu_threshold_spec(watch);
+	struct gpmu_armed *armed = &cpu->armed;
+	const struct gpmu_threshold *threshold = armed->threshold[n];
+	const struct gpmu_ioc_event *spec = threshold->spec;
+	u64 wait = gpmu_rate_wait(threshold_rate(armed, threshold, n), now);
+	u64 left = threshold->next - threshold_cell(threshold)->count;
+	bool repeats = spec->trigger == GPMU_TRIGGER_EVERY &&
+		       spec->threshold <= gpmu_pmu.max_period;
 
-	if (spec->trigger == GPMU_TRIGGER_ABOVE)
-		want_alarm(here, watch->tally->set->epoch + (watch->window + 1) * spec->window_ns);
-}
-
-static void arm(struct gpmu_bank *bank, struct watch_cpu *here, u32 n, u64 now)
-{
-	const struct gpmu_threshold *watch = here->watch[n];
-	u64 left = min(watch->next - cell_of(watch)->count, gpmu_pmu.max_period);
-	u64 allowance = BURST * interval_ns();
-
-	here->held &= ~BIT(n);
-	if (here->due[n] > now + 2 * allowance) {
-		/* Such a debt was run up before the rate was raised. */
-		here->due[n] = now;
-	} else if (here->due[n] > now + allowance) {
-		here->held |= BIT(n);
-		left = gpmu_pmu.max_period;
-		want_alarm(here, here->due[n] - allowance);
+	armed->held &= ~BIT(n);
+	if (wait) {
+		armed->held |= BIT(n);
+		threshold_want_timer(armed, now + wait);
+		gpmu_bank_arm(&cpu->bank, n, gpmu_pmu.max_period, 0);
+	} else {
+		gpmu_bank_arm(&cpu->bank, n, min(left, gpmu_pmu.max_period),
+			      repeats ? spec->threshold : 0);
 	}
-	gpmu_pmu_arm(bank, n, left);
-	want_window_end(here, watch);
+	threshold_want_window_end(armed, threshold);
 }
 
-static void spend(struct watch_cpu *here, u32 n, u64 now)
+/* Fold the one cell that is on the threshold's slot, which has been sampled, and check it. */
+static bool threshold_look(struct gpmu_threshold *threshold, struct gpmu_rate *rate, u64 now,
+			   struct pt_regs *regs)
 {
-	here->due[n] = max(here->due[n], now) + interval_ns();
-}
-
-/* Fold the one cell that is on sampled slot @n, and check it. */
-static bool look(struct watch_cpu *here, u32 n, u64 now, struct pt_regs *regs)
-{
-	struct gpmu_threshold *watch = here->watch[n];
-	struct gpmu_cell *cell = cell_of(watch);
+	struct gpmu_cell *cell = threshold_cell(threshold);
 	bool moved;
 
-	raw_write_seqcount_begin(&watch->tally->seq);
+	raw_write_seqcount_begin(&threshold->tally->seq);
 	cell->count += cell->slot->total - cell->start;
 	cell->start = cell->slot->total;
-	moved = check_watch(watch, now, regs);
-	raw_write_seqcount_end(&watch->tally->seq);
+	moved = threshold_check(threshold, rate, now, regs);
+	raw_write_seqcount_end(&threshold->tally->seq);
 	return moved;
 }
 
-/* May run in an NMI, which leaves a bad slot for the alarm to find again. */
-u32 gpmu_threshold_overflow(struct gpmu_bank *bank, u32 slots, u32 bad, struct pt_regs *regs)
+/* On x86 this runs in an NMI, which leaves a slot that is not @good for the timer to find again. */
+bool gpmu_threshold_overflow(struct gpmu_bank *bank, u32 n, bool good, struct pt_regs *regs)
 {
-	struct watch_cpu *here = this_cpu_ptr(&watch_cpus);
-	u64 now = ktime_get_mono_fast_ns();
-
-	if (bad & here->taken)
-		want_alarm(here, now);
-	slots &= here->taken & ~bad;
-	gpmu_for_each_slot(n, slots) {
-		look(here, n, now, regs);
-		spend(here, n, now);
-		arm(bank, here, n, now);
-	}
-	return slots;
-}
-
-static enum hrtimer_restart ring_alarm(struct hrtimer *timer)
-{
-	struct watch_cpu *here = this_cpu_ptr(&watch_cpus);
-	struct gpmu_cpu *cpu = this_cpu_ptr(&gpmu_cpus);
+	struct gpmu_cpu *cpu = container_of(bank, struct gpmu_cpu, bank);
+	struct gpmu_armed *armed = &cpu->armed;
 	u64 now;
 
-	gpmu_cpu_begin(cpu);
+	if (!(armed->taken & BIT(n)))
+		return false;
 	now = ktime_get_mono_fast_ns();
-	here->alarm_at = NEVER;
-	gpmu_cpu_sample(cpu, here->taken);
-	gpmu_for_each_slot(n, here->taken) {
-		bool moved = look(here, n, now, get_irq_regs()), held = here->held & BIT(n);
-
-		/* While crossings keep coming, the alarm spends the allowance and the hold goes on. */
-		if (moved && held && here->due[n] <= now + BURST * interval_ns())
-			spend(here, n, now);
-		if (moved || held)
-			arm(&cpu->bank, here, n, now);
-		else
-			want_window_end(here, here->watch[n]);
+	if (!good) {
+		threshold_want_timer(armed, now);
+		return false;
 	}
-	gpmu_cpu_end(cpu);
-	return HRTIMER_NORESTART;
+	/* The interrupt is what is charged here, whether or not it finds a crossing. */
+	threshold_look(armed->threshold[n], NULL, now, regs);
+	gpmu_rate_spend(threshold_rate(armed, armed->threshold[n], n), now);
+	threshold_arm(cpu, n, now);
+	return true;
 }
 
-static void set_alarm(struct irq_work *work)
+/* @slots overflowed inside this section, and were armed far ahead. The timer is to look at them. */
+void gpmu_threshold_defer(struct gpmu_cpu *cpu, u32 slots)
 {
-	struct watch_cpu *here = container_of(work, struct watch_cpu, set_alarm);
-	u64 when = READ_ONCE(here->alarm_at);
+	struct gpmu_armed *armed = &cpu->armed;
+	u64 now = ktime_get_mono_fast_ns();
 
-	/* An NMI that wants it sooner meanwhile queues this work again. */
-	if (when != NEVER)
-		hrtimer_start(&here->alarm, when, HRTIMER_MODE_ABS_PINNED_HARD);
+	gpmu_for_each_slot(n, slots & armed->taken) {
+		struct gpmu_rate *rate = threshold_rate(armed, armed->threshold[n], n);
+
+		gpmu_rate_spend(rate, now);
+		armed->held |= BIT(n);
+		threshold_want_timer(armed, now + THRESHOLD_DEFER_NS + gpmu_rate_wait(rate, now));
+	}
+}
+
+/* Look at every threshold that has a counter, because the @timer has rung or just in case. */
+void gpmu_threshold_poll(struct gpmu_cpu *cpu, bool timer)
+{
+	struct gpmu_armed *armed = &cpu->armed;
+	u64 now = ktime_get_mono_fast_ns();
+
+	if (timer)
+		armed->timer_at = THRESHOLD_NEVER;
+	gpmu_cpu_sample(cpu, armed->taken);
+	gpmu_for_each_slot(n, armed->taken) {
+		struct gpmu_threshold *threshold = armed->threshold[n];
+		struct gpmu_rate *rate = threshold_rate(armed, threshold, n);
+
+		if (threshold_look(threshold, rate, now, timer ? get_irq_regs() : NULL) ||
+		    (timer && armed->held & BIT(n)))
+			cpu->rearm |= BIT(n);
+		else
+			threshold_want_window_end(armed, threshold);
+	}
+}
+
+static void threshold_start_timer(struct irq_work *work)
+{
+	struct gpmu_armed *armed = container_of(work, struct gpmu_armed, start_timer);
+	u64 when = READ_ONCE(armed->timer_at);
+
+	/* An NMI that wants the timer sooner meanwhile queues this work again. */
+	if (when != THRESHOLD_NEVER)
+		hrtimer_start(&armed->timer, when, HRTIMER_MODE_ABS_PINNED_HARD);
 }
 
 /* No counter is armed any more. */
-void gpmu_threshold_rest(void)
+void gpmu_armed_rest(struct gpmu_armed *armed)
 {
-	struct watch_cpu *here = this_cpu_ptr(&watch_cpus);
-
-	here->alarm_at = NEVER;
-	hrtimer_try_to_cancel(&here->alarm);
+	armed->timer_at = THRESHOLD_NEVER;
+	hrtimer_try_to_cancel(&armed->timer);
 }
 
 /* The tally is on again, perhaps some windows later. */
@@ -266,85 +266,66 @@ void gpmu_threshold_resume(struct gpmu_tally *tally)
 {
 	/* Pairs with gpmu_set_run(), for the epoch. */
 	smp_rmb();
-	for (u32 i = 0; i < tally->set->nr_thresholds; i++) {
-		if (gpmu_threshold_spec(&tally->watches[i])->trigger == GPMU_TRIGGER_ABOVE)
-			roll(&tally->watches[i], ktime_get_mono_fast_ns());
+	gpmu_for_each_threshold(threshold, tally)
+	{
+		if (threshold->spec->trigger == GPMU_TRIGGER_ABOVE)
+			threshold_roll(threshold, ktime_get_mono_fast_ns());
 	}
 }
 
-/* Called before the cells move to their seats. A watch that stays where it is stays armed. */
+/* Called before the cells move to their seats. A threshold that stays where it is stays armed. */
 void gpmu_threshold_seat(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
-	struct watch_cpu *here = this_cpu_ptr(&watch_cpus);
-
-	for (u32 i = 0; i < tally->set->nr_thresholds; i++) {
-		struct gpmu_threshold *watch = &tally->watches[i];
-		u32 n = tally->seats[watch->index];
+	gpmu_for_each_threshold(threshold, tally)
+	{
+		u32 n = tally->seats[threshold->index];
 
 		if (n == GPMU_NONE)
 			continue;
-		here->watch[n] = watch;
-		here->taken |= BIT(n);
+		cpu->armed.threshold[n] = threshold;
+		cpu->armed.taken |= BIT(n);
 		cpu->sampled |= BIT(n);
-		if (cell_of(watch)->slot != &cpu->bank.slot[n])
+		if (threshold_cell(threshold)->slot != &cpu->bank.slot[n])
 			cpu->rearm |= BIT(n);
 	}
 }
 
-/* Part of a fold, inside the tally's sequence count. */
-void gpmu_threshold_check(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
+/* The thresholds' part of a fold, inside the tally's sequence count. */
+void gpmu_threshold_fold(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
 	u64 now = ktime_get_mono_fast_ns();
 
-	for (u32 i = 0; i < tally->set->nr_thresholds; i++) {
-		struct gpmu_threshold *watch = &tally->watches[i];
+	gpmu_for_each_threshold(threshold, tally)
+	{
+		const struct gpmu_slot *slot = threshold_cell(threshold)->slot;
 
-		if (check_watch(watch, now, NULL) && cell_of(watch)->slot)
-			cpu->rearm |= BIT(gpmu_slot_number(cpu, cell_of(watch)->slot));
+		/* Without a counter the count has not moved, but a window may have. */
+		if (!slot)
+			threshold_check(threshold, NULL, now, NULL);
+		else if (threshold_check(threshold,
+					 threshold_rate(&cpu->armed, threshold, slot->number), now,
+					 NULL))
+			cpu->rearm |= BIT(slot->number);
 	}
-}
-
-/* The counter is left as it is, which costs at most one interrupt for nobody and saves a write. */
-void gpmu_threshold_vacate(u32 slots)
-{
-	this_cpu_and(watch_cpus.taken, ~slots);
-}
-
-u32 gpmu_threshold_slots(void)
-{
-	return this_cpu_read(watch_cpus.taken);
 }
 
 void gpmu_threshold_rearm(struct gpmu_cpu *cpu)
 {
-	struct watch_cpu *here = this_cpu_ptr(&watch_cpus);
 	u64 now = ktime_get_mono_fast_ns();
 
-	gpmu_for_each_slot(n, cpu->rearm & here->taken)
-		arm(&cpu->bank, here, n, now);
+	gpmu_for_each_slot(n, cpu->rearm & cpu->armed.taken)
+		threshold_arm(cpu, n, now);
 	cpu->rearm = 0;
 }
 
-void __init gpmu_threshold_init(void)
+void __init gpmu_armed_init(struct gpmu_armed *armed)
 {
-	u32 cpu;
-
-	for_each_possible_cpu(cpu) {
-		struct watch_cpu *here = per_cpu_ptr(&watch_cpus, cpu);
-
-		here->alarm_at = NEVER;
-		hrtimer_setup(&here->alarm, ring_alarm, CLOCK_MONOTONIC,
-			      HRTIMER_MODE_ABS_PINNED_HARD);
-		init_irq_work(&here->set_alarm, set_alarm);
-	}
+	armed->timer_at = THRESHOLD_NEVER;
+	init_irq_work(&armed->start_timer, threshold_start_timer);
 }
 
-void gpmu_threshold_exit(void)
+void gpmu_armed_exit(struct gpmu_armed *armed)
 {
-	u32 cpu;
-
-	for_each_possible_cpu(cpu) {
-		irq_work_sync(&per_cpu(watch_cpus, cpu).set_alarm);
-		hrtimer_cancel(&per_cpu(watch_cpus, cpu).alarm);
-	}
+	irq_work_sync(&armed->start_timer);
+	hrtimer_cancel(&armed->timer);
 }

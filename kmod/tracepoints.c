@@ -10,21 +10,21 @@
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 
-#include "cpu.h"
-#include "tracepoints.h"
+#include "lookup.h"
 #include "task.h"
+#include "tracepoints.h"
 
 /* Registering and unregistering take milliseconds, which close() and a quick re-run are spared. */
-#define LINGER (HZ / 2)
+#define PROBE_LINGER (HZ / 2)
 
-static DEFINE_PER_CPU(call_single_data_t, relink_call);
+static DEFINE_PER_CPU(call_single_data_t, probe_relink_call);
 
 static void probe_switch(void *data, GPMU_SWITCH_PARAMS)
 {
-	struct gpmu_hook *first = gpmu_hook_first(next);
+	struct gpmu_tally *first = gpmu_lookup_task(next);
 
-	if (first || this_cpu_read(gpmu_cpus.linked[GPMU_SCOPE_TASK].first))
-		gpmu_tally_switch(first, next);
+	if (first || this_cpu_read(gpmu_cpus->linked[GPMU_SCOPE_TASK].first))
+		gpmu_lookup_switch_task(first, next);
 	if (atomic_read(&gpmu_nr_cgroups))
 		gpmu_lookup_switch_cgroup(next);
 }
@@ -46,7 +46,7 @@ static void probe_exit(void *data, GPMU_EXIT_PARAMS)
 	gpmu_task_exit();
 }
 
-static void relink_here(void *unused)
+static void probe_relink_here(void *unused)
 {
 	gpmu_lookup_switch_cgroup(current);
 }
@@ -66,54 +66,54 @@ static void probe_attach(void *data, struct cgroup *to, const char *path, struct
 		u32 cpu = task_cpu(thread);
 
 		if ((threadgroup || thread == task) && READ_ONCE(thread->on_cpu))
-			smp_call_function_single_async(cpu, per_cpu_ptr(&relink_call, cpu));
+			smp_call_function_single_async(cpu, per_cpu_ptr(&probe_relink_call, cpu));
 	}
 	rcu_read_unlock();
 }
 
-static struct probe {
+static struct probe_site {
 	const char *name;
 	void *func;
 	struct tracepoint *tracepoint;
-} probes[] __ro_after_init = {
+} probe_sites[] __ro_after_init = {
 	{ "sched_process_exit", probe_exit },	{ "sched_switch", probe_switch },
 	{ "sched_process_exec", probe_exec },	{ "task_newtask", probe_newtask },
 	{ "cgroup_attach_task", probe_attach },
 };
 
-static void drop_if_unused(struct work_struct *work);
+static void probe_drop_if_unused(struct work_struct *work);
 
-static DECLARE_DELAYED_WORK(linger, drop_if_unused);
+static DECLARE_DELAYED_WORK(probe_linger, probe_drop_if_unused);
 
 /* Covers the next two. Registering takes cpus_read_lock, so gpmu_lock cannot serve. */
-static DEFINE_MUTEX(probes_lock);
-static u32 nr_users;
-static u32 nr_registered;
+static DEFINE_MUTEX(probe_lock);
+static u32 probe_nr_users;
+static u32 probe_nr_registered;
 
-static void drop_if_unused(struct work_struct *work)
+static void probe_drop_if_unused(struct work_struct *work)
 {
-	mutex_lock(&probes_lock);
-	while (!nr_users && nr_registered) {
-		const struct probe *probe = &probes[--nr_registered];
+	mutex_lock(&probe_lock);
+	while (!probe_nr_users && probe_nr_registered) {
+		const struct probe_site *probe = &probe_sites[--probe_nr_registered];
 
 		tracepoint_probe_unregister(probe->tracepoint, probe->func, NULL);
 	}
-	mutex_unlock(&probes_lock);
+	mutex_unlock(&probe_lock);
 }
 
 int gpmu_tracepoints_get(void)
 {
 	int err = 0;
 
-	mutex_lock(&probes_lock);
-	nr_users++;
-	while (!err && nr_registered < ARRAY_SIZE(probes)) {
-		const struct probe *probe = &probes[nr_registered];
+	mutex_lock(&probe_lock);
+	probe_nr_users++;
+	while (!err && probe_nr_registered < ARRAY_SIZE(probe_sites)) {
+		const struct probe_site *probe = &probe_sites[probe_nr_registered];
 
 		err = tracepoint_probe_register(probe->tracepoint, probe->func, NULL);
-		nr_registered += !err;
+		probe_nr_registered += !err;
 	}
-	mutex_unlock(&probes_lock);
+	mutex_unlock(&probe_lock);
 	if (err)
 		gpmu_tracepoints_put();
 	return err;
@@ -121,17 +121,17 @@ int gpmu_tracepoints_get(void)
 
 void gpmu_tracepoints_put(void)
 {
-	mutex_lock(&probes_lock);
-	if (!--nr_users)
-		mod_delayed_work(gpmu_wq, &linger, LINGER);
-	mutex_unlock(&probes_lock);
+	mutex_lock(&probe_lock);
+	if (!--probe_nr_users)
+		mod_delayed_work(gpmu_wq, &probe_linger, PROBE_LINGER);
+	mutex_unlock(&probe_lock);
 }
 
-static void __init match_tracepoint(struct tracepoint *tracepoint, void *unused)
+static void __init probe_match(struct tracepoint *tracepoint, void *unused)
 {
-	for (u32 i = 0; i < ARRAY_SIZE(probes); i++) {
-		if (!strcmp(tracepoint->name, probes[i].name))
-			probes[i].tracepoint = tracepoint;
+	for (u32 i = 0; i < ARRAY_SIZE(probe_sites); i++) {
+		if (!strcmp(tracepoint->name, probe_sites[i].name))
+			probe_sites[i].tracepoint = tracepoint;
 	}
 }
 
@@ -146,12 +146,12 @@ int __init gpmu_tracepoints_init(void)
 	check_trace_callback_type_cgroup_attach_task(probe_attach);
 
 	for_each_possible_cpu(cpu)
-		per_cpu(relink_call, cpu).func = relink_here;
+		per_cpu(probe_relink_call, cpu).func = probe_relink_here;
 
-	for_each_kernel_tracepoint(match_tracepoint, NULL);
-	for (u32 i = 0; i < ARRAY_SIZE(probes); i++) {
-		if (!probes[i].tracepoint) {
-			pr_err("this kernel has no tracepoint %s\n", probes[i].name);
+	for_each_kernel_tracepoint(probe_match, NULL);
+	for (u32 i = 0; i < ARRAY_SIZE(probe_sites); i++) {
+		if (!probe_sites[i].tracepoint) {
+			pr_err("this kernel has no tracepoint %s\n", probe_sites[i].name);
 			return -ENOENT;
 		}
 	}
@@ -160,8 +160,8 @@ int __init gpmu_tracepoints_init(void)
 
 void gpmu_tracepoints_exit(void)
 {
-	cancel_delayed_work_sync(&linger);
-	drop_if_unused(NULL);
+	cancel_delayed_work_sync(&probe_linger);
+	probe_drop_if_unused(NULL);
 	tracepoint_synchronize_unregister();
 	/* This call queues behind any that probe_attach() has sent. */
 	kick_all_cpus_sync();

@@ -94,6 +94,21 @@ TEST(no_socket_is_left_out_for_lack_of_descriptors)
 	EXPECT_EQ(GPMU_ERROR_LIMIT, gpmu_error_kind());
 }
 
+TEST(a_tracepoint_counts)
+{
+	struct gpmu_set *set;
+
+	ASSERT_EQ(0, unshare(CLONE_NEWNS) || mount("", "/", "", MS_REC | MS_PRIVATE, NULL));
+	mount("", "/sys/kernel/tracing", "tracefs", 0, NULL);
+	set = set_of(NULL, "sched:sched_process_fork", 0);
+	MUST(set && !gpmu_set_add_thread(set, 0, 0) && !gpmu_set_start(set));
+	for (int i = 0; i < 3; i++)
+		if (!fork())
+			_exit(0);
+	EXPECT_EQ(0U, value_of(set, 0, 0).flags);
+	EXPECT_EQ(3U, value_of(set, 0, 0).count);
+}
+
 TEST(the_last_thread_costs_about_what_the_first_did)
 {
 	struct gpmu_counter *counter = gpmu_counter_open("instructions:u");

@@ -163,8 +163,9 @@ TEST_F(backend, rows_by_cpu_add_up)
 	sum = gpmu_snapshot_aggregate(rows, GPMU_BY_SOCKET);
 	ASSERT_EQ(2U, gpmu_snapshot_nr_rows(rows));
 	EXPECT_EQ(1, gpmu_snapshot_row(rows, 1)->place.cpu);
-	EXPECT_GE(gpmu_snapshot_value(rows, 0, 0)->count, 2 * MILLION);
-	EXPECT_GE(gpmu_snapshot_value(rows, 1, 0)->count, 4 * MILLION);
+	for (size_t cpu = 0; cpu < 2; cpu++)
+		EXPECT_BETWEEN(gpmu_snapshot_value(rows, cpu, 0)->count, (cpu + 1) * 2 * MILLION,
+			       emulated() ? (cpu + 1) * 2 * MILLION + 500000 : UINT64_MAX);
 	EXPECT_EQ(2U, gpmu_snapshot_row(sum, 0)->nr_cpus);
 	EXPECT_EQ(gpmu_snapshot_value(rows, 0, 0)->count + gpmu_snapshot_value(rows, 1, 0)->count,
 		  gpmu_snapshot_value(sum, 0, 0)->count);

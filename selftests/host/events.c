@@ -366,8 +366,9 @@ TEST(another_processors_file_is_refused)
 	struct gpmu_machine *machine = gpmu_events_machine(x86());
 	char text[2048] = "[";
 
-	load_text(machine, "{\"Header\": {\"Info\": \"Events for Older Lake\"}, \"Events\": ["
-			   "{\"EventName\": \"OLD\", \"EventCode\": \"0xae\", \"UMask\": \"1\"}]}");
+	load_text(
+		machine,
+		"{\"Header\": {\"Info\": \"Events for Older Lake\"}, \"Events\": [{\"EventName\": \"OLD\", \"EventCode\": \"0xae\", \"UMask\": \"1\"}]}");
 	EXPECT_ERROR(GPMU_ERROR_INVALID, "is for Older Lake, and this is Intel Emerald Rapids");
 	EXPECT_EQ(NULL, gpmu_catalog_find(machine, "OLD"));
 

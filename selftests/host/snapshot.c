@@ -48,11 +48,12 @@ FIXTURE_SETUP(saved)
 	self->events = gpmu_events_new(machine);
 	gpmu_machine_close(machine);
 	self->metrics = gpmu_metrics_new(self->events);
-	ASSERT_EQ(0, gpmu_metrics_add(self->metrics,
-				      "rate=instructions / duration_time,"
-				      "ratio=instructions / instructions,"
-				      "nominal=instructions * threads_per_core / tsc",
-				      0));
+	ASSERT_EQ(
+		0,
+		gpmu_metrics_add(
+			self->metrics,
+			"rate=instructions / duration_time,ratio=instructions / instructions,nominal=instructions * threads_per_core / tsc",
+			0));
 	ASSERT_EQ(1, gpmu_events_add(self->events, "duration_time", 0));
 }
 

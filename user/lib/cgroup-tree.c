@@ -23,6 +23,7 @@ struct node {
 	uint64_t id; /* 0 while there is no such cgroup */
 	int watch; /* inotify's descriptor, or -1 */
 	unsigned int pins; /* on this path and on those below it */
+
 	LIST_HEAD(, node) children;
 	LIST_ENTRY(node) sibling;
 };
@@ -100,7 +101,7 @@ static struct node *add_node(struct gpmu_cgroup_tree *tree, struct node *parent,
 	struct node *node = calloc(1, sizeof(*node) + strlen(path) + 1);
 
 	if (node) {
-		node->path = memcpy(node + 1, path, strlen(path));
+		node->path = memcpy(node + 1, path, strlen(path) + 1);
 		node->watch = -1;
 	}
 	if (!node || !tsearch(node, &tree->by_path, compare_paths)) {
@@ -309,8 +310,11 @@ static struct node *pin(struct gpmu_cgroup_tree *tree, const char *path)
 		return NULL;
 	start_watch(tree, parent);
 	node = find_path(tree, path);
-	if (!node && (node = add_node(tree, parent, path)))
-		set_id(tree, node, read_id(tree, path));
+	if (!node) {
+		node = add_node(tree, parent, path);
+		if (node)
+			set_id(tree, node, read_id(tree, path));
+	}
 	if (node)
 		node->pins++;
 	else

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpus.h"
+#include "cpu-list.h"
 
 struct gpmu_cpus *gpmu_cpus_new(void)
 {

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "internal.h"
 
@@ -27,6 +28,13 @@ void gpmu_remedy_set_text(enum gpmu_remedy remedy, const char *text)
 const char *gpmu_remedy(enum gpmu_remedy remedy)
 {
 	return remedies[remedy];
+}
+
+const char *gpmu_remedy_for_privilege(void)
+{
+	return geteuid() ?
+		       "run as root" :
+		       "give the process or its container CAP_PERFMON, outside any user namespace";
 }
 
 int gpmu_fail(enum gpmu_error kind, int code, const char *format, ...)

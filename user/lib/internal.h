@@ -42,6 +42,9 @@ int gpmu_blame(int event);
 /* The program's words for a remedy. */
 const char *gpmu_remedy(enum gpmu_remedy remedy);
 
+/* How the caller can get the privilege that it lacks. Being root is not always enough. */
+const char *gpmu_remedy_for_privilege(void);
+
 /* An error put aside while something else is tried. */
 struct gpmu_saved_error {
 	enum gpmu_error kind;

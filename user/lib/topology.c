@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "cpus.h"
+#include "cpu-list.h"
 
 /* Under gpmu_lock(). sysfs forgets an offline CPU's place, so it is kept once it is known. */
 static struct gpmu_place places[GPMU_MAX_CPUS];

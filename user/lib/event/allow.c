@@ -12,7 +12,7 @@ const struct gpmu_facts *gpmu_events_facts(struct gpmu_events *events)
 {
 	if (!events->has_facts)
 		gpmu_machine_examine(events->machine, &events->facts);
-	/* An obstacle may pass, but a PMU does not appear. */
+	/* Look again next time if the problem may pass. A machine without a PMU never gains one. */
 	events->has_facts = !events->facts.problem.kind ||
 			    events->facts.info.source == GPMU_TIER_SOURCE_NO_PMU;
 	return &events->facts;
@@ -51,7 +51,7 @@ static const char *nearest_allowed(const struct gpmu_table_platform *platform,
 	return row ? row->name : NULL;
 }
 
-/* With no table that covers the event, the kernel has the last word. */
+/* No table covers the event, so it is allowed if perf_event opens it. */
 static int leave_to_kernel(const struct gpmu_name *name, struct gpmu_item *item)
 {
 	struct gpmu_part *part = item->parts;
@@ -89,13 +89,15 @@ int gpmu_allow(struct gpmu_events *events, const struct gpmu_name *name, struct 
 			return leave_to_kernel(name, item);
 		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
 				 "no PMU type counts %s on %s; %s", entry->name, platform->title,
-				 gpmu_remedy(platform->cpu_mask ? GPMU_REMEDY_LIST :
-								  GPMU_REMEDY_USE_PERF));
+				 gpmu_remedy(platform->cpu_mask ||
+							     !gpmu_events_perf_access(events) ?
+						     GPMU_REMEDY_LIST :
+						     GPMU_REMEDY_USE_PERF));
 	}
 	if (entry->tier > info->tier)
 		return gpmu_fail_tier(entry->name, nearest_allowed(platform, name, info->tier),
 				      entry->tier, info->tier);
-	/* Under the tier= parameter the module may not have probed yet, and judges for itself. */
+	/* Under the tier= parameter the module may not have probed yet, and refuses the event itself. */
 	if ((entry->flags & GPMU_CATALOG_PROBED) && !info->ref_cycles && info->tier_found)
 		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
 				 "%s does not count on this instance; try cycles", entry->name);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpus.h"
+#include "cpu-list.h"
 #include "event/events.h"
 
 /* As in perf, "imc" and "uncore_imc" both name uncore_imc_0, uncore_imc_1 and so on. */
@@ -156,7 +156,7 @@ int gpmu_pmu_resolve(const char *pattern, const struct gpmu_term *terms, size_t 
 	for (int i = 0; i < count; i++) {
 		const char *pmu = entries[i]->d_name;
 
-		/* A pattern must not reach the core's counters behind the tier's back. */
+		/* A pattern must not match the core's PMU, whose events the tier has to allow. */
 		if (!err && matches(pattern, pmu) &&
 		    gpmu_is_core_pmu(pmu) == (item->event.source == GPMU_SOURCE_CORE))
 			err = add_pmu(pmu, terms, nr_terms, item);

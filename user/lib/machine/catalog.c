@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The names that a machine knows, and the nearest ones to a name that it does not. */
+#include <ctype.h>
+#include <search.h>
 #include <stdlib.h>
 
 #include "machine/machine.h"
@@ -131,17 +133,38 @@ void gpmu_catalog_classify(const struct gpmu_machine *machine, struct gpmu_catal
 	}
 }
 
+static int capital(char letter)
+{
+	return toupper_l((unsigned char)letter, gpmu_c_locale());
+}
+
+/* In capitals, which is how the platforms' tables are sorted. */
+int gpmu_compare_names(const void *a, const void *b)
+{
+	const char *left = ((const struct gpmu_name *)a)->entry.name;
+	const char *right = ((const struct gpmu_name *)b)->entry.name;
+
+	for (; *left && capital(*left) == capital(*right); left++)
+		right++;
+	return capital(*left) - capital(*right);
+}
+
 const struct gpmu_name *gpmu_catalog_lookup(struct gpmu_machine *machine, const char *name)
 {
-	const struct gpmu_name *known;
-	size_t i = 0;
+	const size_t nr_unsorted = gpmu_table_nr_generics + ARRAY_SIZE(software);
+	const struct gpmu_name key = { .entry.name = name }, *known = NULL;
+	struct gpmu_name **loaded;
 
 	gpmu_lock();
-	do {
-		known = name_at(machine, i++);
-	} while (known && !gpmu_same_name(known->entry.name, name));
+	for (size_t i = 0; !known && i < nr_unsorted && name_at(machine, i); i++)
+		if (gpmu_same_name(name_at(machine, i)->entry.name, name))
+			known = name_at(machine, i);
+	if (!known && machine->builtin)
+		known = bsearch(&key, machine->builtin + nr_unsorted,
+				machine->nr_builtin - nr_unsorted, sizeof(key), gpmu_compare_names);
+	loaded = known ? NULL : tfind(&key, &machine->loaded_by_name, gpmu_compare_names);
 	gpmu_unlock();
-	return known;
+	return loaded ? *loaded : known;
 }
 
 const struct gpmu_catalog_entry *gpmu_catalog_get(struct gpmu_machine *machine, size_t index)

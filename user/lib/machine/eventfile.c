@@ -2,6 +2,7 @@
 /* More names, from Intel's perfmon files and Linux's pmu-events files. */
 #include <inttypes.h>
 #include <jansson.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,7 +20,6 @@ struct loader {
 	FILE *file;
 	size_t size; /* read so far */
 	const char *event; /* the one being read */
-	json_t *seen; /* a set of lower-case names */
 	struct gpmu_name **names;
 	size_t count;
 	/* The file's core events, against the platform's table. */
@@ -178,17 +178,6 @@ static int keep(struct loader *loader, const struct gpmu_name *model)
 	return 0;
 }
 
-static bool is_new(struct loader *loader, const char *name)
-{
-	char lower[GPMU_MAX_TEXT];
-
-	gpmu_lower_case(lower, sizeof(lower), name);
-	if (json_object_get(loader->seen, lower))
-		return false;
-	json_object_set_new_nocheck(loader->seen, lower, json_true());
-	return true;
-}
-
 static void compare_with_table(struct loader *loader, const struct gpmu_name *name, bool fixed)
 {
 	const struct gpmu_name *known = gpmu_catalog_lookup(loader->machine, name->entry.name);
@@ -255,17 +244,14 @@ static int load_event(struct loader *loader, const json_t *object)
 		compare_with_table(loader, &name, !values[CODE]);
 		loader->has_periods |= !!json_object_get(object, "SampleAfterValue");
 	}
-	return is_new(loader, loader->event) ? keep(loader, &name) : 0;
+	return keep(loader, &name);
 }
 
 static int load_list(struct loader *loader, const json_t *list)
 {
-	const struct gpmu_catalog_entry *known;
 	size_t nr_events = 0, i;
 	const json_t *object;
 
-	for (i = 0; (known = gpmu_catalog_get(loader->machine, i)); i++)
-		is_new(loader, known->name);
 	json_array_foreach(list, i, object) {
 		/* This entry refers by name to an event that Arm's architecture defines. */
 		nr_events += !!string_of(object, "ArchStdEvent");
@@ -284,24 +270,45 @@ static int load_list(struct loader *loader, const json_t *list)
 	return 0;
 }
 
+/* Takes over the name. One that the machine knows already keeps its meaning. */
+static int publish_name(struct gpmu_machine *machine, struct gpmu_name *name)
+{
+	struct gpmu_name **found = NULL;
+	bool added;
+
+	if (gpmu_catalog_lookup(machine, name->entry.name)) {
+		free(name);
+		return 0;
+	}
+	gpmu_lock();
+	if (!gpmu_grow(&machine->loaded, &machine->max_loaded, machine->nr_loaded,
+		       sizeof(struct gpmu_name *)))
+		found = tsearch(name, &machine->loaded_by_name, gpmu_compare_names);
+	added = found && *found == name;
+	if (added)
+		machine->loaded[machine->nr_loaded++] = name;
+	gpmu_unlock();
+	if (!added)
+		free(name);
+	return found ? added : gpmu_fail_memory();
+}
+
+/* Returns how many names are new. */
 static int publish(struct loader *loader, const json_t *list)
 {
 	struct gpmu_machine *machine = loader->machine;
 	const json_t *object;
+	int count = 0;
 	size_t index;
-	struct gpmu_name **all;
 
-	gpmu_lock();
-	all = reallocarray(machine->loaded, machine->nr_loaded + loader->count + 1,
-			   sizeof(struct gpmu_name *));
-	if (all) {
-		machine->loaded = all;
-		for (size_t i = 0; i < loader->count; i++)
-			all[machine->nr_loaded++] = loader->names[i];
+	for (index = 0; index < loader->count; index++) {
+		const int added = publish_name(machine, loader->names[index]);
+
+		loader->names[index] = NULL;
+		if (added < 0)
+			return added;
+		count += added;
 	}
-	gpmu_unlock();
-	if (!all)
-		return gpmu_fail_memory();
 	json_array_foreach(list, index, object) {
 		const char *text = string_of(object, "EventName") ?:
 								    string_of(object, "ArchStdEvent");
@@ -312,7 +319,7 @@ static int publish(struct loader *loader, const json_t *list)
 			__atomic_or_fetch(&name->entry.flags, GPMU_CATALOG_LOADED,
 					  __ATOMIC_RELAXED);
 	}
-	return 0;
+	return count;
 }
 
 /* Jansson's callback. The file may be a pipe, whose size shows only at its end. */
@@ -333,7 +340,7 @@ static int load_file(struct loader *loader)
 	json_error_t error;
 	json_t *root = json_load_callback(read_more, loader, 0, &error);
 	const json_t *list;
-	int err;
+	int ret;
 
 	if (!root && ferror(loader->file))
 		return gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot read %s: %m", loader->path);
@@ -345,33 +352,31 @@ static int load_file(struct loader *loader)
 				 "%s, line %d: %s; it must be JSON in UTF-8", loader->path,
 				 error.line, error.text);
 	list = json_is_array(root) ? root : json_object_get(root, "Events");
-	loader->seen = json_object();
 	loader->names = calloc(json_array_size(list) + 1, sizeof(struct gpmu_name *));
-	if (loader->seen && loader->names)
-		err = load_list(loader, list)		    ?:
+	if (loader->names)
+		ret = load_list(loader, list)		    ?:
 			      check_processor(loader, root) ?:
 							      publish(loader, list);
 	else
-		err = gpmu_fail_memory();
-	while (err && loader->names && loader->count)
+		ret = gpmu_fail_memory();
+	while (loader->names && loader->count)
 		free(loader->names[--loader->count]);
 	free(loader->names);
-	json_decref(loader->seen);
 	json_decref(root);
-	return err;
+	return ret;
 }
 
 int gpmu_machine_load_events(struct gpmu_machine *machine, const char *path)
 {
 	struct loader loader = { .machine = gpmu_machine_or_shared(machine), .path = path };
-	int err;
+	int ret;
 
 	if (!loader.machine)
 		return gpmu_failure();
 	loader.file = fopen(path, "re");
 	if (!loader.file)
 		return gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot open %s: %m", path);
-	err = load_file(&loader);
+	ret = load_file(&loader);
 	fclose(loader.file);
-	return err ?: (int)loader.count;
+	return ret;
 }

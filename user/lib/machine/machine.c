@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* A machine, and who gets to say what its tier is. */
+/* A machine, and finding its tier through the module or perf_event. */
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cpus.h"
+#include "cpu-list.h"
 #include "machine/machine.h"
 
 static const char *const backend_names[] = { "auto", "gpmu", "perf", "perf-first" };
@@ -178,8 +179,7 @@ void gpmu_machine_close(struct gpmu_machine *machine)
 {
 	if (!machine || !gpmu_release(&machine->references))
 		return;
-	for (size_t i = 0; i < machine->nr_loaded; i++)
-		free(machine->loaded[i]);
+	tdestroy(machine->loaded_by_name, free);
 	free(machine->loaded);
 	free(machine->builtin);
 	free(machine);

@@ -62,7 +62,8 @@ struct gpmu_machine {
 	struct gpmu_name *builtin;
 	size_t nr_builtin;
 	struct gpmu_name **loaded;
-	size_t nr_loaded;
+	size_t nr_loaded, max_loaded;
+	void *loaded_by_name; /* for tsearch() */
 };
 
 /* machine.c */
@@ -94,6 +95,7 @@ enum gpmu_access gpmu_perf_access(void);
 bool gpmu_privileged(void);
 
 /* catalog.c */
+int gpmu_compare_names(const void *a, const void *b); /* of two struct gpmu_name */
 const struct gpmu_name *gpmu_catalog_lookup(struct gpmu_machine *machine, const char *name);
 int gpmu_fail_unknown(struct gpmu_machine *machine, const char *name);
 void gpmu_catalog_classify(const struct gpmu_machine *machine, struct gpmu_catalog_entry *entry);

@@ -71,21 +71,23 @@ static enum gpmu_health measure(int leader, size_t nr_loops)
 enum gpmu_health gpmu_perf_check(const struct gpmu_machine *machine, size_t nr_general, bool cycles)
 {
 	/* On x86 the first takes the fixed counter. */
-	const size_t wanted = MIN(machine->arch == GPMU_TABLE_X86 ? nr_general + 1 :
-				  nr_general			  ?:
-								    1,
-				  MAX_COUNTERS);
+	const size_t wanted =
+		MIN(nr_general + (machine->arch == GPMU_TABLE_X86 || !nr_general), MAX_COUNTERS);
 	enum gpmu_health health = GPMU_HEALTH_UNKNOWN;
 	int fds[MAX_COUNTERS + 1];
 	size_t count = 0, nr_loops;
 
 	/* The kernel refuses the first member that the PMU has no counter for. */
-	while (count < wanted &&
-	       (fds[count] = open_counter(machine, false, count ? fds[0] : -1)) >= 0)
-		count++;
+	for (; count < wanted; count++) {
+		fds[count] = open_counter(machine, false, count ? fds[0] : -1);
+		if (fds[count] < 0)
+			break;
+	}
 	nr_loops = count;
-	if (count && cycles && (fds[count] = open_counter(machine, true, fds[0])) >= 0)
-		count++;
+	if (count && cycles) {
+		fds[count] = open_counter(machine, true, fds[0]);
+		count += fds[count] >= 0;
+	}
 	/* Others may hold some of the counters, so ask for fewer until the group gets to run. */
 	while (count) {
 		if (health == GPMU_HEALTH_UNKNOWN)

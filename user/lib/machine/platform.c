@@ -6,7 +6,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "cpus.h"
+#include "cpu-list.h"
 #include "machine/machine.h"
 
 #ifdef __x86_64__

@@ -32,8 +32,8 @@ int gpmu_fail_perf(int code, const char *what)
 					 "cannot count %s: this kernel has no perf_event", what);
 		return gpmu_fail(
 			GPMU_ERROR_PERMISSION, EACCES,
-			"no permission to count %s through perf_event (kernel.perf_event_paranoid is %s); run as root, or lower that sysctl",
-			what, level);
+			"no permission to count %s through perf_event (kernel.perf_event_paranoid is %s); %s, or lower that sysctl",
+			what, level, gpmu_remedy_for_privilege());
 	case EBUSY:
 		return gpmu_fail(GPMU_ERROR_BUSY, EBUSY,
 				 "perf_event cannot get the counters, which others have pinned; %s",
@@ -75,14 +75,14 @@ enum gpmu_access gpmu_perf_access(void)
 {
 	int err = gpmu_perf_try(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, true);
 
-	/* A shortage shows again, with its cause, when the event is opened. */
+	/* A lack of descriptors or memory is reported later, when a real event is opened. */
 	if (!err || err == -EMFILE || err == -ENFILE || err == -ENOMEM)
 		return GPMU_ACCESS_KERNEL;
 	return gpmu_perf_try(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, false) ? GPMU_ACCESS_NONE :
 									       GPMU_ACCESS_USER;
 }
 
-/* The module's rule. */
+/* Whether the caller has CAP_PERFMON or CAP_SYS_ADMIN in the initial user namespace. */
 bool gpmu_privileged(void)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };

@@ -105,7 +105,7 @@ static void join_all(struct plan *plan, size_t group, struct metric *metric, uin
 			metric->events[i] = join(plan, group, &metric->inputs[i]);
 }
 
-/* Puts them in the group that has most of them already. False if not even a new one has room. */
+/* Puts the @chosen inputs in the group that has most of them. False if not even a new one will do. */
 static bool place(struct plan *plan, struct metric *metric, uint64_t chosen)
 {
 	const size_t before = plan->nr_members;

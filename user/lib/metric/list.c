@@ -160,7 +160,7 @@ static void omit(struct omissions *omitted, struct metric *metric)
 									  0;
 	const struct metric *nearest = omitted->nearest;
 
-	/* A metric of the other architecture is no loss. */
+	/* The note leaves out metrics that only the other architecture has. */
 	if (*metric->public.formula)
 		gpmu_list_append(omitted->names[rank], sizeof(omitted->names[0]),
 				 metric->public.name);
@@ -192,7 +192,7 @@ static int note_omissions(struct gpmu_metrics *metrics, const char *group,
 	return err;
 }
 
-/* If every member is refused, the nearest stands for the group, and the caller judges it. */
+/* If every member is refused, this adds the one that needs the lowest tier, with its refusal. */
 static int add_group(struct gpmu_metrics *metrics, const char *group, uint32_t flags)
 {
 	struct omissions omitted = { 0 };

@@ -25,7 +25,7 @@ struct gpmu_alerts {
 	uint64_t seq; /* the last that was returned, or reported as lost */
 	uint64_t sent; /* the last that the module is known to have used */
 	bool stale; /* ask the module once the socket is empty */
-	bool overflowed; /* and it has not said since how much that lost */
+	bool overflowed; /* the socket was full, and the module has not said since what was lost */
 	bool gone; /* report an unload once the socket is empty */
 	bool held; /* @alert waits behind the report of a gap */
 	struct gpmu_alert alert, notice;
@@ -152,7 +152,7 @@ struct gpmu_alerts *gpmu_alerts_listen(void)
 {
 	struct gpmu_alerts *alerts = alerts_new(NULL);
 
-	/* What was sent before it joined is no loss of this listener's. */
+	/* Alerts from before the listener joined do not count as lost. */
 	if (alerts && subscribe(alerts, &alerts->seq)) {
 		gpmu_alerts_close(alerts);
 		return NULL;
@@ -224,7 +224,7 @@ static int handle_message(struct gpmu_alerts *alerts)
 	struct gpmu_status status;
 
 	if (!alerts->set && message->nlmsg_type != alerts->family.id) {
-		/* Some family came or went. It may be ours. */
+		/* Some netlink family came or went, which may be the module's. */
 		alerts->stale = true;
 		return 0;
 	}
@@ -316,7 +316,7 @@ int gpmu_alerts_next(struct gpmu_alerts *alerts, const struct gpmu_alert **alert
 		} else if (gpmu_alerts_sync(alerts)) {
 			return gpmu_failure();
 		} else if (alerts->gone) {
-			/* It may be back already. */
+			/* The module may have been loaded again already. */
 			alerts->stale = true;
 		}
 	}

@@ -17,9 +17,10 @@ struct gpmu_pause {
 int gpmu_fail_module(int code, const char *purpose)
 {
 	if (code == EACCES || code == EPERM)
-		return gpmu_fail(GPMU_ERROR_PERMISSION, EACCES,
-				 "no permission to open %s; run as root, or join the group gpmu",
-				 GPMU_DEVICE);
+		return gpmu_fail(GPMU_ERROR_PERMISSION, EACCES, "no permission to open %s; %s",
+				 GPMU_DEVICE,
+				 geteuid() ? "run as root, or join the group gpmu" :
+					     "let the container or the service use that device");
 	if (code != ENOENT && code != ENODEV && code != ENXIO)
 		return gpmu_fail(code == EMFILE ? GPMU_ERROR_LIMIT : GPMU_ERROR_SYSTEM, code,
 				 "cannot use %s: %m", GPMU_DEVICE);
@@ -131,6 +132,9 @@ int gpmu_fail_refusal(int code, const struct gpmu_ioc_refusal *refusal, const ch
 			GPMU_ERROR_BUSY, EBUSY,
 			"perf holds the counters with pinned events; wait for their user to finish");
 	case GPMU_REASON_PAUSED:
+		if (gpmu_perf_access() == GPMU_ACCESS_NONE)
+			return gpmu_fail(GPMU_ERROR_BUSY, code,
+					 "the module is paused by %s; wait for it", holder);
 		return gpmu_fail(GPMU_ERROR_BUSY, code,
 				 "the module is paused by %s; wait for it, or %s", holder,
 				 gpmu_remedy(GPMU_REMEDY_USE_PERF));
@@ -141,13 +145,13 @@ int gpmu_fail_refusal(int code, const struct gpmu_ioc_refusal *refusal, const ch
 	case GPMU_REASON_PRIVILEGE:
 		return gpmu_fail(
 			GPMU_ERROR_PERMISSION, code,
-			"no permission to count %s: kernel mode, CPUs and cgroups need CAP_PERFMON; run as root, or count your own command in user mode",
-			subject);
+			"no permission to count %s: kernel mode, CPUs and cgroups need CAP_PERFMON; %s, or count your own command in user mode",
+			subject, gpmu_remedy_for_privilege());
 	case GPMU_REASON_PTRACE:
 		return gpmu_fail(
 			GPMU_ERROR_PERMISSION, code,
-			"no permission to count %s, which you could not ptrace; run as its owner or as root",
-			subject);
+			"no permission to count %s, which you could not ptrace; run as its owner, or %s",
+			subject, gpmu_remedy_for_privilege());
 	case GPMU_REASON_MAX_EVENTS:
 		return gpmu_fail(GPMU_ERROR_LIMIT, code,
 				 "a set holds at most %llu hardware events; split the run",
@@ -171,8 +175,8 @@ static int fail_privileged(int code, const char *action)
 {
 	if (code == EACCES || code == EPERM)
 		return gpmu_fail(GPMU_ERROR_PERMISSION, EACCES,
-				 "no permission to %s, which needs CAP_PERFMON; run as root",
-				 action);
+				 "no permission to %s, which needs CAP_PERFMON; %s", action,
+				 gpmu_remedy_for_privilege());
 	return gpmu_fail(GPMU_ERROR_SYSTEM, code, "cannot %s: %m", action);
 }
 

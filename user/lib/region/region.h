@@ -25,6 +25,7 @@ struct region {
 
 struct region_thread {
 	struct region_thread *next; /* in the order of their first region */
+
 	LIST_ENTRY(region_thread) link; /* among those that have a @counter */
 	pid_t tid;
 	struct gpmu_counter *counter; /* its own; NULL for the main thread while that leads */

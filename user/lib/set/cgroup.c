@@ -178,7 +178,9 @@ int gpmu_set_follow(struct gpmu_set *set)
 	while (set->epoll_fd >= 0 &&
 	       epoll_wait(set->epoll_fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		continue;
-	for_each_source(source, set) if ((*source)->follow)(*source)->follow(set);
+	for_each_source(source, set)
+		if ((*source)->follow)
+			(*source)->follow(set);
 	err = gpmu_cgroups_follow(set);
 	pthread_mutex_unlock(&set->lock);
 	return err;

@@ -29,7 +29,7 @@ static int try_channel(struct gpmu_set *set, size_t index, const struct gpmu_sit
 	return try_channel(set, index, site);
 }
 
-/* Finds out now, while another back end can still be chosen, whether the counters can be had. */
+/* Finds out whether the kernel takes the core events, before there is a target to blame. */
 static int try_core_channels(struct gpmu_set *set)
 {
 	const struct gpmu_site site = { .cpu = -1, .ports = gpmu_ports_new(set) };
@@ -102,8 +102,8 @@ static bool is_constrained(const struct gpmu_channel *channel)
 }
 
 /*
- * Such a kernel fills the general counters from 0 up, and an event on a counter that it is not
- * wired to stays at zero. Events that have a fixed counter are placed last, so they do no harm.
+ * A kernel that ignores the constraints fills the general counters from 0 up, and an event on a
+ * counter that it is not wired to stays at zero. Events that have a fixed counter do no harm.
  */
 static int check_constraints(struct gpmu_set *set)
 {

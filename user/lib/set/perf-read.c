@@ -16,9 +16,6 @@
 /* perf_event takes the time and the count at slightly different moments. */
 #define RATE_SLACK_NS 100000
 
-/* While a set runs, its counters are checked no more often than this. */
-#define CHECK_INTERVAL_NS 100000000
-
 /*
  * perf_event takes a counter that a suspend or a stranger has zeroed for one that has wrapped, and
  * does not notice one that has stopped. Whatever runs retires instructions in some mode.
@@ -62,8 +59,8 @@ static bool take_reading(const struct gpmu_set *set, const struct gpmu_target *t
 }
 
 /* Makes perf_event program the counters of a group anew. */
-static void restart(const struct gpmu_set *set, const struct gpmu_target *target,
-		    const struct gpmu_site *site, size_t index)
+void gpmu_site_restart(const struct gpmu_set *set, const struct gpmu_target *target,
+		       const struct gpmu_site *site, size_t index)
 {
 	const int fd = site->ports[set->perf->channels[index].leader].fd;
 
@@ -109,13 +106,13 @@ static bool read_channel(const struct gpmu_set *set, const struct gpmu_target *t
 		sound &= take_reading(set, target, site, i, now);
 	}
 	if (!sound)
-		restart(set, target, site, index);
+		gpmu_site_restart(set, target, site, index);
 	/* A group falls apart when its CPU goes offline or its thread ends. */
 	return taken > 1;
 }
 
-static void read_site(const struct gpmu_set *set, const struct gpmu_target *target,
-		      struct gpmu_site *site)
+void gpmu_site_read(const struct gpmu_set *set, const struct gpmu_target *target,
+		    struct gpmu_site *site)
 {
 	const struct gpmu_channel *channels = set->perf->channels;
 	size_t done = SIZE_MAX; /* the last leader whose members came with it */
@@ -139,7 +136,7 @@ static void follow_hotplug(struct gpmu_set *set, const struct gpmu_target *targe
 	bool changed = epoch != site->epoch;
 
 	if (changed) {
-		read_site(set, target, site);
+		gpmu_site_read(set, target, site);
 		gpmu_thresholds_follow(set);
 		gpmu_site_close(set, site);
 		site->epoch = epoch && !gpmu_site_open(set, target, site, false) ? epoch : 0;
@@ -158,6 +155,8 @@ int gpmu_perf_enable(struct gpmu_set *set, bool on)
 {
 	uint64_t *activity = NULL;
 
+	if (!on && !(set->flags & GPMU_SET_NO_VERIFY))
+		gpmu_perf_verify_cpus(set);
 	gpmu_thresholds_enable(set, on);
 	for (size_t i = 0; i < set->nr_targets; i++) {
 		const struct gpmu_target *target = set->targets[i];
@@ -166,7 +165,7 @@ int gpmu_perf_enable(struct gpmu_set *set, bool on)
 			if (on && site->cpu >= 0)
 				follow_hotplug(set, target, site, &activity);
 			if (target->flags & GPMU_ADD_ON_EXEC)
-				read_site(set, target, site);
+				gpmu_site_read(set, target, site);
 			else
 				gpmu_site_enable(set, site, on);
 		}
@@ -184,62 +183,6 @@ int gpmu_perf_enable(struct gpmu_set *set, bool on)
 	}
 	free(activity);
 	return 0;
-}
-
-/* Whether the set's own events may be on the counters while the calling thread runs. */
-static bool shares_counters(const struct gpmu_set *set)
-{
-	for (size_t i = 0; set->running && i < set->nr_targets; i++) {
-		const struct gpmu_target *target = set->targets[i];
-
-		if (target->perf && (target->nr_cpus || target->perf->has_own_thread))
-			return true;
-	}
-	return false;
-}
-
-/* Flags what the core events of a site have counted since the last check, if @health says so. */
-static void apply_check(const struct gpmu_set *set, const struct gpmu_target *target,
-			struct gpmu_site *site, enum gpmu_health health, bool only_zeros)
-{
-	for (size_t i = 0; i < set->perf->nr_channels; i++) {
-		struct gpmu_port *port = &site->ports[i];
-
-		if (health != GPMU_HEALTH_GOOD && gpmu_is_core_channel(&set->perf->channels[i]) &&
-		    port->total.running_ns > port->checked.running_ns &&
-		    (!only_zeros || port->total.count == port->checked.count)) {
-			port->disturbances++;
-			restart(set, target, site, i);
-		}
-		port->checked = port->total;
-	}
-}
-
-/*
- * A counter that the host has frozen or slowed looks like a rare event, so the calling thread
- * counts a known loop on as many counters as the set needs. Where the set holds counters on this
- * CPU, the loop takes one spare counter. If that one is frozen, the host may have room for the
- * set's and no more, so only the events that gained nothing are in doubt.
- */
-static void check_counters(struct gpmu_set *set)
-{
-	struct gpmu_perf_set *perf = set->perf;
-	const bool shares = shares_counters(set);
-	const uint64_t now_ns = gpmu_now_ns();
-	enum gpmu_health health;
-
-	if (set->running && now_ns - perf->checked_ns < CHECK_INTERVAL_NS)
-		return;
-	health = gpmu_perf_check(set->events->machine,
-				 shares ? MIN(perf->nr_general, 1) : perf->nr_general,
-				 !shares && perf->has_cycles);
-	if (health == GPMU_HEALTH_UNKNOWN)
-		return;
-	perf->checked_ns = health == GPMU_HEALTH_GOOD ? now_ns : 0;
-	for (size_t i = 0; i < set->nr_targets; i++)
-		for_each_site(site, set->targets[i])
-			apply_check(set, set->targets[i], site, health,
-				    shares && health == GPMU_HEALTH_FROZEN);
 }
 
 /* The kernel drops the time that an inherited event was waiting for when its thread exits. */
@@ -314,17 +257,17 @@ int gpmu_perf_collect(struct gpmu_set *set, bool verify)
 
 	for (size_t i = 0; i < set->nr_targets; i++) {
 		for_each_site(site, set->targets[i]) {
-			read_site(set, set->targets[i], site);
+			gpmu_site_read(set, set->targets[i], site);
 			if (site->cpu >= 0)
 				follow_hotplug(set, set->targets[i], site, &activity);
 		}
 	}
 	free(activity);
+	if (verify && set->perf->has_core)
+		gpmu_perf_verify(set);
 	gpmu_exec_follow(set);
 	gpmu_thresholds_follow(set);
 	gpmu_thresholds_correct(set);
-	if (verify && set->perf->has_core)
-		check_counters(set);
 	for (size_t i = 0; i < set->nr_targets; i++)
 		for (size_t row = 0; set->targets[i]->perf && row < set->targets[i]->nr_rows; row++)
 			update_row(set, set->targets[i], row);

@@ -21,6 +21,7 @@ struct gpmu_writer {
 	struct gpmu_ring own; /* @own.fd is the event, whichever ring it writes to */
 	struct gpmu_writer *next; /* in its owner's list */
 	void *owner;
+
 	LIST_ENTRY(gpmu_writer) link; /* among those with a ring of their own */
 };
 
@@ -41,6 +42,7 @@ struct gpmu_rings {
 	size_t nr_cpus;
 	void *writers; /* for tsearch(), by id */
 	size_t nr_writers;
+
 	LIST_HEAD(, gpmu_writer) with_own;
 	struct gpmu_record *records; /* taken from the rings, and not yet handled */
 	size_t nr_records, max_records;

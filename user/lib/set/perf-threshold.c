@@ -23,6 +23,7 @@
 struct tracker {
 	pid_t tid; /* first, as the key for tsearch(); -1 for a CPU */
 	pid_t pid;
+
 	LIST_ENTRY(tracker) link; /* while it is raised */
 	struct gpmu_sampler *sampler;
 	uint64_t sampled; /* the sum of its steps */
@@ -53,6 +54,7 @@ struct gpmu_sampler {
 struct gpmu_thresholds {
 	struct gpmu_rings rings;
 	struct gpmu_alert_queue *queue;
+
 	LIST_HEAD(, tracker) raised;
 	uint64_t origin_ns; /* where the first window starts */
 	uint64_t from_ns, until_ns; /* when the set last ran */

@@ -42,6 +42,7 @@ struct gpmu_port {
 	struct gpmu_reading last; /* from this descriptor */
 	struct gpmu_reading total; /* from every descriptor that the port has had */
 	struct gpmu_reading checked; /* @total at the last check of the counters */
+	struct gpmu_reading before; /* @total at the first of a check's two reads */
 };
 
 struct gpmu_site {
@@ -50,6 +51,7 @@ struct gpmu_site {
 	uint64_t epoch; /* the CPU's, when the ports were opened; 0 while they are closed */
 	uint64_t activity; /* while they are closed: the CPU's, as gpmu_cpu_activity() gives it */
 	uint32_t outages; /* how often the CPU may have run with its ports closed */
+	bool moves; /* this check has read one of its events twice */
 	bool rotates; /* one of its events has had to wait */
 	struct gpmu_port *ports;
 	struct gpmu_sampler *samplers;
@@ -65,9 +67,11 @@ struct gpmu_perf_target {
 	struct gpmu_site sites[];
 };
 
+/* This declares @site. NOLINTBEGIN(bugprone-macro-parentheses) */
 #define for_each_site(site, target)                                                  \
 	for (struct gpmu_site *site = (target)->perf ? (target)->perf->sites : NULL; \
 	     site && site < (target)->perf->sites + (target)->perf->nr_sites; site++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline bool gpmu_is_core_channel(const struct gpmu_channel *channel)
 {
@@ -98,7 +102,15 @@ void gpmu_site_enable(const struct gpmu_set *set, const struct gpmu_site *site, 
 /* perf-plan.c */
 int gpmu_perf_plan(struct gpmu_set *set);
 
+/* perf-verify.c */
+void gpmu_perf_verify(struct gpmu_set *set);
+void gpmu_perf_verify_cpus(struct gpmu_set *set); /* the part that needs the set to be running */
+
 /* perf-read.c */
+void gpmu_site_read(const struct gpmu_set *set, const struct gpmu_target *target,
+		    struct gpmu_site *site);
+void gpmu_site_restart(const struct gpmu_set *set, const struct gpmu_target *target,
+		       const struct gpmu_site *site, size_t index);
 int gpmu_perf_enable(struct gpmu_set *set, bool on);
 int gpmu_perf_collect(struct gpmu_set *set, bool verify);
 

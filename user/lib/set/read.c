@@ -9,7 +9,9 @@ int gpmu_set_collect(struct gpmu_set *set, bool verify)
 	/* The module gives whole row flags, and the other sources only add to them. */
 	for (size_t i = 0; !set->module && i < set->nr_targets; i++)
 		memset(set->targets[i]->row_flags, 0, set->targets[i]->nr_rows * sizeof(uint32_t));
-	for_each_source(source, set) if ((*source)->collect(set, verify)) return gpmu_failure();
+	for_each_source(source, set)
+		if ((*source)->collect(set, verify))
+			return gpmu_failure();
 	set->serial++;
 	return 0;
 }

@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-#include "cpus.h"
+#include "cpu-list.h"
 #include "set/scale.h"
 
 struct gpmu_target {
@@ -92,8 +92,10 @@ struct gpmu_set {
 	const void **fast_reader;
 };
 
+/* This declares @source. NOLINTBEGIN(bugprone-macro-parentheses) */
 #define for_each_source(source, set) \
 	for (const struct gpmu_source_ops *const *source = (set)->sources; *source; source++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline bool gpmu_target_is_task(const struct gpmu_target *target)
 {

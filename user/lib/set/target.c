@@ -52,14 +52,15 @@ static int compare_tasks(const void *left, const void *right)
 
 static void release(struct gpmu_set *set, struct gpmu_target *target)
 {
-	for_each_source(source, set) if ((*source)->release)(*source)->release(set, target);
+	for_each_source(source, set)
+		if ((*source)->release)
+			(*source)->release(set, target);
 	target->attached = false;
 }
 
 int gpmu_target_attach(struct gpmu_set *set, struct gpmu_target *target)
 {
-	for_each_source(source, set)
-	{
+	for_each_source(source, set) {
 		if (!(*source)->add(set, target))
 			continue;
 		while (source-- > set->sources)
@@ -74,8 +75,9 @@ int gpmu_target_attach(struct gpmu_set *set, struct gpmu_target *target)
 
 void gpmu_target_detach(struct gpmu_set *set, struct gpmu_target *target)
 {
-	for_each_source(source, set) if (target->attached && (*source)->remove)(*source)
-		->remove(set, target);
+	for_each_source(source, set)
+		if (target->attached && (*source)->remove)
+			(*source)->remove(set, target);
 	release(set, target);
 }
 

@@ -76,8 +76,7 @@ static void add_cell(struct gpmu_cell *cell, const struct gpmu_cell *old)
 	struct gpmu_cell total = *old;
 
 	if (filled_ns) {
-		total.value.count +=
-			(unsigned __int128)cell->late_count * filled_ns / cell->late_ns;
+		total.value.count += (__uint128_t)cell->late_count * filled_ns / cell->late_ns;
 		total.gap_ns -= filled_ns;
 	}
 	total.marks &= ~(GPMU_COUNT_GONE | GPMU_COUNT_NOT_SUPPORTED);

@@ -4,17 +4,17 @@
 #define GPMU_EXPORT_SETTINGS_H
 
 #include "options.h"
-#include "threshold.h"
+#include "rule.h"
 
 struct settings {
 	struct options options;
-	struct subjects subjects;
+	struct rules rules;
 	enum gpmu_level by;
 	const char *listen; /* NULL if there is no server */
 	const char *textfile;
 	uint64_t interval_ns;
 	bool once;
-	bool skip_refused;
+	bool lenient;
 	bool samples; /* a metric has a threshold */
 };
 

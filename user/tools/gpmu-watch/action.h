@@ -4,9 +4,8 @@
 #define GPMU_WATCH_ACTION_H
 
 #include <stddef.h>
-#include <stdint.h>
 
-#include <jansson.h>
+#include "fields.h"
 
 enum {
 	DEFAULT_ACTIONS = 4,
@@ -17,7 +16,7 @@ enum {
 void actions_init(size_t at_once);
 
 /* Runs @command now or when there is room, with the record in its environment. */
-void actions_add(const char *command, json_t *record);
+void actions_add(const char *command, const struct record *record);
 
 /* Collects those that have ended and starts others. Returns when to call it again. */
 uint64_t actions_tend(void);

@@ -2,6 +2,7 @@
 /* libgpmu's sets and counters, on each back end. */
 #include <dirent.h>
 #include <errno.h>
+#include <grp.h>
 #include <pthread.h>
 #include <sys/stat.h>
 
@@ -337,6 +338,15 @@ TEST(a_region_among_many_costs_about_what_one_among_few_does)
 	}
 	TH_LOG("%ju, then %ju instructions", (uintmax_t)costs[0], (uintmax_t)costs[1]);
 	EXPECT_LT(costs[1], 2 * costs[0]);
+}
+
+TEST(a_user_who_may_not_count_still_learns_the_tier)
+{
+	const enum gpmu_tier tier =
+		gpmu_machine_get_info(gpmu_machine_open(GPMU_BACKEND_GPMU))->tier;
+
+	ASSERT_EQ(0, setgroups(0, NULL) || setgid(65534) || setuid(65534));
+	EXPECT_EQ(tier, gpmu_machine_get_info(NULL)->tier);
 }
 
 TEST(auto_falls_back_while_the_module_is_paused)

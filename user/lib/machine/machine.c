@@ -206,6 +206,12 @@ struct gpmu_machine *gpmu_machine_or_shared(struct gpmu_machine *machine)
 	return machine;
 }
 
+static enum gpmu_tier_source tier_source(uint32_t module_flags)
+{
+	return module_flags & GPMU_INFO_TIER_FORCED ? GPMU_TIER_SOURCE_PARAMETER :
+						      GPMU_TIER_SOURCE_MODULE;
+}
+
 static int ask_module(const struct gpmu_machine *machine, struct gpmu_facts *facts)
 {
 	struct gpmu_machine_info *info = &facts->info;
@@ -223,8 +229,7 @@ static int ask_module(const struct gpmu_machine *machine, struct gpmu_facts *fac
 	}
 	info->tier = answer.tier;
 	info->tier_found = answer.tier_found;
-	info->source = answer.flags & GPMU_INFO_TIER_FORCED ? GPMU_TIER_SOURCE_PARAMETER :
-							      GPMU_TIER_SOURCE_MODULE;
+	info->source = tier_source(answer.flags);
 	info->general = answer.general;
 	info->fixed = answer.fixed;
 	info->width = answer.width;
@@ -313,6 +318,23 @@ static void publish(struct gpmu_machine_info *to, const struct gpmu_machine_info
 		*to = *from;
 }
 
+/* A user who may not open the device can still learn the tier and the counters by netlink. */
+static void ask_netlink(struct gpmu_machine_info *info)
+{
+	struct gpmu_status *status = gpmu_status_read();
+
+	if (status && status->tier) {
+		info->tier = status->tier;
+		info->tier_found = status->tier_found;
+		info->source = tier_source(status->flags);
+		info->general = status->general;
+		info->fixed = status->fixed;
+		info->width = status->width;
+		info->ref_cycles = status->flags & GPMU_INFO_REF_CYCLES;
+	}
+	gpmu_status_free(status);
+}
+
 const struct gpmu_machine_info *gpmu_machine_get_info(struct gpmu_machine *machine)
 {
 	struct gpmu_facts facts;
@@ -321,6 +343,13 @@ const struct gpmu_machine_info *gpmu_machine_get_info(struct gpmu_machine *machi
 	if (!machine)
 		return NULL;
 	gpmu_machine_examine(machine, &facts);
+	if (facts.problem.kind && facts.info.source == GPMU_TIER_SOURCE_UNKNOWN) {
+		struct gpmu_saved_error earlier;
+
+		gpmu_error_save(&earlier);
+		ask_netlink(&facts.info);
+		gpmu_error_restore(&earlier);
+	}
 	gpmu_lock();
 	publish(&machine->info, &facts.info);
 	gpmu_unlock();

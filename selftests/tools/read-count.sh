@@ -1,6 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
 # gpmu-read's counts, on both back ends.
+#
+# timeout: 600
 # shellcheck disable=SC2016
 . ./lib.sh
 . ./data/read-lib.sh
@@ -169,6 +171,19 @@ test_every_thread_of_the_machine() {
 	assert_contains "$ERR" "--strict: $too_high is not supported"
 }
 
+test_a_user_cannot_keep_root_from_a_thread() {
+	mkfifo -m 666 "$TMP/hold"
+	list=$(yes instructions | head -n 256 | paste -sd,)
+	# Each level adds 256 events to the innermost shell, up to the limit of 4,096.
+	set -- sh -c ": >$TMP/full; read -r _ <$TMP/hold"
+	for _ in $(seq 16); do set -- gpmu-read --backend gpmu -o /dev/null -e "$list" "$@"; done
+	as-user user "$@" 2>/dev/null &
+	defer "echo 1<>$TMP/hold; wait $!"
+	wait_for [ -e "$TMP/full" ]
+	run_ok gpmu-read --backend gpmu -x, -a --per-thread -e instructions:u loop
+	assert_near "$(field 2 '^loop-[0-9]+,')" $LOOP 1
+}
+
 cpus() {
 	run_ok taskset 1 gpmu-read -x, -a -A -e instructions:u taskset 2 burn 1 4
 	assert_between "$(field 2 ^CPU0,)" 1 2000000
@@ -177,6 +192,14 @@ cpus() {
 	assert_between "$(field 1 instructions)" 1 2000000
 }
 test_cpus() { on_both cpus; }
+
+test_a_command_has_its_own_times_beside_cpus() {
+	run_ok gpmu-read -x, --strict -a -A -e user_time,system_time,duration_time burn 1 40
+	assert_eq "$(field 1,4 . | xargs)" 'CPU0,user_time CPU0,system_time CPU0,duration_time'
+	# No processor, and no emulator, retires 10 instructions of that loop in a nanosecond.
+	assert_between $(($(field 2 user_time) + $(field 2 system_time))) 4000000 \
+		$(($(field 2 duration_time) * 11 / 10))
+}
 
 test_no_target_is_every_cpu_for_a_second() {
 	begun=$(uptime_ns)

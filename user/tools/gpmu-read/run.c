@@ -10,6 +10,7 @@ static void add_targets(struct run *run, const struct part *part, struct gpmu_se
 	const struct target *target = &run->config->options.target;
 	int result = 0;
 
+	gpmu_set_time_command(set, run->child.pid);
 	if (run->config->style.scope == SCOPE_THREAD)
 		threads_add(&run->threads, set, target, &run->child);
 	else if (!part->columns)

@@ -7,7 +7,9 @@
 #include <linux/refcount.h>
 #include <linux/sched.h>
 
-/* What one user's sets hold. Each of them has a reference. */
+#include "rate.h"
+
+/* What one user's sets hold. Each of those sets has a reference to it. */
 struct gpmu_user {
 	struct list_head node;
 	refcount_t refs;
@@ -15,6 +17,7 @@ struct gpmu_user {
 	atomic_long_t sets;
 	atomic_long_t tasks;
 	atomic_long_t bytes;
+	struct gpmu_rate observed; /* its alerts to the multicast group; under the alert lock */
 };
 
 /* Whether the caller may count kernel mode, CPUs and cgroups, and pause. */
@@ -23,9 +26,6 @@ static inline bool gpmu_privileged(void)
 	return perfmon_capable();
 }
 
-bool gpmu_may_trace(struct task_struct *task);
-
-/* Only the first may sleep. */
 struct gpmu_user *gpmu_user_charge_set(size_t bytes, struct gpmu_ioc_refusal *refusal);
 void gpmu_user_uncharge_set(struct gpmu_user *user, size_t bytes);
 void gpmu_user_put(struct gpmu_user *user);

@@ -7,22 +7,25 @@
 #include <linux/kthread.h>
 #include <linux/list_sort.h>
 #include <linux/sched/task_stack.h>
+#include <linux/security.h>
 #include <linux/slab.h>
 
-#include "netlink.h"
-#include "watch.h"
+#include "access.h"
+#include "alert.h"
+#include "tally.h"
 
-#define RING_SIZE 256 /* a quarter of a second of one counter at the default rate */
+#define ALERT_RING_SIZE 256 /* a quarter of a second of one counter at the default rate */
+#define ALERT_RING_RESERVE 64 /* the last records of a ring, which only privileged sets get */
 
 /**
- * struct ring - one CPU's alerts
+ * struct alert_ring - one CPU's alerts
  * @alerts: exist while any set has a threshold
  * @head: written by the CPU
  * @wake: wakes the consumer, which an NMI or the scheduler cannot
  * @tail: written by the consumer
  * @batch_end: the consumer's next tail
  */
-struct ring {
+struct alert_ring {
 	struct gpmu_alert *alerts;
 	u32 head;
 	struct irq_work wake;
@@ -30,24 +33,24 @@ struct ring {
 	u32 batch_end;
 };
 
-static DEFINE_PER_CPU_ALIGNED(struct ring, rings);
-static struct task_struct *consumer __ro_after_init;
-static atomic_t group_dropped;
+static DEFINE_PER_CPU_ALIGNED(struct alert_ring, alert_rings);
+static struct task_struct *alert_consumer __ro_after_init;
+static atomic_t alert_group_dropped;
 
 /* The alert lock makes its holder the consumer, and covers the next two and each set's account. */
 static DEFINE_MUTEX(alert_lock);
-static DEFINE_XARRAY(sets);
-static u64 group_seq;
+static DEFINE_XARRAY(alert_sets);
+static u64 alert_group_seq;
 
 /* At a switch, a task's tally is linked before the task is current. */
-static struct task_struct *task_of(const struct gpmu_tally *tally)
+static struct task_struct *alert_task_of(const struct gpmu_tally *tally)
 {
-	return tally->home < 0 ? tally->hook.subject : current;
+	return tally->home < 0 ? tally->task : current;
 }
 
 void gpmu_alert_describe(struct gpmu_alert_task *about, const struct gpmu_tally *tally)
 {
-	struct task_struct *task = task_of(tally);
+	struct task_struct *task = alert_task_of(tally);
 	struct pid_namespace *ns = tally->set->pid_ns;
 
 	about->pid = task_tgid_nr(task);
@@ -60,15 +63,16 @@ void gpmu_alert_describe(struct gpmu_alert_task *about, const struct gpmu_tally 
 	rcu_read_unlock();
 }
 
-static u64 address(const struct gpmu_watch *watch, struct pt_regs *regs)
+static u64 alert_address(const struct gpmu_threshold *threshold, struct pt_regs *regs)
 {
-	const struct task_struct *task = task_of(watch->tally);
-	u32 flags = gpmu_watch_spec(watch)->flags;
+	const struct task_struct *task = alert_task_of(threshold->tally);
+	u32 flags = threshold->spec->flags;
 
 	if (regs && user_mode(regs))
 		return instruction_pointer(regs);
 	if (regs && flags & GPMU_EVENT_KERNEL)
-		return watch->tally->set->kernel_addresses ? instruction_pointer(regs) : 0;
+		return threshold->tally->set->alerts.kernel_addresses ? instruction_pointer(regs) :
+									0;
 	/*
 	 * The interrupt came late or not at all: give the place where the task left user mode. In an
 	 * exec that may already be in a program that the owner has no right to see.
@@ -78,83 +82,89 @@ static u64 address(const struct gpmu_watch *watch, struct pt_regs *regs)
 	return 0;
 }
 
-void gpmu_alert_record(const struct gpmu_watch *watch, u64 count, u64 crossings, u64 now,
+void gpmu_alert_record(const struct gpmu_threshold *threshold, u64 count, u64 crossings, u64 now,
 		       struct pt_regs *regs)
 {
-	const struct gpmu_tally *tally = watch->tally;
-	struct ring *ring = this_cpu_ptr(&rings);
+	const struct gpmu_tally *tally = threshold->tally;
+	struct alert_ring *ring = this_cpu_ptr(&alert_rings);
 	struct gpmu_set *set = tally->set;
 	struct gpmu_alert *alert;
 	u32 head = ring->head;
 
-	/* Pairs with the release in drain(): the consumer is done with the record. */
-	if (head - smp_load_acquire(&ring->tail) == RING_SIZE) {
-		atomic64_add(crossings, &set->events[watch->index].lost);
-		atomic_inc(&set->dropped);
-		atomic_inc(&group_dropped);
+	/* Pairs with the release in alert_drain(): the consumer is done with the record. */
+	if (head - smp_load_acquire(&ring->tail) >=
+	    ALERT_RING_SIZE - (set->privileged ? 0 : ALERT_RING_RESERVE)) {
+		atomic64_add(crossings, &set->alerts.accounts[threshold->index].lost);
+		atomic_inc(&set->alerts.dropped);
+		atomic_inc(&alert_group_dropped);
 		return;
 	}
-	alert = &ring->alerts[head % RING_SIZE];
+	alert = &ring->alerts[head % ALERT_RING_SIZE];
 	alert->set = set->id;
 	alert->target = tally->target->id;
-	alert->index = watch->index;
+	alert->index = threshold->index;
 	alert->time = now;
 	alert->count = count;
 	alert->crossings = crossings;
-	alert->total = watch->crossings;
-	alert->ip = address(watch, regs);
+	alert->total = threshold->crossings;
+	alert->ip = alert_address(threshold, regs);
 	alert->cpu = smp_processor_id();
 	gpmu_alert_describe(&alert->task, tally);
-	/* Pairs with the acquire in drain(). */
+	/* Pairs with the acquire in alert_drain(). */
 	smp_store_release(&ring->head, head + 1);
 
-	/* Pairs with pending(): either the consumer sees this record, or we see that it has finished. */
+	/* Pairs with alert_pending(): either the consumer sees this record, or we see that it has finished. */
 	smp_mb();
 	if (READ_ONCE(ring->tail) != head)
 		return;
 	/* An ordinary overflow interrupt holds no lock, and is spared a second interrupt. */
-	if (in_nmi() || gpmu_this_bank()->busy)
+	if (in_nmi() || gpmu_this_cpu()->bank.busy)
 		irq_work_queue(&ring->wake);
 	else
-		wake_up_process(consumer);
+		wake_up_process(alert_consumer);
 }
 
 /* Alerts that found a ring full use up sequence numbers too, so that listeners see the loss. */
-static u64 catch_up(u64 *seq, atomic_t *dropped)
+static u64 alert_catch_up(u64 *seq, atomic_t *dropped)
 {
 	if (atomic_read(dropped))
 		*seq += (u32)atomic_xchg(dropped, 0);
 	return *seq;
 }
 
-static void send(struct gpmu_set *set, const struct gpmu_alert *alert)
+static void alert_send(struct gpmu_set *set, const struct gpmu_alert *alert)
 {
-	struct gpmu_event *event = &set->events[alert->index];
+	const struct gpmu_ioc_event *spec = &set->events.specs[alert->index];
+	struct gpmu_alerts *alerts = &set->alerts;
+	struct gpmu_account *account = &alerts->accounts[alert->index];
 
 	lockdep_assert_held(&alert_lock);
-	set->seq = catch_up(&set->seq, &set->dropped) + 1;
-	if (gpmu_netlink_send_owner(set, alert, set->seq))
-		event->delivered += alert->crossings;
+	alerts->seq = alert_catch_up(&alerts->seq, &alerts->dropped) + 1;
+	if (gpmu_notify_owner(&alerts->owner, spec, alert, alerts->seq))
+		account->delivered += alert->crossings;
 	else
-		atomic64_add(alert->crossings, &event->lost);
+		atomic64_add(alert->crossings, &account->lost);
 
-	group_seq = catch_up(&group_seq, &group_dropped) + 1;
-	gpmu_netlink_send_group(set, alert, group_seq);
+	/* No user can fill the observers' sockets. They see the alerts left out as a gap. */
+	alert_group_seq = alert_catch_up(&alert_group_seq, &alert_group_dropped) + 1;
+	if (set->privileged || gpmu_rate_take(&set->user->observed, alert->time))
+		gpmu_notify_group(spec, alert, alert_group_seq);
 }
 
-static int by_time(void *priv, const struct list_head *a, const struct list_head *b)
+static int alert_by_time(void *priv, const struct list_head *a, const struct list_head *b)
 {
 	return list_entry(a, struct gpmu_alert, order)->time >
 	       list_entry(b, struct gpmu_alert, order)->time;
 }
 
 /* Needs a barrier after the last write of a tail: nobody is woken while a ring holds something. */
-static bool pending(void)
+static bool alert_pending(void)
 {
 	u32 cpu;
 
 	for_each_possible_cpu(cpu) {
-		if (READ_ONCE(per_cpu(rings, cpu).head) != READ_ONCE(per_cpu(rings, cpu).tail))
+		if (READ_ONCE(per_cpu(alert_rings, cpu).head) !=
+		    READ_ONCE(per_cpu(alert_rings, cpu).tail))
 			return true;
 	}
 	return false;
@@ -164,32 +174,33 @@ static bool pending(void)
  * Send what was recorded up to time @until. With a limit that is taken before the rings are looked
  * at, the alerts of a thread that migrates stay in order.
  */
-static void drain(u64 until)
+static void alert_drain(u64 until)
 {
 	struct gpmu_alert *alert;
 	LIST_HEAD(batch);
 	u32 cpu;
 
+	lockdep_assert_held(&alert_lock);
 	for_each_possible_cpu(cpu) {
-		struct ring *ring = per_cpu_ptr(&rings, cpu);
+		struct alert_ring *ring = per_cpu_ptr(&alert_rings, cpu);
 		/* Pairs with the release in gpmu_alert_record(). */
 		u32 head = smp_load_acquire(&ring->head), at;
 
-		for (at = ring->tail; at != head && ring->alerts[at % RING_SIZE].time <= until;
-		     at++)
-			list_add_tail(&ring->alerts[at % RING_SIZE].order, &batch);
+		for (at = ring->tail;
+		     at != head && ring->alerts[at % ALERT_RING_SIZE].time <= until; at++)
+			list_add_tail(&ring->alerts[at % ALERT_RING_SIZE].order, &batch);
 		ring->batch_end = at;
 	}
-	list_sort(NULL, &batch, by_time);
+	list_sort(NULL, &batch, alert_by_time);
 	list_for_each_entry(alert, &batch, order) {
-		struct gpmu_set *set = xa_load(&sets, alert->set);
+		struct gpmu_set *set = xa_load(&alert_sets, alert->set);
 
 		if (set)
-			send(set, alert);
+			alert_send(set, alert);
 		cond_resched();
 	}
 	for_each_possible_cpu(cpu) {
-		struct ring *ring = per_cpu_ptr(&rings, cpu);
+		struct alert_ring *ring = per_cpu_ptr(&alert_rings, cpu);
 
 		/* Pairs with the acquire in gpmu_alert_record(). */
 		smp_store_release(&ring->tail, ring->batch_end);
@@ -197,28 +208,28 @@ static void drain(u64 until)
 }
 
 /* Stand in for the consumer's thread, and leave it what arrives meanwhile. */
-static void drain_all(void)
+static void alert_drain_all(void)
 {
-	drain(U64_MAX);
+	alert_drain(U64_MAX);
 	/* Pairs with gpmu_alert_record(). */
 	smp_mb();
-	if (pending())
-		wake_up_process(consumer);
+	if (alert_pending())
+		wake_up_process(alert_consumer);
 }
 
 /* A thread and not a work item, because that is the cheapest thing for a measured CPU to wake. */
-static int consume(void *unused)
+static int alert_consume(void *unused)
 {
 	set_user_nice(current, MIN_NICE);
 	for (;;) {
 		set_current_state(TASK_IDLE);
 		if (kthread_should_stop())
 			break;
-		if (!pending())
+		if (!alert_pending())
 			schedule();
 		__set_current_state(TASK_RUNNING);
 		mutex_lock(&alert_lock);
-		drain(ktime_get_mono_fast_ns());
+		alert_drain(ktime_get_mono_fast_ns());
 		mutex_unlock(&alert_lock);
 		cond_resched();
 	}
@@ -226,36 +237,27 @@ static int consume(void *unused)
 	return 0;
 }
 
-static void wake_consumer(struct irq_work *work)
+static void alert_wake_consumer(struct irq_work *work)
 {
-	wake_up_process(consumer);
+	wake_up_process(alert_consumer);
 }
 
 /*
- * Clear @watch unless it has been loud again since @raised was read. This is done as the consumer,
- * so that it comes after the alert that it clears and before the next.
+ * Send an alert that no CPU has recorded, provided that *@state can be changed @from @to. This is
+ * done as the consumer, so that it comes after the alerts that were recorded before that change.
  */
-bool gpmu_alert_clear(struct gpmu_watch *watch, u64 raised, u64 count, u64 now)
+bool gpmu_alert_send_if(struct gpmu_set *set, const struct gpmu_alert *alert, atomic64_t *state,
+			u64 from, u64 to)
 {
-	const struct gpmu_tally *tally = watch->tally;
-	struct gpmu_alert alert = {
-		.set = tally->set->id,
-		.target = tally->target->id,
-		.index = watch->index,
-		.time = now,
-		.count = count,
-		.cpu = tally->home,
-		.task = watch->task,
-	};
-	bool cleared;
+	bool changed;
 
 	mutex_lock(&alert_lock);
-	drain_all();
-	cleared = atomic64_cmpxchg(&watch->raised, raised, 0) == raised;
-	if (cleared)
-		send(tally->set, &alert);
+	alert_drain_all();
+	changed = atomic64_cmpxchg(state, from, to) == from;
+	if (changed)
+		alert_send(set, alert);
 	mutex_unlock(&alert_lock);
-	return cleared;
+	return changed;
 }
 
 /* Send everything, fill in the account of each event, and return the owner's last number. */
@@ -264,12 +266,12 @@ u64 gpmu_alert_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries)
 	u64 seq;
 
 	mutex_lock(&alert_lock);
-	drain_all();
-	for (u32 i = 0; i < set->nr_events; i++) {
-		deliveries[i].delivered = set->events[i].delivered;
-		deliveries[i].lost = atomic64_read(&set->events[i].lost);
+	alert_drain_all();
+	for (u32 i = 0; i < set->events.nr; i++) {
+		deliveries[i].delivered = set->alerts.accounts[i].delivered;
+		deliveries[i].lost = atomic64_read(&set->alerts.accounts[i].lost);
 	}
-	seq = catch_up(&set->seq, &set->dropped);
+	seq = alert_catch_up(&set->alerts.seq, &set->alerts.dropped);
 	mutex_unlock(&alert_lock);
 	return seq;
 }
@@ -280,33 +282,33 @@ u64 gpmu_alert_group_seq(void)
 	u64 seq;
 
 	mutex_lock(&alert_lock);
-	seq = catch_up(&group_seq, &group_dropped);
+	seq = alert_catch_up(&alert_group_seq, &alert_group_dropped);
 	mutex_unlock(&alert_lock);
 	return seq;
 }
 
-static void free_rings_if_unused(void)
+static void alert_free_rings_if_unused(void)
 {
 	u32 cpu;
 
-	if (!xa_empty(&sets))
+	if (!xa_empty(&alert_sets))
 		return;
 	for_each_possible_cpu(cpu) {
-		kvfree(per_cpu(rings, cpu).alerts);
-		per_cpu(rings, cpu).alerts = NULL;
+		kvfree(per_cpu(alert_rings, cpu).alerts);
+		per_cpu(alert_rings, cpu).alerts = NULL;
 	}
 }
 
-static int alloc_rings(void)
+static int alert_alloc_rings(void)
 {
 	u32 cpu;
 
 	for_each_possible_cpu(cpu) {
-		struct ring *ring = per_cpu_ptr(&rings, cpu);
+		struct alert_ring *ring = per_cpu_ptr(&alert_rings, cpu);
 
 		if (!ring->alerts)
-			ring->alerts = kvmalloc_node(RING_SIZE * sizeof(*ring->alerts), GFP_KERNEL,
-						     cpu_to_node(cpu));
+			ring->alerts = kvmalloc_node(ALERT_RING_SIZE * sizeof(*ring->alerts),
+						     GFP_KERNEL, cpu_to_node(cpu));
 		if (!ring->alerts)
 			return -ENOMEM;
 	}
@@ -316,11 +318,17 @@ static int alloc_rings(void)
 /* Before a set with a threshold gets a target. */
 int gpmu_alert_attach(struct gpmu_set *set)
 {
+	const struct gpmu_ioc_event *specs = set->events.specs;
+	bool kernel = false;
 	int err;
 
+	for (u32 i = 0; i < set->events.nr; i++)
+		kernel |= specs[i].trigger && specs[i].flags & GPMU_EVENT_KERNEL;
+	set->alerts.kernel_addresses = kernel && !security_locked_down(LOCKDOWN_PERF);
+
 	mutex_lock(&alert_lock);
-	err = alloc_rings() ?: xa_insert(&sets, set->id, set, GFP_KERNEL);
-	free_rings_if_unused();
+	err = alert_alloc_rings() ?: xa_insert(&alert_sets, set->id, set, GFP_KERNEL);
+	alert_free_rings_if_unused();
 	mutex_unlock(&alert_lock);
 	return err;
 }
@@ -329,9 +337,9 @@ int gpmu_alert_attach(struct gpmu_set *set)
 void gpmu_alert_detach(struct gpmu_set *set)
 {
 	mutex_lock(&alert_lock);
-	drain_all();
-	xa_erase(&sets, set->id);
-	free_rings_if_unused();
+	alert_drain_all();
+	xa_erase(&alert_sets, set->id);
+	alert_free_rings_if_unused();
 	mutex_unlock(&alert_lock);
 }
 
@@ -340,9 +348,9 @@ int __init gpmu_alert_init(void)
 	u32 cpu;
 
 	for_each_possible_cpu(cpu)
-		init_irq_work(&per_cpu(rings, cpu).wake, wake_consumer);
-	consumer = kthread_run(consume, NULL, "gpmu-alerts");
-	return PTR_ERR_OR_ZERO(consumer);
+		init_irq_work(&per_cpu(alert_rings, cpu).wake, alert_wake_consumer);
+	alert_consumer = kthread_run(alert_consume, NULL, "gpmu-alerts");
+	return PTR_ERR_OR_ZERO(alert_consumer);
 }
 
 void gpmu_alert_exit(void)
@@ -350,6 +358,6 @@ void gpmu_alert_exit(void)
 	u32 cpu;
 
 	for_each_possible_cpu(cpu)
-		irq_work_sync(&per_cpu(rings, cpu).wake);
-	kthread_stop(consumer);
+		irq_work_sync(&per_cpu(alert_rings, cpu).wake);
+	kthread_stop(alert_consumer);
 }

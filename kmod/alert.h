@@ -2,33 +2,37 @@
 #ifndef GPMU_ALERT_H
 #define GPMU_ALERT_H
 
-#include "set.h"
+#include "notify.h"
 
-struct gpmu_watch;
+struct gpmu_set;
+struct gpmu_tally;
+struct gpmu_threshold;
+struct pt_regs;
 
-/* The ids are in the initial pid namespace, and then in that of the set's owner. */
-struct gpmu_alert_task {
-	pid_t pid;
-	pid_t tid;
-	pid_t owner_pid;
-	pid_t owner_tid;
-	u64 cgroup;
-	char comm[TASK_COMM_LEN];
+/**
+ * struct gpmu_account - what became of one event's crossings
+ * @delivered: those that reached the owner; under the alert lock
+ * @lost: those that did not
+ */
+struct gpmu_account {
+	u64 delivered;
+	atomic64_t lost;
 };
 
-/* It holds ids and no pointer, since its set may be gone before it is sent. */
-struct gpmu_alert {
-	struct list_head order; /* the consumer's */
-	u64 set;
-	u32 target;
-	u32 index;
-	u64 time;
-	u64 count;
-	u64 crossings; /* 0 in a clear */
-	u64 total;
-	u64 ip; /* or 0 */
-	int cpu; /* -1 in a thread's clear; a CPU's clear has no task */
-	struct gpmu_alert_task task;
+/**
+ * struct gpmu_alerts - a set's side of its alerts
+ * @owner: where they go
+ * @accounts: by event
+ * @seq: the owner's last sequence number; under the alert lock
+ * @dropped: alerts that found a ring full, and have not used up their numbers yet
+ * @kernel_addresses: the owner may see them; constant
+ */
+struct gpmu_alerts {
+	struct gpmu_owner owner;
+	struct gpmu_account *accounts;
+	u64 seq;
+	atomic_t dropped;
+	bool kernel_addresses;
 };
 
 int gpmu_alert_init(void);
@@ -37,11 +41,12 @@ int gpmu_alert_attach(struct gpmu_set *set);
 void gpmu_alert_detach(struct gpmu_set *set);
 u64 gpmu_alert_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries);
 u64 gpmu_alert_group_seq(void);
-bool gpmu_alert_clear(struct gpmu_watch *watch, u64 raised, u64 count, u64 now);
+bool gpmu_alert_send_if(struct gpmu_set *set, const struct gpmu_alert *alert, atomic64_t *state,
+			u64 from, u64 to);
 
-/* In a section, or an overflow interrupt outside one: */
+/* In a section, or in an overflow interrupt outside one: */
 void gpmu_alert_describe(struct gpmu_alert_task *about, const struct gpmu_tally *tally);
-void gpmu_alert_record(const struct gpmu_watch *watch, u64 count, u64 crossings, u64 now,
+void gpmu_alert_record(const struct gpmu_threshold *threshold, u64 count, u64 crossings, u64 now,
 		       struct pt_regs *regs);
 
 #endif /* GPMU_ALERT_H */

@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Between arm64.c, which knows the registers, and arm64-lease.c, which knows perf. */
+/* The part of the Arm back end that is inline. Include pmu.h. */
 #ifndef GPMU_ARM64_H
 #define GPMU_ARM64_H
 
+#include <linux/bits.h>
+
 #include <asm/sysreg.h>
 
-#include "pmu.h"
-
 #define ARM_CYCLE_COUNTER 31 /* after the 31 event counters, as in PMCNTENSET */
-#define ARM_EVENT_SW_INCR 0x00
-#define ARM_EVENT_CYCLES 0x11
+
+/*
+ * The driver uses 32 bits of a 64-bit counter, and fills the rest with ones. We look at some of
+ * those too, so that a counter that was zeroed stays below its last reading however far it runs.
+ */
+#define ARM_LONG_MASK GENMASK_ULL(47, 0)
 
 /* The number in a register's name has to be a constant. PMSELR would cost a second trap. */
 #define ARM_CASE(n, access) \
@@ -58,20 +62,12 @@
 
 #define ARM_READ_COUNT(n) (value = read_sysreg(pmevcntr##n##_el0))
 
-/* Inline for the context switch. */
-static __always_inline u64 gpmu_arm_read_count(u32 counter)
+static __always_inline u64 gpmu_pmu_read(u32 index)
 {
 	u64 value;
 
-	ARM_SWITCH(counter, ARM_READ_COUNT, value = read_sysreg(pmccntr_el0));
-	return value;
+	ARM_SWITCH(index, ARM_READ_COUNT, value = read_sysreg(pmccntr_el0));
+	return value & ARM_LONG_MASK;
 }
-
-void gpmu_arm_write_count(u32 counter, u64 value);
-void gpmu_arm_write_type(u32 counter, u64 type);
-u64 gpmu_arm_read_type(u32 counter);
-u64 gpmu_arm_type(u64 key);
-
-int gpmu_lease_init(void);
 
 #endif /* GPMU_ARM64_H */

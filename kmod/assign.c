@@ -12,7 +12,7 @@ void gpmu_plan_init(struct gpmu_plan *plan, u32 usable)
 	plan->nr = 0;
 }
 
-static void take(struct gpmu_plan *plan, u32 entry, u32 slot)
+static void plan_take(struct gpmu_plan *plan, u32 entry, u32 slot)
 {
 	plan->slot[entry] = slot;
 	plan->entry[slot] = entry;
@@ -24,7 +24,7 @@ static void take(struct gpmu_plan *plan, u32 entry, u32 slot)
  * takes a @preferred one, and the highest: fixed counters suit nothing else, and the low general
  * ones are those that constrained events need.
  */
-static bool seat(struct gpmu_plan *plan, u32 first, u32 preferred)
+static bool plan_seat(struct gpmu_plan *plan, u32 first, u32 preferred)
 {
 	u8 queue[GPMU_SLOTS + 1], wanted_by[GPMU_SLOTS];
 	u32 unseen = plan->usable, tail = 1;
@@ -40,11 +40,11 @@ static bool seat(struct gpmu_plan *plan, u32 first, u32 preferred)
 			while (entry != first) {
 				u32 vacated = plan->slot[entry];
 
-				take(plan, entry, slot);
+				plan_take(plan, entry, slot);
 				slot = vacated;
 				entry = wanted_by[vacated];
 			}
-			take(plan, first, slot);
+			plan_take(plan, first, slot);
 			return true;
 		}
 		unseen &= ~slots;
@@ -56,7 +56,7 @@ static bool seat(struct gpmu_plan *plan, u32 first, u32 preferred)
 	return false;
 }
 
-static u32 add_one(struct gpmu_plan *plan, const struct gpmu_need *need)
+static u32 plan_add_one(struct gpmu_plan *plan, const struct gpmu_need *need)
 {
 	if (!(need->key & GPMU_KEY_ALERT)) {
 		for (u32 entry = 0; entry < plan->nr; entry++) {
@@ -67,7 +67,7 @@ static u32 add_one(struct gpmu_plan *plan, const struct gpmu_need *need)
 	if (!plan->free)
 		return GPMU_NONE;
 	plan->need[plan->nr] = need;
-	return seat(plan, plan->nr, 0) ? plan->nr++ : GPMU_NONE;
+	return plan_seat(plan, plan->nr, 0) ? plan->nr++ : GPMU_NONE;
 }
 
 /* Forget all but the first @nr entries. */
@@ -86,7 +86,7 @@ bool gpmu_plan_add(struct gpmu_plan *plan, const struct gpmu_need *needs, u32 nr
 	u32 before = plan->nr;
 
 	for (u32 i = 0; i < nr; i++) {
-		u32 entry = add_one(plan, &needs[i]);
+		u32 entry = plan_add_one(plan, &needs[i]);
 
 		if (entry == GPMU_NONE) {
 			gpmu_plan_truncate(plan, before);
@@ -118,7 +118,7 @@ void gpmu_plan_settle(struct gpmu_plan *plan, const u64 *keys)
 		plan->slot[entry] = GPMU_NONE;
 		gpmu_for_each_slot(n, plan->free & need->slots & ~off) {
 			if (keys[n] == need->key) {
-				take(plan, entry, n);
+				plan_take(plan, entry, n);
 				break;
 			}
 		}
@@ -126,6 +126,6 @@ void gpmu_plan_settle(struct gpmu_plan *plan, const u64 *keys)
 	/* This cannot fail: the same entries were all seated before. */
 	for (u32 entry = 0; entry < plan->nr; entry++) {
 		if (plan->slot[entry] == GPMU_NONE)
-			seat(plan, entry, off);
+			plan_seat(plan, entry, off);
 	}
 }

@@ -5,14 +5,17 @@
 #include <linux/bitops.h>
 #include <linux/types.h>
 
-/* A slot is a counter's number: the general counters from 0, the fixed ones at the top. */
+/*
+ * A slot stands for one counter that we may lease: the general ones from 0, and the fixed ones at
+ * the top. General slot n suits every event that general counter n can count.
+ */
 #define GPMU_SLOTS 32
 #define GPMU_FIRST_FIXED 28
 #define GPMU_GENERAL_SLOTS ((1U << GPMU_FIRST_FIXED) - 1)
 #define GPMU_FIXED_SLOT(fixed) (1U << (GPMU_FIRST_FIXED + (fixed)))
 #define GPMU_NONE 0xff
 
-/* The macro declares @n. */
+/* Unlike for_each_set_bit(), this declares @n. */
 #define gpmu_for_each_slot(n, mask)                                                         \
 	for (unsigned long n, n##_rest = (u32)(mask); n##_rest && (n = __ffs(n##_rest), 1); \
 	     n##_rest &= n##_rest - 1)

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Every difference between the supported kernels. probe.sh finds out which apply. */
+/* Every difference between the supported kernels. features.sh finds out which apply. */
 #ifndef GPMU_COMPAT_H
 #define GPMU_COMPAT_H
 
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#include <linux/timer.h>
+#include <linux/user-return-notifier.h>
 
 #include "features.h"
 
@@ -41,7 +43,24 @@ static inline void vm_flags_mod(struct vm_area_struct *vma, unsigned long set, u
 
 #ifndef GPMU_HAVE_WRMSRQ
 #define rdmsrq rdmsrl
+#define rdmsrq_safe rdmsrl_safe
 #define wrmsrq wrmsrl
+#endif
+
+#ifndef GPMU_HAVE_TIMER_DELETE
+#define timer_delete(timer) del_timer(timer)
+#define timer_delete_sync(timer) del_timer_sync(timer)
+#endif
+
+/* Only a kernel with KVM for x86 can call us on the way to user mode. The mapped page needs that. */
+#ifdef CONFIG_USER_RETURN_NOTIFIER
+#define GPMU_CAN_SEE_RETURNS true
+#define gpmu_return_notifier_init(notifier, func) ((notifier)->on_user_return = (func))
+#else
+#define GPMU_CAN_SEE_RETURNS false
+#define gpmu_return_notifier_init(notifier, func) ((void)(func))
+#define user_return_notifier_register(notifier) ((void)(notifier))
+#define user_return_notifier_unregister(notifier) ((void)(notifier))
 #endif
 
 /* How hw_perf_event.idx numbers Arm's counters. A known count confirms it at load. */

@@ -1,69 +1,79 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * A CPU's counters and the tallies linked to it belong to that CPU. It works on them in sections:
- * interrupts off, no lock, one reading of the clock and at most one of each counter. Other CPUs
- * ask by cross call.
- */
 #ifndef GPMU_CPU_H
 #define GPMU_CPU_H
 
-#include <linux/irq_work.h>
 #include <linux/percpu.h>
-#include <linux/sched/clock.h>
 
-#include "tally.h"
+#include "bank.h"
+#include "health.h"
+#include "page.h"
+#include "target.h"
+#include "threshold.h"
 
+/**
+ * struct gpmu_cpu - one CPU's counters and tallies; they belong to it, in its sections (section.h)
+ * @bank: its leases
+ * @linked: by scope, the tallies whose subject is here
+ * @id: its number
+ * @usable: slots that claim.c has granted, less those that were lost. claim.c reads this.
+ * @layout: changes with any slot's key, and differs from every other CPU's
+ * @crowded: a tally that is on lacks a counter
+ * @paused: the counters are lent out
+ * @online: changed by the hotplug callbacks, under gpmu_lock
+ * @cgroup_id: the cgroup for which the tallies of cgroups are linked
+ * @now: the time of the current section
+ * @sampled: slots whose totals are up to date in this section
+ * @broken: slots that this section has to program afresh
+ * @rearm: slots that it has to arm, because their next threshold has moved
+ * @stale: it has to seat the tallies anew
+ * @trim: in doing so, it has to switch off the slots that no tally takes
+ * @tick: ends a turn, and has the counters read before they can wrap
+ * @checked: the time of the last check for wraps and for writes by others
+ * @armed: threshold.c's
+ * @health: health.c's
+ * @returns: page.c's
+ */
 struct gpmu_cpu {
 	struct gpmu_bank bank;
 	struct hlist_head linked[GPMU_NR_SCOPES];
 	u32 id;
-	u32 usable; /* slots that the owner has granted, less those that were lost */
-	u64 layout; /* changes with any slot's key; no other CPU has the same value */
-	bool crowded; /* a tally that is on lacks a counter */
-	bool online; /* changed by the hotplug callbacks, under gpmu_lock */
-	u64 cgroup_id; /* for which the cgroups' tallies are linked */
+	u32 usable;
+	u64 layout;
+	bool crowded;
+	bool paused;
+	bool online;
+	u64 cgroup_id;
 
-	/* The current section. */
 	u64 now;
 	u32 sampled;
-	u32 broken; /* slots to program afresh */
-	u32 rearm; /* slots whose watch has moved */
-	bool stale; /* the tallies have to be seated anew */
-	bool trim; /* and the slots that none of them takes, switched off */
+	u32 broken;
+	u32 rearm;
+	bool stale;
+	bool trim;
 
-	struct hrtimer tick; /* rotates, and folds before a counter can wrap */
-	u64 checked; /* when it last did the latter */
+	struct hrtimer tick;
+	u64 checked;
+	struct gpmu_armed armed;
+	struct gpmu_health health;
+	struct gpmu_returns returns;
 };
 
-DECLARE_PER_CPU(struct gpmu_cpu, gpmu_cpus);
+/* Allocated, since all modules share only 8 KiB for static per-CPU data. */
+extern struct gpmu_cpu __percpu *gpmu_cpus;
 
-void gpmu_cpu_init(void);
+int gpmu_cpu_init(void);
 void gpmu_cpu_exit(void);
-void gpmu_cpu_call(const struct cpumask *cpus, void (*func)(struct gpmu_cpu *, void *), void *arg);
-void gpmu_cpu_finish(struct gpmu_cpu *cpu);
+
+/* In a section: */
 void gpmu_cpu_distrust(struct gpmu_cpu *cpu, u32 slots);
+void gpmu_cpu_distrust_past(struct gpmu_cpu *cpu, u32 slots, bool every_event);
 void gpmu_cpu_verify(struct gpmu_cpu *cpu, u32 slots);
-void gpmu_cpu_set_tick(struct gpmu_cpu *cpu, u64 turn_ns);
-void gpmu_schedule(struct gpmu_cpu *cpu);
+void gpmu_cpu_recentre(struct gpmu_cpu *cpu);
+void gpmu_cpu_set_tick(struct gpmu_cpu *cpu, u64 within_ns);
 
-static __always_inline void gpmu_cpu_begin(struct gpmu_cpu *cpu)
+static __always_inline struct gpmu_cpu *gpmu_this_cpu(void)
 {
-	lockdep_assert_irqs_disabled();
-	WRITE_ONCE(cpu->bank.busy, true);
-	barrier();
-	cpu->now = sched_clock();
-	cpu->sampled = 0;
-}
-
-static __always_inline void gpmu_cpu_end(struct gpmu_cpu *cpu)
-{
-	if (likely(!cpu->stale && !cpu->rearm)) {
-		barrier();
-		WRITE_ONCE(cpu->bank.busy, false);
-		if (likely(!READ_ONCE(cpu->bank.deferred)))
-			return;
-	}
-	gpmu_cpu_finish(cpu);
+	return this_cpu_ptr(gpmu_cpus);
 }
 
 /* Bring the totals of @slots up to date. Returns false if one of them had to be distrusted. */
@@ -73,15 +83,10 @@ static __always_inline bool gpmu_cpu_sample(struct gpmu_cpu *cpu, u32 slots)
 
 	slots &= ~cpu->sampled;
 	cpu->sampled |= slots;
-	bad = gpmu_pmu_sample(&cpu->bank, slots);
+	bad = gpmu_bank_sample(&cpu->bank, slots);
 	if (unlikely(bad))
 		gpmu_cpu_distrust(cpu, bad);
 	return !bad;
-}
-
-static inline u32 gpmu_slot_number(const struct gpmu_cpu *cpu, const struct gpmu_slot *slot)
-{
-	return slot - cpu->bank.slot;
 }
 
 static inline void gpmu_cpu_change_layout(struct gpmu_cpu *cpu)

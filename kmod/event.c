@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A set's events: checking them, grouping them, and finding out whether they fit the counters. */
 #include "access.h"
-#include "set.h"
+#include "event.h"
+#include "refusal.h"
 #include "tier.h"
 
-#define MODES (GPMU_EVENT_USER | GPMU_EVENT_KERNEL)
-#define KNOWN_FLAGS (MODES | GPMU_EVENT_MEMBER | GPMU_EVENT_PINNED | GPMU_EVENT_WEAK)
+#define EVENT_MODES (GPMU_EVENT_USER | GPMU_EVENT_KERNEL)
+#define EVENT_FLAGS (EVENT_MODES | GPMU_EVENT_MEMBER | GPMU_EVENT_PINNED | GPMU_EVENT_WEAK)
 
-static bool trigger_valid(const struct gpmu_ioc_event *spec)
+static bool event_trigger_valid(const struct gpmu_ioc_event *spec)
 {
 	if (spec->trigger > GPMU_TRIGGER_ABOVE || !spec->trigger != !spec->threshold ||
 	    spec->threshold > GPMU_MAX_THRESHOLD)
@@ -18,11 +19,11 @@ static bool trigger_valid(const struct gpmu_ioc_event *spec)
 	       spec->clear_below <= spec->threshold;
 }
 
-static int check_spec(const struct gpmu_ioc_event *spec, bool first,
-		      struct gpmu_ioc_refusal *refusal)
+static int event_check_spec(const struct gpmu_ioc_event *spec, bool first,
+			    struct gpmu_ioc_refusal *refusal)
 {
-	if (spec->flags & ~KNOWN_FLAGS || !(spec->flags & MODES) ||
-	    (first && spec->flags & GPMU_EVENT_MEMBER) || !trigger_valid(spec) ||
+	if (spec->flags & ~EVENT_FLAGS || !(spec->flags & EVENT_MODES) ||
+	    (first && spec->flags & GPMU_EVENT_MEMBER) || !event_trigger_valid(spec) ||
 	    !memchr(spec->name, 0, sizeof(spec->name)) ||
 	    memchr_inv(spec->reserved, 0, sizeof(spec->reserved)))
 		return gpmu_refuse(refusal, GPMU_REASON_EVENT, -EINVAL);
@@ -33,12 +34,12 @@ static int check_spec(const struct gpmu_ioc_event *spec, bool first,
 	return 0;
 }
 
-/* Everything that does not depend on the tier. */
-int gpmu_events_check(struct gpmu_set *set, struct gpmu_ioc_refusal *refusal)
+/* Check all that does not depend on the tier. */
+int gpmu_events_check(struct gpmu_events *events, struct gpmu_ioc_refusal *refusal)
 {
-	for (u32 i = 0; i < set->nr_events; i++) {
-		struct gpmu_ioc_event *spec = &set->specs[i];
-		int err = check_spec(spec, !i, refusal);
+	for (u32 i = 0; i < events->nr; i++) {
+		struct gpmu_ioc_event *spec = &events->specs[i];
+		int err = event_check_spec(spec, !i, refusal);
 
 		if (err) {
 			refusal->event = i;
@@ -46,82 +47,80 @@ int gpmu_events_check(struct gpmu_set *set, struct gpmu_ioc_refusal *refusal)
 		}
 		if (spec->trigger == GPMU_TRIGGER_ABOVE && !spec->clear_below)
 			spec->clear_below = spec->threshold;
-		set->nr_watches += !!spec->trigger;
+		events->nr_thresholds += !!spec->trigger;
 	}
 	return 0;
 }
 
-static bool plan_group(const struct gpmu_set *set, struct gpmu_plan *plan, struct gpmu_group group)
-{
-	return gpmu_plan_add(plan, &set->needs[group.first], group.nr, NULL);
-}
-
-static bool fits_beside(const struct gpmu_set *set, struct gpmu_plan *plan, struct gpmu_group group)
+/* Whether @group fits into @plan. Only a pinned group stays in it. */
+static bool event_group_fits(const struct gpmu_events *events, struct gpmu_plan *plan,
+			     struct gpmu_group group, bool pinned)
 {
 	u32 before = plan->nr;
-	bool fits = plan_group(set, plan, group);
+	bool fits = gpmu_plan_add(plan, &events->needs[group.first], group.nr, NULL);
 
-	gpmu_plan_truncate(plan, before);
+	if (!pinned)
+		gpmu_plan_truncate(plan, before);
 	return fits;
 }
 
-/* Add as many of the set's pinned groups as fit. Returns whether that took a counter. */
-bool gpmu_events_plan_pinned(const struct gpmu_set *set, struct gpmu_plan *plan)
+/* Add as many of the pinned groups to @plan as fit. Returns whether all did. */
+bool gpmu_events_plan_pinned(const struct gpmu_events *events, struct gpmu_plan *plan)
 {
-	u32 before = plan->nr;
+	bool all = true;
 
-	for (u32 i = 0; i < set->nr_pinned; i++)
-		plan_group(set, plan, set->groups[i]);
-	return plan->nr != before;
+	for (u32 i = 0; i < events->nr_pinned; i++)
+		all &= event_group_fits(events, plan, events->groups[i], true);
+	return all;
 }
 
-/* The first event of a group that would never run beside what @plan holds, or -1. */
-int gpmu_events_misfit(const struct gpmu_set *set, struct gpmu_plan *plan)
+/*
+ * Returns the first event of a group, from @first_group on, that would never run beside what @plan
+ * holds; or -1. The pinned groups among them are added to @plan.
+ */
+int gpmu_events_misfit(const struct gpmu_events *events, struct gpmu_plan *plan, u32 first_group)
 {
-	for (u32 i = 0; i < set->nr_groups; i++) {
-		struct gpmu_group group = set->groups[i];
-
-		if (i < set->nr_pinned ? !plan_group(set, plan, group) :
-					 !fits_beside(set, plan, group))
-			return group.first;
+	for (u32 i = first_group; i < events->nr_groups; i++) {
+		if (!event_group_fits(events, plan, events->groups[i], i < events->nr_pinned))
+			return events->groups[i].first;
 	}
 	return -1;
 }
 
 /* The group that starts at event @first, with the flags of all its members. */
-static struct gpmu_group group_at(const struct gpmu_set *set, u32 first, u32 *flags)
+static struct gpmu_group event_group_at(const struct gpmu_events *events, u32 first, u32 *flags)
 {
+	const struct gpmu_ioc_event *specs = events->specs;
 	u32 end = first;
 
 	*flags = 0;
 	do {
-		*flags |= set->specs[end].flags | (set->specs[end].trigger ? GPMU_EVENT_PINNED : 0);
-	} while (++end < set->nr_events && set->specs[end].flags & GPMU_EVENT_MEMBER);
+		*flags |= specs[end].flags | (specs[end].trigger ? GPMU_EVENT_PINNED : 0);
+	} while (++end < events->nr && specs[end].flags & GPMU_EVENT_MEMBER);
 	return (struct gpmu_group){ first, end - first };
 }
 
-/* Append the groups that are @pinned, or those that are not. @plan gathers the former. */
-static void add_groups(struct gpmu_set *set, struct gpmu_plan *plan, bool pinned)
+/* Append the groups that are @pinned, or those that are not. A weak one that misfits is split up. */
+static void event_add_groups(struct gpmu_events *events, struct gpmu_plan *plan, bool pinned)
 {
 	struct gpmu_group group;
 	u32 flags;
 
-	for (u32 first = 0; first < set->nr_events; first += group.nr) {
-		group = group_at(set, first, &flags);
+	for (u32 first = 0; first < events->nr; first += group.nr) {
+		group = event_group_at(events, first, &flags);
 		if (!(flags & GPMU_EVENT_PINNED) == pinned)
 			continue;
-		if ((pinned ? plan_group(set, plan, group) : fits_beside(set, plan, group)) ||
-		    !(flags & GPMU_EVENT_WEAK)) {
-			set->groups[set->nr_groups++] = group;
+		if (event_group_fits(events, plan, group, pinned) || !(flags & GPMU_EVENT_WEAK)) {
+			events->groups[events->nr_groups++] = group;
 			continue;
 		}
 		for (u32 i = first; i < first + group.nr; i++)
-			set->groups[set->nr_groups++] = (struct gpmu_group){ i, 1 };
+			events->groups[events->nr_groups++] = (struct gpmu_group){ i, 1 };
 	}
 }
 
 /* Events that take turns are scaled by cycles, if the fixed counter for those can be spared. */
-static void choose_pace(struct gpmu_set *set)
+static void event_choose_pace(struct gpmu_events *events)
 {
 	struct gpmu_need pace = {
 		.key = gpmu_pmu.fixed_config[GPMU_FIXED_CYCLES],
@@ -130,47 +129,69 @@ static void choose_pace(struct gpmu_set *set)
 	struct gpmu_plan plan;
 
 	gpmu_plan_init(&plan, gpmu_tier_slots());
-	set->oversized = !gpmu_plan_add(&plan, set->needs, set->nr_events, NULL);
 	if (!(plan.usable & GPMU_FIXED_SLOT(GPMU_FIXED_CYCLES)))
 		return;
-
-	for (u32 i = 0; i < set->nr_events; i++)
-		pace.key |= set->needs[i].key & (GPMU_KEY_USER | GPMU_KEY_KERNEL);
-	gpmu_plan_truncate(&plan, 0);
-	if (gpmu_plan_add(&plan, &pace, 1, NULL) && gpmu_events_misfit(set, &plan) < 0)
-		set->pace = pace;
+	for (u32 i = 0; i < events->nr; i++)
+		pace.key |= events->needs[i].key & (GPMU_KEY_USER | GPMU_KEY_KERNEL);
+	if (gpmu_plan_add(&plan, &pace, 1, NULL) && gpmu_events_misfit(events, &plan, 0) < 0)
+		events->pace = pace;
 }
 
 /* Once the tier is known: turn the specifications into needs and groups. */
-int gpmu_events_prepare(struct gpmu_set *set, struct gpmu_ioc_refusal *refusal)
+int gpmu_events_prepare(struct gpmu_events *events, struct gpmu_ioc_refusal *refusal)
 {
 	struct gpmu_plan plan;
 
-	for (u32 i = 0; i < set->nr_events; i++) {
-		const struct gpmu_ioc_event *spec = &set->specs[i];
-		int err = gpmu_tier_allow(spec->config, &set->needs[i], &set->events[i].flags,
-					  refusal);
+	for (u32 i = 0; i < events->nr; i++) {
+		const struct gpmu_ioc_event *spec = &events->specs[i];
+		struct gpmu_need *need = &events->needs[i];
+		int err = gpmu_tier_allow(spec->config, need, &events->doubts[i].flags, refusal);
 
 		if (err) {
 			refusal->event = i;
 			return err;
 		}
-		set->needs[i].key |= (spec->flags & GPMU_EVENT_USER ? GPMU_KEY_USER : 0) |
-				     (spec->flags & GPMU_EVENT_KERNEL ? GPMU_KEY_KERNEL : 0) |
-				     (spec->trigger ? GPMU_KEY_ALERT : 0);
-		set->flagged |= set->events[i].flags;
+		need->key |= (spec->flags & GPMU_EVENT_USER ? GPMU_KEY_USER : 0) |
+			     (spec->flags & GPMU_EVENT_KERNEL ? GPMU_KEY_KERNEL : 0) |
+			     (spec->trigger ? GPMU_KEY_ALERT : 0);
+		events->doubted |= !!events->doubts[i].flags;
 	}
 
 	gpmu_plan_init(&plan, gpmu_tier_slots());
-	add_groups(set, &plan, true);
-	set->nr_pinned = set->nr_groups;
-	add_groups(set, &plan, false);
+	event_add_groups(events, &plan, true);
+	events->nr_pinned = events->nr_groups;
+	event_add_groups(events, &plan, false);
 
 	gpmu_plan_init(&plan, gpmu_tier_slots());
-	refusal->event = gpmu_events_misfit(set, &plan);
+	refusal->event = gpmu_events_misfit(events, &plan, 0);
 	if (refusal->event >= 0)
 		return gpmu_refuse(refusal, GPMU_REASON_TOO_BIG, -ENOSPC);
 
-	choose_pace(set);
+	gpmu_plan_init(&plan, gpmu_tier_slots());
+	events->oversized = !gpmu_plan_add(&plan, events->needs, events->nr, NULL);
+	event_choose_pace(events);
 	return 0;
+}
+
+/* Before the set's first target: split the weak groups that take turns and do not fit @plan. */
+void gpmu_events_regroup(struct gpmu_events *events, struct gpmu_plan *plan)
+{
+	events->nr_groups = events->nr_pinned;
+	event_add_groups(events, plan, false);
+	event_choose_pace(events);
+}
+
+/* Doubt the events with this @key, or all if it is 0. Returns whether there was one. */
+bool gpmu_events_disturb(struct gpmu_events *events, u64 key)
+{
+	bool any = false;
+
+	for (u32 i = 0; i < events->nr; i++) {
+		if (key && events->needs[i].key != key)
+			continue;
+		atomic_inc(&events->doubts[i].disturbances);
+		WRITE_ONCE(events->doubted, true);
+		any = true;
+	}
+	return any;
 }

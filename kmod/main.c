@@ -3,38 +3,39 @@
 #include <linux/module.h>
 
 #include "device.h"
+#include "lease.h"
 #include "netlink.h"
-#include "owner.h"
-#include "probes.h"
+#include "section.h"
+#include "set.h"
 #include "tier.h"
-#include "watch.h"
+#include "tracepoints.h"
 
 struct workqueue_struct *gpmu_wq __ro_after_init;
 
 static int __init gpmu_init(void)
 {
-	int err;
+	int err = gpmu_tracepoints_init()  ?:
+			  gpmu_pmu_init()  ?:
+			  gpmu_tier_init() ?:
+					     gpmu_lease_init();
 
-	gpmu_cpu_init();
-	gpmu_watch_init();
-	err = gpmu_probes_init() ?: gpmu_pmu_init();
 	if (err)
 		return err;
-	err = gpmu_tier_init();
-	if (err)
-		goto exit_pmu;
-
 	gpmu_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
 	if (!gpmu_wq) {
 		err = -ENOMEM;
-		goto exit_pmu;
+		goto exit_lease;
 	}
-	err = gpmu_owner_init();
+	err = gpmu_cpu_init();
 	if (err)
 		goto destroy_wq;
+	gpmu_section_init();
+	err = gpmu_claim_init();
+	if (err)
+		goto exit_cpu;
 	err = gpmu_alert_init();
 	if (err)
-		goto exit_owner;
+		goto exit_claim;
 	err = gpmu_netlink_init();
 	if (err)
 		goto exit_alert;
@@ -47,12 +48,15 @@ exit_netlink:
 	gpmu_netlink_exit();
 exit_alert:
 	gpmu_alert_exit();
-exit_owner:
-	gpmu_owner_exit();
+exit_claim:
+	gpmu_claim_exit();
+exit_cpu:
+	gpmu_section_exit();
+	gpmu_cpu_exit();
 destroy_wq:
 	destroy_workqueue(gpmu_wq);
-exit_pmu:
-	gpmu_pmu_exit();
+exit_lease:
+	gpmu_lease_exit();
 	return err;
 }
 
@@ -61,13 +65,13 @@ static void __exit gpmu_exit(void)
 {
 	gpmu_device_exit();
 	gpmu_netlink_exit();
-	gpmu_probes_exit();
-	gpmu_owner_exit();
-	gpmu_pmu_exit();
+	gpmu_tracepoints_exit();
+	gpmu_claim_exit();
 	gpmu_alert_exit();
-	gpmu_watch_exit();
+	gpmu_section_exit();
 	gpmu_cpu_exit();
 	destroy_workqueue(gpmu_wq);
+	gpmu_lease_exit();
 	rcu_barrier();
 }
 

@@ -1,117 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From tallies to rows in the reader's buffer. */
+/* A set's rows, into the reader's buffer. */
 #include <linux/cgroup.h>
 #include <linux/uaccess.h>
 
-#include "watch.h"
+#include "read.h"
+#include "sync.h"
 
-struct reader {
+struct read_buffer {
 	void __user *to;
-	u32 room;
+	u32 capacity;
 	long nr_rows;
 };
 
-static struct gpmu_ioc_value *values_of(struct gpmu_ioc_row *row)
+static noinline void read_add_doubts(const struct gpmu_events *events, struct gpmu_ioc_row *row)
 {
-	return (struct gpmu_ioc_value *)(row + 1);
-}
+	for (u32 i = 0; i < events->nr; i++) {
+		struct gpmu_ioc_value *value = &gpmu_row_values(row)[i];
 
-static __always_inline void copy_totals(struct gpmu_ioc_row *row, const struct gpmu_tally *tally)
-{
-	const struct gpmu_set *set = tally->set;
-	const struct gpmu_cell *end = tally->end;
-	struct gpmu_ioc_value *value = values_of(row);
-	u64 enabled = tally->enabled;
-
-	row->enabled_ns = enabled;
-	row->pace = tally->pacer.count;
-	row->pace_ns = tally->pacer.ns;
-	for (const struct gpmu_cell *cell = tally->cells; cell != end; cell++, value++) {
-		value->count = cell->count;
-		value->running_ns = enabled - cell->missed;
-		value->paced = cell->paced;
-		value->flags = cell->flags;
-		value->disturbances = cell->disturbances;
-	}
-	/* The other events' crossings are zero in the set's row from the start. */
-	for (u32 i = 0; i < set->nr_watches; i++)
-		values_of(row)[tally->watches[i].index].crossings = tally->watches[i].crossings;
-}
-
-/* Returns the set's scratch row. */
-static __always_inline struct gpmu_ioc_row *snapshot(const struct gpmu_tally *tally)
-{
-	struct gpmu_ioc_row *row = tally->set->row;
-	u32 seq;
-
-	do {
-		seq = raw_read_seqcount_begin(&tally->seq);
-		copy_totals(row, tally);
-	} while (read_seqcount_retry(&tally->seq, seq));
-	return row;
-}
-
-void gpmu_row_add_tally(struct gpmu_ioc_row *sum, const struct gpmu_tally *tally)
-{
-	struct gpmu_ioc_row *row = snapshot(tally);
-
-	sum->enabled_ns += row->enabled_ns;
-	sum->pace += row->pace;
-	sum->pace_ns += row->pace_ns;
-	for (u32 i = 0; i < tally->set->nr_events; i++) {
-		const struct gpmu_ioc_value *value = &values_of(row)[i];
-		struct gpmu_ioc_value *total = &values_of(sum)[i];
-
-		total->count += value->count;
-		total->running_ns += value->running_ns;
-		total->paced += value->paced;
-		total->crossings += value->crossings;
-		total->flags |= value->flags;
-		total->disturbances += value->disturbances;
-	}
-}
-
-static noinline void add_set_flags(const struct gpmu_set *set, struct gpmu_ioc_row *row)
-{
-	for (u32 i = 0; i < set->nr_events; i++) {
-		struct gpmu_ioc_value *value = &values_of(row)[i];
-
-		value->disturbances += atomic_read(&set->events[i].disturbances);
-		value->flags |= set->events[i].flags |
+		value->disturbances += atomic_read(&events->doubts[i].disturbances);
+		value->flags |= events->doubts[i].flags |
 				(value->disturbances ? GPMU_VALUE_DISTURBED : 0);
 	}
 }
 
-static __always_inline int emit(struct reader *reader, const struct gpmu_target *target,
-				struct gpmu_ioc_row *row, int cpu, u32 flags)
+static __always_inline int read_emit(struct read_buffer *buffer, const struct gpmu_target *target,
+				     struct gpmu_ioc_row *row, int cpu, u32 flags)
 {
 	const struct gpmu_set *set = target->set;
-	void __user *to = reader->to;
+	void __user *to = buffer->to;
 
-	if (reader->nr_rows++ >= reader->room)
+	if (buffer->nr_rows++ >= buffer->capacity)
 		return 0;
 	row->target = target->id;
 	row->cpu = cpu;
 	row->flags = flags | atomic_read(&target->flags);
-	if (unlikely(READ_ONCE(set->flagged)))
-		add_set_flags(set, row);
-	reader->to += set->row_size;
-	/* Not copy_to_user(): the row's size is fixed with it, and hardened usercopy is slow. */
-	if (!access_ok(to, set->row_size) || raw_copy_to_user(to, row, set->row_size))
-		return -EFAULT;
-	return 0;
+	if (unlikely(READ_ONCE(set->events.doubted)))
+		read_add_doubts(&set->events, row);
+	buffer->to += set->rows.size;
+	return copy_to_user(to, row, set->rows.size) ? -EFAULT : 0;
 }
 
-static u32 offline_flag(const struct gpmu_tally *tally)
+static u32 read_offline_flag(const struct gpmu_tally *tally)
 {
-	return tally->home < 0 || READ_ONCE(per_cpu(gpmu_cpus, tally->home).online) ?
-		       0 :
-		       GPMU_ROW_OFFLINE;
+	if (tally->home < 0 || READ_ONCE(per_cpu_ptr(gpmu_cpus, tally->home)->online))
+		return 0;
+	return GPMU_ROW_OFFLINE;
 }
 
-static int emit_target(struct reader *reader, const struct gpmu_target *target, bool sum_cpus)
+static int read_target(struct read_buffer *buffer, const struct gpmu_target *target, bool sum_cpus)
 {
-	struct gpmu_ioc_row *sum = target->set->sum;
+	const struct gpmu_rows *rows = &target->set->rows;
 	const struct gpmu_tally *tally;
 	u32 flags = 0;
 
@@ -121,48 +59,49 @@ static int emit_target(struct reader *reader, const struct gpmu_target *target, 
 
 	if (!target->ended && !sum_cpus) {
 		list_for_each_entry(tally, &target->tallies, member) {
-			if (emit(reader, target, snapshot(tally), tally->home,
-				 flags | offline_flag(tally)))
+			if (read_emit(buffer, target, gpmu_row_of(tally), tally->home,
+				      flags | read_offline_flag(tally)))
 				return -EFAULT;
 		}
 		return 0;
 	}
 
 	if (target->ended)
-		memcpy(sum, target->ended, target->set->row_size);
+		memcpy(rows->sum, target->ended, rows->size);
 	else
-		memset(sum, 0, target->set->row_size);
+		memset(rows->sum, 0, rows->size);
 	list_for_each_entry(tally, &target->tallies, member) {
-		gpmu_row_add_tally(sum, tally);
-		flags |= offline_flag(tally);
+		gpmu_row_add(rows->sum, tally);
+		flags |= read_offline_flag(tally);
 		cond_resched();
 	}
-	return emit(reader, target, sum, -1, flags);
+	return read_emit(buffer, target, rows->sum, -1, flags);
 }
 
-static noinline long read_all(struct gpmu_set *set, void __user *to, u32 room, u32 flags)
+static noinline long read_all(struct gpmu_set *set, void __user *to, u32 capacity, u32 flags)
 {
-	struct reader reader = { to, room };
+	struct read_buffer buffer = { to, capacity };
 	struct gpmu_target *target;
 	unsigned long id;
 
-	gpmu_set_sync(set, flags & GPMU_READ_VERIFY);
-	if (READ_ONCE(set->page))
-		gpmu_set_sync_self(set, true);
-	xa_for_each(&set->targets, id, target) {
-		if (emit_target(&reader, target, flags & GPMU_READ_SUM_CPUS))
+	gpmu_sync(set, flags & GPMU_READ_VERIFY);
+	if (READ_ONCE(set->mapping.page))
+		gpmu_sync_self(set, true);
+	xa_for_each(&set->targets.by_id, id, target) {
+		if (read_target(&buffer, target, flags & GPMU_READ_SUM_CPUS))
 			return -EFAULT;
 		cond_resched();
 	}
-	return reader.nr_rows;
+	return buffer.nr_rows;
 }
 
-/* Writes as many rows as there is @room for, and returns how many the set has. */
-__always_inline long gpmu_read(struct gpmu_set *set, void __user *to, u32 room, u32 flags)
+/* Writes at most @capacity rows, and returns how many the set has. */
+long gpmu_read(struct gpmu_set *set, void __user *to, u32 capacity, u32 flags)
 {
-	struct reader reader = { to, room };
+	struct read_buffer buffer = { to, capacity };
+	const struct gpmu_tally *only = set->targets.only;
 
-	if (flags & GPMU_READ_VERIFY || !gpmu_set_sync_self(set, true))
-		return read_all(set, to, room, flags);
-	return emit(&reader, set->only->target, snapshot(set->only), -1, 0) ?: 1;
+	if (flags & GPMU_READ_VERIFY || !gpmu_sync_self(set, true))
+		return read_all(set, to, capacity, flags);
+	return read_emit(&buffer, only->target, gpmu_row_of(only), -1, 0) ?: 1;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Following tasks. A tally is keyed by its task_struct, since an exec from a thread swaps ids, and
- * needs no reference to it: the exit probe unhooks it.
+ * needs no reference to it: the exit probe takes it out of the table.
  *
  * The probes cannot take a set's mutex. They pass the tallies that are born and have died through
  * two lock-free lists, and whoever holds the mutex next files them.
@@ -11,42 +11,34 @@
 #include <linux/slab.h>
 
 #include "access.h"
+#include "lookup.h"
+#include "ptrace.h"
+#include "refusal.h"
+#include "section.h"
+#include "settle.h"
 #include "task.h"
-#include "watch.h"
 
-#define REAP_BATCH 64 /* dead tallies that may wait for a reader */
-#define MAX_PASSES 100 /* over a process that creates threads faster than we can follow them */
+#define TASK_REAP_BATCH 64 /* dead tallies that may wait for a reader */
+#define TASK_MAX_PASSES 100 /* over a process that creates threads faster than we can follow them */
 
-static struct gpmu_tally *tally_of(struct gpmu_hook *hook)
-{
-	return container_of(hook, struct gpmu_tally, hook);
-}
-
-bool gpmu_task_followed(const struct task_struct *task, const struct gpmu_set *set)
-{
-	bool followed = false;
-
-	rcu_read_lock();
-	gpmu_for_each_hook(hook, task)
-		followed |= tally_of(hook)->set == set;
-	rcu_read_unlock();
-	return followed;
-}
-
-static int hook_locked(struct gpmu_tally *tally, struct gpmu_ioc_refusal *refusal)
+static int task_list_locked(struct gpmu_tally *tally, struct gpmu_ioc_refusal *refusal)
 {
 	struct gpmu_set *set = tally->set;
-	u32 nr_events = set->nr_events, nr_rotating = set->nr_groups - set->nr_pinned;
+	u32 nr_events = set->events.nr, nr_rotating = gpmu_events_nr_rotating(&set->events);
+	const struct gpmu_tally *other;
 	int err;
 
+	lockdep_assert_held(&gpmu_lookup_lock);
 	if (tally->target->closing)
 		return -ESRCH;
-	gpmu_for_each_hook(hook, tally->hook.subject) {
-		if (tally_of(hook)->set == set)
+	gpmu_for_each_tally_of(other, tally->task)
+	{
+		if (other->set == set)
 			return -EEXIST;
-		nr_events += tally_of(hook)->set->nr_events;
+		if (other->set->user == set->user)
+			nr_events += other->set->events.nr;
 	}
-	/* This bounds the time that one switch can take. */
+	/* This bounds the time of a switch. It is for each user, so that none can keep root out. */
 	if (nr_events > GPMU_MAX_TASK_EVENTS)
 		return gpmu_refuse_limit(refusal, GPMU_REASON_MAX_TASK_EVENTS,
 					 GPMU_MAX_TASK_EVENTS);
@@ -56,17 +48,17 @@ static int hook_locked(struct gpmu_tally *tally, struct gpmu_ioc_refusal *refusa
 
 	/* Tasks too short for a second turn must not all count the same events. */
 	if (nr_rotating)
-		tally->turn.cursor = set->nr_births++ % nr_rotating;
+		tally->turn.cursor = set->tasks.nr_births++ % nr_rotating;
 	tally->turn.stamp = sched_clock();
-	set->nr_tasks++;
-	llist_add(&tally->born, &set->born);
-	hlist_add_head_rcu(&tally->hook.node, gpmu_hook_bucket(tally->hook.subject));
+	set->tasks.nr++;
+	llist_add(&tally->born, &set->tasks.born);
+	hash_add_rcu(gpmu_task_tallies, &tally->node, (unsigned long)tally->task);
 	return 0;
 }
 
-static struct gpmu_tally *follow(struct gpmu_target *target, struct task_struct *task,
-				 enum gpmu_tally_state state, gfp_t gfp,
-				 struct gpmu_ioc_refusal *refusal)
+static struct gpmu_tally *task_follow(struct gpmu_target *target, struct task_struct *task,
+				      enum gpmu_tally_state state, gfp_t gfp,
+				      struct gpmu_ioc_refusal *refusal)
 {
 	struct gpmu_tally *tally = gpmu_tally_alloc(target, -1, gfp);
 	unsigned long flags;
@@ -74,11 +66,11 @@ static struct gpmu_tally *follow(struct gpmu_target *target, struct task_struct 
 
 	if (!tally)
 		return ERR_PTR(-ENOMEM);
-	tally->hook.subject = task;
+	tally->task = task;
 	tally->state = state;
-	raw_spin_lock_irqsave(&gpmu_hooks_lock, flags);
-	err = hook_locked(tally, refusal);
-	raw_spin_unlock_irqrestore(&gpmu_hooks_lock, flags);
+	raw_spin_lock_irqsave(&gpmu_lookup_lock, flags);
+	err = task_list_locked(tally, refusal);
+	raw_spin_unlock_irqrestore(&gpmu_lookup_lock, flags);
 	if (err) {
 		kfree(tally);
 		return ERR_PTR(err);
@@ -86,64 +78,67 @@ static struct gpmu_tally *follow(struct gpmu_target *target, struct task_struct 
 	return tally;
 }
 
-/* Returns false if it was dead already. */
-static bool kill_locked(struct gpmu_tally *tally)
+/* Mark the tally dead, and take it out of the table. Returns false if it was dead already. */
+static bool task_unlist_locked(struct gpmu_tally *tally)
 {
+	lockdep_assert_held(&gpmu_lookup_lock);
 	if (tally->state == GPMU_TALLY_DEAD)
 		return false;
 	WRITE_ONCE(tally->state, GPMU_TALLY_DEAD);
-	hlist_del_rcu(&tally->hook.node);
-	tally->set->nr_tasks--;
+	hash_del_rcu(&tally->node);
+	tally->set->tasks.nr--;
 	gpmu_user_uncharge_task(tally->set->user);
 	return true;
 }
 
-/* Hand a tally that is on no CPU to the reaper. */
-static void bury(struct gpmu_tally *tally)
+/* For a tally that is on no CPU, and whose thread has ended. */
+static void task_hand_to_reaper(struct gpmu_tally *tally)
 {
 	struct gpmu_set *set = tally->set;
 	unsigned long flags;
 
-	raw_spin_lock_irqsave(&gpmu_hooks_lock, flags);
-	if (kill_locked(tally)) {
-		llist_add(&tally->died, &set->died);
-		if (++set->nr_deaths % REAP_BATCH == 0 || atomic_read(&set->raised))
-			queue_work(gpmu_wq, &set->reap);
+	raw_spin_lock_irqsave(&gpmu_lookup_lock, flags);
+	if (task_unlist_locked(tally)) {
+		llist_add(&tally->died, &set->tasks.died);
+		if (++set->tasks.nr_deaths % TASK_REAP_BATCH == 0 ||
+		    atomic_read(&set->sweep.raised))
+			queue_work(gpmu_wq, &set->tasks.reap);
 	}
-	raw_spin_unlock_irqrestore(&gpmu_hooks_lock, flags);
+	raw_spin_unlock_irqrestore(&gpmu_lookup_lock, flags);
 }
 
-static void change_state(struct gpmu_tally *tally, enum gpmu_tally_state from,
-			 enum gpmu_tally_state to)
+static void task_change_state(struct gpmu_tally *tally, enum gpmu_tally_state from,
+			      enum gpmu_tally_state to)
 {
 	unsigned long flags;
 
-	raw_spin_lock_irqsave(&gpmu_hooks_lock, flags);
+	raw_spin_lock_irqsave(&gpmu_lookup_lock, flags);
 	if (tally->state == from)
 		WRITE_ONCE(tally->state, to);
-	raw_spin_unlock_irqrestore(&gpmu_hooks_lock, flags);
+	raw_spin_unlock_irqrestore(&gpmu_lookup_lock, flags);
 }
 
 void gpmu_task_collect(struct gpmu_set *set)
 {
 	/* In this order, so that each that has died is also among those born. */
-	struct llist_node *died = llist_del_all(&set->died);
-	struct llist_node *born = llist_del_all(&set->born);
+	struct llist_node *died = llist_del_all(&set->tasks.died);
+	struct llist_node *born = llist_del_all(&set->tasks.born);
 	struct gpmu_tally *tally, *next;
 
+	lockdep_assert_held(&set->mutex);
 	llist_for_each_entry(tally, born, born)
 		list_add_tail(&tally->member, &tally->target->tallies);
 	llist_for_each_entry_safe(tally, next, died, died) {
-		gpmu_window_clear_all(tally);
-		gpmu_row_add_tally(tally->target->ended, tally);
+		gpmu_settle_all(tally);
+		gpmu_row_add(tally->target->ended, tally);
 		gpmu_tally_free(tally);
 		cond_resched();
 	}
 }
 
-void gpmu_task_reap_work(struct work_struct *work)
+static void task_reap(struct work_struct *work)
 {
-	struct gpmu_set *set = container_of(work, struct gpmu_set, reap);
+	struct gpmu_set *set = container_of(work, struct gpmu_set, tasks.reap);
 
 	/* The owner can hold the mutex for ever. If it has it, a read or a later death will reap. */
 	if (mutex_trylock(&set->mutex)) {
@@ -152,20 +147,23 @@ void gpmu_task_reap_work(struct work_struct *work)
 	}
 }
 
-/* The right to a task is checked with the tally in place, so that no exec can slip in between. */
-static int attach_thread(struct gpmu_target *target, struct task_struct *task,
-			 struct gpmu_ioc_add *args)
+/*
+ * Follow one thread, and add to @cpus the CPU that has to be told. The right to the thread is checked
+ * with the tally in place, so that no exec can slip in between.
+ */
+static int task_attach_thread(struct gpmu_target *target, struct task_struct *task,
+			      struct gpmu_ioc_add *args, struct cpumask *cpus)
 {
 	struct gpmu_tally *tally;
 
-	tally = follow(target, task, GPMU_TALLY_UNCHECKED, GFP_KERNEL, &args->refusal);
+	tally = task_follow(target, task, GPMU_TALLY_UNCHECKED, GFP_KERNEL, &args->refusal);
 	if (IS_ERR(tally))
 		return PTR_ERR(tally);
 
 	/* Pairs with gpmu_task_exit(): it finds the tally, or we find the flag. */
 	smp_mb();
 	if (READ_ONCE(task->flags) & PF_EXITING) {
-		bury(tally);
+		task_hand_to_reaper(tally);
 		return -ESRCH;
 	}
 	if (!target->trusted && !gpmu_may_trace(task)) {
@@ -173,37 +171,38 @@ static int attach_thread(struct gpmu_target *target, struct task_struct *task,
 			return -ESRCH;
 		return gpmu_refuse(&args->refusal, GPMU_REASON_PTRACE, -EACCES);
 	}
-	change_state(tally, GPMU_TALLY_UNCHECKED,
-		     args->flags & GPMU_ADD_ON_EXEC ? GPMU_TALLY_BEFORE_EXEC : GPMU_TALLY_LIVE);
+	task_change_state(tally, GPMU_TALLY_UNCHECKED,
+			  args->flags & GPMU_ADD_ON_EXEC ? GPMU_TALLY_BEFORE_EXEC :
+							   GPMU_TALLY_LIVE);
 
 	/* Pairs with the barrier in __schedule(): a switch sees the tally, or we see its CPU. */
 	smp_mb();
-	cpumask_set_cpu(task_cpu(task), target->set->scratch);
+	cpumask_set_cpu(task_cpu(task), cpus);
 	return 0;
 }
 
 /* Attach the threads that are not followed yet, and return how many there were. */
-static int attach_pass(struct gpmu_target *target, struct task_struct *process,
-		       struct gpmu_ioc_add *args)
+static int task_attach_pass(struct gpmu_target *target, struct task_struct *process,
+			    struct gpmu_ioc_add *args, struct cpumask *cpus)
 {
-	u32 room = get_nr_threads(process) + 1, nr = 0;
+	u32 capacity = get_nr_threads(process) + 1, nr = 0;
 	struct task_struct **threads, *thread;
 	int err = 0;
 
-	threads = kvmalloc_array(room, sizeof(*threads), GFP_KERNEL_ACCOUNT);
+	threads = kvmalloc_array(capacity, sizeof(*threads), GFP_KERNEL_ACCOUNT);
 	if (!threads)
 		return -ENOMEM;
 	rcu_read_lock();
 	for_each_thread(process, thread) {
-		if (nr < room && !(READ_ONCE(thread->flags) & PF_EXITING) &&
-		    !gpmu_task_followed(thread, target->set))
+		if (nr < capacity && !(READ_ONCE(thread->flags) & PF_EXITING) &&
+		    !gpmu_lookup_counts_task(target->set, thread))
 			threads[nr++] = get_task_struct(thread);
 	}
 	rcu_read_unlock();
 
 	for (u32 i = 0; i < nr; i++) {
 		if (!err)
-			err = attach_thread(target, threads[i], args);
+			err = task_attach_thread(target, threads[i], args, cpus);
 		/* It has ended meanwhile, or the thread that created it has passed its tally on. */
 		if (err == -ESRCH || err == -EEXIST)
 			err = 0;
@@ -214,23 +213,23 @@ static int attach_pass(struct gpmu_target *target, struct task_struct *process,
 	return err ?: nr;
 }
 
-static int attach_process(struct gpmu_target *target, struct task_struct *process,
-			  struct gpmu_ioc_add *args)
+static int task_attach_process(struct gpmu_target *target, struct task_struct *process,
+			       struct gpmu_ioc_add *args, struct cpumask *cpus)
 {
 	int nr;
 
-	if (gpmu_task_followed(process, target->set))
+	if (gpmu_lookup_counts_task(target->set, process))
 		return -EEXIST;
-	nr = attach_pass(target, process, args);
+	nr = task_attach_pass(target, process, args, cpus);
 	if (!nr)
 		return -ESRCH;
 	/* A thread that was not followed yet may have created another. */
 	for (u32 pass = 1; nr > 0 && target->follow & GPMU_ADD_NEW_THREADS; pass++) {
-		if (pass == MAX_PASSES) {
+		if (pass == TASK_MAX_PASSES) {
 			atomic_or(GPMU_ROW_MISSED, &target->flags);
 			break;
 		}
-		nr = attach_pass(target, process, args);
+		nr = task_attach_pass(target, process, args, cpus);
 	}
 	return min(nr, 0);
 }
@@ -239,35 +238,37 @@ static int attach_process(struct gpmu_target *target, struct task_struct *proces
 int gpmu_task_attach(struct gpmu_target *target, struct task_struct *task,
 		     struct gpmu_ioc_add *args)
 {
-	struct gpmu_set *set = target->set;
+	cpumask_var_t cpus;
 	int err;
 
-	cpumask_clear(set->scratch);
+	if (!zalloc_cpumask_var(&cpus, GFP_KERNEL))
+		return -ENOMEM;
 	if (args->kind == GPMU_KIND_THREAD)
-		err = attach_thread(target, task, args);
+		err = task_attach_thread(target, task, args, cpus);
 	else
-		err = attach_process(target, task, args);
-	if (err)
-		return err;
-	gpmu_cpu_call(set->scratch, gpmu_hooks_relink, NULL);
-	gpmu_task_collect(set);
-	return 0;
+		err = task_attach_process(target, task, args, cpus);
+	if (!err) {
+		gpmu_section_call(cpus, gpmu_lookup_relink, NULL);
+		gpmu_task_collect(target->set);
+	}
+	free_cpumask_var(cpus);
+	return err;
 }
 
-/* Its tallies leave their CPUs at the next gpmu_set_sync(). */
+/* The target's tallies leave their CPUs at the next gpmu_sync(). */
 void gpmu_task_detach(struct gpmu_target *target)
 {
 	struct gpmu_tally *tally;
 
-	raw_spin_lock_irq(&gpmu_hooks_lock);
+	raw_spin_lock_irq(&gpmu_lookup_lock);
 	target->closing = true;
-	raw_spin_unlock_irq(&gpmu_hooks_lock);
+	raw_spin_unlock_irq(&gpmu_lookup_lock);
 
 	gpmu_task_collect(target->set);
 	list_for_each_entry(tally, &target->tallies, member) {
-		raw_spin_lock_irq(&gpmu_hooks_lock);
-		kill_locked(tally);
-		raw_spin_unlock_irq(&gpmu_hooks_lock);
+		raw_spin_lock_irq(&gpmu_lookup_lock);
+		task_unlist_locked(tally);
+		raw_spin_unlock_irq(&gpmu_lookup_lock);
 		cond_resched();
 	}
 }
@@ -277,73 +278,89 @@ void gpmu_task_fork(struct task_struct *child, bool thread)
 {
 	u32 wanted = thread ? GPMU_ADD_NEW_THREADS : GPMU_ADD_NEW_PROCESSES;
 	struct gpmu_ioc_refusal ignored;
+	struct gpmu_tally *tally;
 
 	rcu_read_lock();
-	gpmu_for_each_hook(hook, current) {
-		enum gpmu_tally_state state = READ_ONCE(tally_of(hook)->state);
-		struct gpmu_target *target = tally_of(hook)->target;
+	gpmu_for_each_tally_of(tally, current)
+	{
+		enum gpmu_tally_state state = READ_ONCE(tally->state);
+		struct gpmu_target *target = tally->target;
 		int err;
 
 		if (!(target->follow & wanted) ||
 		    (state != GPMU_TALLY_LIVE && state != GPMU_TALLY_BEFORE_EXEC))
 			continue;
-		err = PTR_ERR_OR_ZERO(follow(target, child, state, GFP_NOWAIT, &ignored));
+		err = PTR_ERR_OR_ZERO(task_follow(target, child, state, GFP_NOWAIT, &ignored));
 		if (err && err != -EEXIST)
 			atomic_or(GPMU_ROW_MISSED, &target->flags);
 	}
 	rcu_read_unlock();
 }
 
-static void end_here(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
+static void task_end_here(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
 	if (tally->cpu >= 0)
-		gpmu_tally_leave(cpu, tally);
+		gpmu_tally_unlink(cpu, tally);
 	if (tally->page)
 		gpmu_page_withdraw(tally->page);
-	bury(tally);
+	task_hand_to_reaper(tally);
 }
 
-static void exec_here(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
+static void task_exec_here(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
-	change_state(tally, GPMU_TALLY_BEFORE_EXEC, GPMU_TALLY_LIVE);
+	task_change_state(tally, GPMU_TALLY_BEFORE_EXEC, GPMU_TALLY_LIVE);
 	if (tally->cpu >= 0 && !tally->on)
 		gpmu_tally_update(cpu, tally);
 }
 
-static void privileged_exec_here(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
+static void task_privileged_exec_here(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
 	if (tally->target->trusted) {
-		exec_here(cpu, tally);
+		task_exec_here(cpu, tally);
 		return;
 	}
 	atomic_or(GPMU_ROW_PRIVILEGED_EXEC, &tally->target->flags);
-	end_here(cpu, tally);
+	task_end_here(cpu, tally);
 }
 
-static void with_own_tallies(void (*func)(struct gpmu_cpu *cpu, struct gpmu_tally *tally))
+static void task_with_own_tallies(void (*func)(struct gpmu_cpu *cpu, struct gpmu_tally *tally))
 {
+	struct gpmu_tally *tally;
 	struct gpmu_cpu *cpu;
 	unsigned long flags;
 
 	local_irq_save(flags);
-	cpu = this_cpu_ptr(&gpmu_cpus);
-	if (gpmu_hook_first(current)) {
-		gpmu_cpu_begin(cpu);
-		gpmu_for_each_hook(hook, current)
-			func(cpu, tally_of(hook));
-		gpmu_cpu_end(cpu);
+	cpu = gpmu_this_cpu();
+	if (gpmu_lookup_task(current)) {
+		gpmu_section_begin(cpu);
+		gpmu_for_each_tally_of(tally, current) func(cpu, tally);
+		gpmu_section_end(cpu);
 	}
 	local_irq_restore(flags);
 }
 
 void gpmu_task_exec(bool privileged)
 {
-	with_own_tallies(privileged ? privileged_exec_here : exec_here);
+	task_with_own_tallies(privileged ? task_privileged_exec_here : task_exec_here);
 }
 
 void gpmu_task_exit(void)
 {
-	/* Pairs with attach_thread(). PF_EXITING is set by now. */
+	/* Pairs with task_attach_thread(). PF_EXITING is set by now. */
 	smp_mb();
-	with_own_tallies(end_here);
+	task_with_own_tallies(task_end_here);
+}
+
+void gpmu_tasks_init(struct gpmu_tasks *tasks)
+{
+	INIT_WORK(&tasks->reap, task_reap);
+}
+
+/* After the set's last target has gone. */
+void gpmu_tasks_exit(struct gpmu_tasks *tasks)
+{
+	/* A dead tally is on the list before its work is queued. Wait for a CPU between the two. */
+	raw_spin_lock_irq(&gpmu_lookup_lock);
+	raw_spin_unlock_irq(&gpmu_lookup_lock);
+	cancel_work_sync(&tasks->reap);
 }

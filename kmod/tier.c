@@ -5,14 +5,17 @@
  */
 #include <linux/bsearch.h>
 #include <linux/moduleparam.h>
-#include <linux/smp.h>
 #include <linux/string.h>
 
-#include "set.h"
+#include "lease.h"
+#include "refusal.h"
 #include "tier.h"
+#include "trial.h"
 
 /* The hypervisor filters by this part of an encoding: event and umask, or the event's number. */
-#define CODE(config) ((config)&0xffff)
+#define TIER_CODE 0xffff
+/* Long enough that a counter which misses a hundredth of it is found out. */
+#define TIER_ROUNDS 100000
 
 struct gpmu_rule {
 	u16 code;
@@ -31,33 +34,17 @@ struct gpmu_platform {
 
 #include "tables.h"
 
-/**
- * struct findings - what a probe saw
- * @slots: on entry the leased counters, on return those of them that moved
- * @tier: the highest whose event moved
- * @ref_slots: counters that count reference cycles
- * @silent: on a processor with no table of its own, the rules whose events did not move
- * @confirmed: the back end's assumptions hold
- */
-struct findings {
-	u32 slots;
-	enum gpmu_tier tier;
-	u32 ref_slots;
-	u32 silent;
-	bool confirmed;
-};
-
 static const char *const tier_names[] = { "auto", "architectural", "standard", "enhanced" };
 
-static const struct gpmu_platform *platform __ro_after_init;
-static enum gpmu_tier forced __ro_after_init;
-static struct findings found;
+static const struct gpmu_platform *tier_platform __ro_after_init;
+static enum gpmu_tier tier_forced __ro_after_init;
+static struct gpmu_probe tier_found; /* its @working is all the slots that we use */
 
-static int set_tier(const char *text, const struct kernel_param *param)
+static int tier_set(const char *text, const struct kernel_param *param)
 {
 	for (u32 tier = 0; tier < ARRAY_SIZE(tier_names); tier++) {
 		if (!strcasecmp(text, tier_names[tier])) {
-			forced = tier;
+			tier_forced = tier;
 			return 0;
 		}
 	}
@@ -65,161 +52,160 @@ static int set_tier(const char *text, const struct kernel_param *param)
 	return -EINVAL;
 }
 
-static int get_tier(char *text, const struct kernel_param *param)
+static int tier_get(char *text, const struct kernel_param *param)
 {
-	return scnprintf(text, PAGE_SIZE, "%s\n", tier_names[forced]);
+	return scnprintf(text, PAGE_SIZE, "%s\n", tier_names[tier_forced]);
 }
 
 static const struct kernel_param_ops tier_ops = {
-	.set = set_tier,
-	.get = get_tier,
+	.set = tier_set,
+	.get = tier_get,
 };
 module_param_cb(tier, &tier_ops, NULL, 0444);
 MODULE_PARM_DESC(
 	tier, "PMU type to enforce: auto (found by counting), architectural, standard, enhanced");
 
-/* Count @config on the general counters of @slots, and their own events on the fixed, all at once. */
-static u32 exercise(struct gpmu_bank *bank, u32 slots, u32 config, bool *confirmed)
+static bool tier_event_moves(struct gpmu_bank *bank, u32 n, u32 config)
 {
-	u32 moved = 0, good = 0;
+	struct gpmu_trial trial = { .rounds = TIER_ROUNDS / 10, .config = config };
 
-	gpmu_for_each_slot(n, slots) {
-		u64 key = n < GPMU_FIRST_FIXED ? config :
-						 gpmu_pmu.fixed_config[n - GPMU_FIRST_FIXED];
-
-		bank->slot[n].total = 0;
-		if (gpmu_bank_program(bank, n, key | GPMU_KEY_KERNEL))
-			good |= BIT(n);
-	}
-	gpmu_pmu_exercise();
-	good &= ~gpmu_pmu_sample(bank, good);
-	gpmu_for_each_slot(n, good)
-		moved |= bank->slot[n].total ? BIT(n) : 0;
-	if (confirmed && moved & GPMU_GENERAL_SLOTS)
-		*confirmed = gpmu_pmu_confirm(bank, __ffs(moved), bank->slot[__ffs(moved)].total);
-	gpmu_for_each_slot(n, bank->programmed)
-		gpmu_bank_program(bank, n, 0);
-	return moved;
+	gpmu_trial_run(bank, BIT(n), &trial);
+	return trial.moved;
 }
 
-static void probe_here(void *info)
+void gpmu_tier_probe(struct gpmu_bank *bank, struct gpmu_probe *probe)
 {
-	u32 ref_cycles = gpmu_pmu.fixed_config[GPMU_FIXED_REF_CYCLES], first;
-	struct gpmu_bank *bank = gpmu_this_bank();
-	struct findings *seen = info;
+	u32 ref_cycles = gpmu_pmu.fixed_config[GPMU_FIXED_REF_CYCLES], n;
+	struct gpmu_trial trial = { .rounds = TIER_ROUNDS };
 
-	/* A host with no room for a counter freezes it in silence, and fixed ones have a filter. */
-	seen->slots = exercise(bank, seen->slots, platform->probe[GPMU_TIER_ARCHITECTURAL],
-			       &seen->confirmed);
-	if (!(seen->slots & GPMU_GENERAL_SLOTS))
+	/* All at once, since a host may have fewer counters to spare than it shows. */
+	gpmu_trial_run(bank, probe->leased, &trial);
+	probe->working = trial.right;
+	probe->crawling = trial.moved & ~trial.right;
+	if (!(probe->working & GPMU_GENERAL_SLOTS))
 		return;
 
-	first = BIT(__ffs(seen->slots));
-	seen->tier = GPMU_TIER_ARCHITECTURAL;
+	n = __ffs(probe->working);
+	probe->confirmed = gpmu_trial_driver(bank, n);
+	probe->tier = GPMU_TIER_ARCHITECTURAL;
 	for (u32 tier = GPMU_TIER_STANDARD; tier <= GPMU_TIER_ENHANCED; tier++) {
-		if (!platform->probe[tier])
+		if (!tier_platform->probe[tier])
 			continue;
-		if (!exercise(bank, first, platform->probe[tier], NULL))
+		if (!tier_event_moves(bank, n, tier_platform->probe[tier]))
 			break;
-		seen->tier = tier;
+		probe->tier = tier;
 	}
 
 	/* Some filters pass one of the last-level cache's events, and not the other. */
-	for (u32 i = 0; !platform->cpu_mask && i < platform->nr_rules; i++) {
-		if (seen->tier == GPMU_TIER_ENHANCED && platform->rules[i].tier == seen->tier &&
-		    !exercise(bank, first, platform->rules[i].code, NULL))
-			seen->silent |= BIT(i);
+	for (u32 i = 0; !tier_platform->cpu_mask && i < tier_platform->nr_rules; i++) {
+		if (probe->tier == GPMU_TIER_ENHANCED &&
+		    tier_platform->rules[i].tier == probe->tier &&
+		    !tier_event_moves(bank, n, tier_platform->rules[i].code))
+			probe->silent |= BIT(i);
 	}
 
 	/* On older processors a general counter's reference cycles are those of another clock. */
-	seen->ref_slots = seen->slots & GPMU_FIXED_SLOT(GPMU_FIXED_REF_CYCLES);
-	if (ref_cycles != GPMU_NO_CONFIG && platform->cpu_mask &&
-	    exercise(bank, first, ref_cycles, NULL))
-		seen->ref_slots |= GPMU_GENERAL_SLOTS;
+	probe->ref_slots = probe->working & GPMU_FIXED_SLOT(GPMU_FIXED_REF_CYCLES);
+	if (ref_cycles != GPMU_NO_CONFIG && tier_platform->cpu_mask &&
+	    tier_event_moves(bank, n, ref_cycles))
+		probe->ref_slots |= GPMU_GENERAL_SLOTS;
 }
 
-/* Probe on @cpu's leased @slots. After -EIO, when nothing moved, it is worth trying again. */
-int gpmu_tier_probe(u32 cpu, u32 slots)
+/*
+ * Believe @probe from now on. After -EIO, when no counter moved, it is worth probing again. After
+ * -EPROTO the counters are not to be used.
+ */
+int gpmu_tier_adopt(const struct gpmu_probe *probe)
 {
-	struct findings seen = { .slots = slots };
+	/* Counters that perf held could not be tried, and get the benefit of the doubt. */
+	u32 slots = gpmu_pmu.slots & ~(probe->leased & ~probe->working);
 
-	smp_call_function_single(cpu, probe_here, &seen, true);
-	if (!seen.tier)
-		return -EIO;
-	if (!seen.confirmed) {
-		pr_err_once("a known count came out wrong; this kernel or PMU is not supported\n");
+	if (probe->crawling & GPMU_GENERAL_SLOTS) {
+		pr_err_once("a known count came out wrong; this PMU is not supported\n");
 		return -EPROTO;
 	}
-	/* Counters that perf held could not be tried, and get the benefit of the doubt. */
-	seen.slots |= gpmu_pmu.slots & ~slots;
-	found = seen;
-	pr_info("%s, %s tier%s%s, %u general and %u fixed counters\n", platform->name,
-		tier_names[found.tier], forced ? " found, enforcing " : "",
-		forced ? tier_names[forced] : "", hweight32(found.slots & GPMU_GENERAL_SLOTS),
-		hweight32(found.slots & ~GPMU_GENERAL_SLOTS));
+	if (!probe->tier)
+		return -EIO;
+	if (!probe->confirmed) {
+		pr_err_once("this kernel's perf driver does not work as gpmu needs it to\n");
+		return -EPROTO;
+	}
+	tier_found = *probe;
+	/* The host lacks a number of counters, not certain ones. The low slots suit most events. */
+	tier_found.working = (slots & ~GPMU_GENERAL_SLOTS) |
+			     (BIT(hweight32(slots & GPMU_GENERAL_SLOTS)) - 1);
+	pr_info("%s, %s tier%s%s, %u general and %u fixed counters\n", tier_platform->name,
+		tier_names[tier_found.tier], tier_forced ? " found, enforcing " : "",
+		tier_forced ? tier_names[tier_forced] : "",
+		hweight32(tier_found.working & GPMU_GENERAL_SLOTS),
+		hweight32(tier_found.working & ~GPMU_GENERAL_SLOTS));
 	return 0;
 }
 
 bool gpmu_tier_known(void)
 {
-	return found.tier;
+	return tier_found.tier;
 }
 
 enum gpmu_tier gpmu_tier(void)
 {
-	return forced ?: READ_ONCE(found.tier);
+	return tier_forced ?: READ_ONCE(tier_found.tier);
 }
 
 u32 gpmu_tier_slots(void)
 {
-	return found.slots;
+	return tier_found.working;
 }
 
 void gpmu_tier_describe(struct gpmu_ioc_info *info)
 {
-	u32 slots = found.slots ?: gpmu_pmu.slots;
+	u32 slots = tier_found.working ?: gpmu_pmu.slots;
 
-	strscpy(info->platform, platform->name, sizeof(info->platform));
-	info->flags = (found.ref_slots ? GPMU_INFO_REF_CYCLES : 0) |
-		      (forced ? GPMU_INFO_TIER_FORCED : 0);
+	strscpy(info->platform, tier_platform->name, sizeof(info->platform));
+	info->flags = (tier_found.ref_slots ? GPMU_INFO_REF_CYCLES : 0) |
+		      (tier_forced ? GPMU_INFO_TIER_FORCED : 0);
+	/* With no table of its own, a processor has only events that count anywhere. */
+	if (tier_platform->cpu_mask && gpmu_lease_unconstrained())
+		info->flags |= GPMU_INFO_PERF_UNCONSTRAINED;
 	info->tier = gpmu_tier();
-	info->tier_found = found.tier;
+	info->tier_found = tier_found.tier;
 	info->general = slots & GPMU_GENERAL_SLOTS;
 	info->fixed = slots >> GPMU_FIRST_FIXED;
 	info->width = gpmu_pmu.width;
 }
 
-static int compare_rule(const void *code, const void *rule)
+static int tier_compare_rule(const void *code, const void *rule)
 {
 	return *(const u32 *)code - ((const struct gpmu_rule *)rule)->code;
 }
 
 /* With no table of its own, the processor has to claim the event, and the probe not to deny it. */
-static bool offered(const struct gpmu_rule *rule)
+static bool tier_offers(const struct gpmu_rule *rule)
 {
-	return platform->cpu_mask ||
-	       (gpmu_pmu_implements(rule->code) && !(found.silent & BIT(rule - platform->rules)));
+	return tier_platform->cpu_mask || (gpmu_pmu_implements(rule->code) &&
+					   !(tier_found.silent & BIT(rule - tier_platform->rules)));
 }
 
-static int apply_rule(u32 code, struct gpmu_need *need, u32 *flags,
-		      struct gpmu_ioc_refusal *refusal)
+static int tier_apply_rule(u32 code, struct gpmu_need *need, u32 *flags,
+			   struct gpmu_ioc_refusal *refusal)
 {
 	const struct gpmu_rule *rule;
 
 	/* Google's tables disagree with its prose about reference cycles, so the probe decides. */
 	if (code == gpmu_pmu.fixed_config[GPMU_FIXED_REF_CYCLES]) {
-		need->slots = found.ref_slots & GPMU_GENERAL_SLOTS;
+		need->slots = tier_found.ref_slots & GPMU_GENERAL_SLOTS;
 		return 0;
 	}
-	rule = bsearch(&code, platform->rules, platform->nr_rules, sizeof(*rule), compare_rule);
-	if (!rule || !offered(rule))
+	rule = bsearch(&code, tier_platform->rules, tier_platform->nr_rules, sizeof(*rule),
+		       tier_compare_rule);
+	if (!rule || !tier_offers(rule))
 		return gpmu_refuse(refusal, GPMU_REASON_UNLISTED, -EOPNOTSUPP);
 	if (rule->tier > gpmu_tier()) {
 		refusal->tier_needed = rule->tier;
 		return gpmu_refuse(refusal, GPMU_REASON_TIER, -EOPNOTSUPP);
 	}
 	need->slots = rule->counters & GPMU_GENERAL_SLOTS;
-	*flags = rule->tier > found.tier ? GPMU_VALUE_UNVERIFIED : 0;
+	*flags = rule->tier > tier_found.tier ? GPMU_VALUE_UNVERIFIED : 0;
 	return 0;
 }
 
@@ -231,14 +217,14 @@ int gpmu_tier_allow(u32 config, struct gpmu_need *need, u32 *flags,
 
 	config = gpmu_pmu_canonical(config);
 	need->key = config;
-	err = apply_rule(CODE(config), need, flags, refusal);
+	err = tier_apply_rule(config & TIER_CODE, need, flags, refusal);
 	if (err)
 		return err;
 
 	/* A fixed counter has no cmask, inv or edge, so the whole encoding has to match. */
 	for (u32 fixed = 0; fixed < GPMU_NR_FIXED; fixed++) {
 		if (config == gpmu_pmu.fixed_config[fixed])
-			need->slots |= GPMU_FIXED_SLOT(fixed) & found.slots;
+			need->slots |= GPMU_FIXED_SLOT(fixed) & tier_found.working;
 	}
 	return need->slots ? 0 : gpmu_refuse(refusal, GPMU_REASON_UNLISTED, -EOPNOTSUPP);
 }
@@ -247,12 +233,13 @@ int __init gpmu_tier_init(void)
 {
 	enum gpmu_tier highest = GPMU_TIER_ENHANCED;
 
-	for (platform = gpmu_platforms; (gpmu_pmu.cpu_id & platform->cpu_mask) != platform->cpu_id;)
-		platform++;
-	while (!platform->probe[highest])
+	for (tier_platform = gpmu_platforms;
+	     (gpmu_pmu.cpu_id & tier_platform->cpu_mask) != tier_platform->cpu_id;)
+		tier_platform++;
+	while (!tier_platform->probe[highest])
 		highest--;
-	if (forced > highest) {
-		pr_err("%s has no %s tier\n", platform->name, tier_names[forced]);
+	if (tier_forced > highest) {
+		pr_err("%s has no %s tier\n", tier_platform->name, tier_names[tier_forced]);
 		return -EINVAL;
 	}
 	return 0;

@@ -1,66 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Intel's architectural PMU, version 2 and later, by MSR. */
-#include <linux/jiffies.h>
-#include <linux/log2.h>
-#include <linux/percpu.h>
-#include <linux/perf_event.h>
+#include <linux/sched/mm.h>
 
-#include <asm/apic.h>
 #include <asm/msr.h>
-#include <asm/nmi.h>
 #include <asm/special_insns.h>
 
 #include "pmu.h"
-#include "wrap.h"
 
-#define MAX_GENERAL 8 /* the MSRs of any more are not contiguous */
-#define RDPMC_FIXED BIT(30)
-#define CAP_FULL_WIDTH_WRITE BIT_ULL(13)
+#define X86_MAX_GENERAL 8 /* the MSRs of any more are not contiguous */
+#define X86_LOW_COUNTERS 4 /* about half of Intel's events count only on these */
+#define X86_CAP_FULL_WIDTH_WRITE BIT_ULL(13)
 
-#define FIXED_KERNEL BIT(0)
-#define FIXED_USER BIT(1)
-#define FIXED_INTERRUPT BIT(3)
-#define FIXED_SHIFT(n) (4 * ((n)-GPMU_FIRST_FIXED))
+#define X86_FIXED_KERNEL BIT(0)
+#define X86_FIXED_USER BIT(1)
+#define X86_FIXED_INTERRUPT BIT(3)
+#define X86_FIXED_FIELD 0xfULL
 
-#define CONFIG_REF_CYCLES 0x013c
-#define CONFIG_SLOTS 0x01a4
-
-/**
- * struct x86_cpu - belongs to its CPU, like the bank
- * @fixed_ctrl: what FIXED_CTR_CTRL should hold
- * @overflowed: slots whose status bit we have seen since they were armed
- * @on: GLOBAL_CTRL has been written
- * @listening: LVTPC is ours
- * @claim_until: when it is not, an NMI up to this time (jiffies) may have been on its way
- */
-struct x86_cpu {
-	u64 fixed_ctrl;
-	u32 overflowed;
-	bool on;
-	bool listening;
-	u64 claim_until;
-};
+#define X86_EVENT_CYCLES 0x003c
+#define X86_EVENT_INSTRUCTIONS 0x00c0
+#define X86_EVENT_BRANCHES 0x00c4
+#define X86_EVENT_REF_CYCLES 0x013c
+#define X86_EVENT_SLOTS 0x01a4
+/* perf's own encodings for fixed counters 2 and 3. */
+#define X86_EVENT_FIXED_REF_CYCLES 0x0300
+#define X86_EVENT_FIXED_SLOTS 0x0400
+/* Events that perf's driver confines to counter 0, and to the low counters. */
+#define X86_EVENT_ON_FIRST 0x04a4
+#define X86_EVENT_ON_LOW 0x3f24
 
 struct gpmu_pmu gpmu_pmu __ro_after_init = {
 	.config_mask = ARCH_PERFMON_EVENTSEL_EVENT | ARCH_PERFMON_EVENTSEL_UMASK |
 		       ARCH_PERFMON_EVENTSEL_EDGE | ARCH_PERFMON_EVENTSEL_INV |
 		       ARCH_PERFMON_EVENTSEL_CMASK,
-	.fixed_config = { 0x00c0, 0x003c, CONFIG_REF_CYCLES, CONFIG_SLOTS },
+	/* Fixed counter 3 is left to perf, whose top-down metrics work only there. */
+	.fixed_config = { X86_EVENT_INSTRUCTIONS, X86_EVENT_CYCLES, X86_EVENT_REF_CYCLES,
+			  GPMU_NO_CONFIG },
+	/* Not instructions: KVM counts those that it emulates even on a counter that is frozen. */
+	.loop_config = X86_EVENT_BRANCHES,
+	.loop_events = 1,
+	.constrained = true,
 };
 
-static DEFINE_PER_CPU(struct x86_cpu, x86_cpus);
-static bool full_width __ro_after_init;
-static u64 delta_limit __ro_after_init;
+static u32 x86_nr_general __ro_after_init;
+static u32 x86_nr_fixed __ro_after_init;
 
-static __always_inline u64 read_counter(const struct gpmu_slot *slot)
-{
-	u64 low, high;
-
-	asm volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(slot->index));
-	return high << 32 | low;
-}
-
-static u64 read_msr(u32 msr)
+static u64 x86_read_msr(u32 msr)
 {
 	u64 value;
 
@@ -68,292 +52,24 @@ static u64 read_msr(u32 msr)
 	return value;
 }
 
-/* Between slots and the bits of GLOBAL_CTRL and GLOBAL_STATUS. */
-static u64 global_bits(u32 slots)
+/* From the bits of GLOBAL_CTRL to a mask of slots. */
+static u32 x86_counters(u64 global)
 {
-	return (u64)(slots >> GPMU_FIRST_FIXED) << 32 | (slots & GPMU_GENERAL_SLOTS);
+	return (global >> INTEL_PMC_IDX_FIXED) << GPMU_FIRST_FIXED | (global & GPMU_GENERAL_SLOTS);
 }
 
-static u32 overflow_status(void)
+static bool x86_on_fixed(const struct perf_event *lease)
 {
-	u64 status = read_msr(MSR_CORE_PERF_GLOBAL_STATUS);
-
-	return ((status >> 32) << GPMU_FIRST_FIXED | (status & GPMU_GENERAL_SLOTS)) &
-	       gpmu_pmu.slots;
-}
-
-static void write_counter(struct gpmu_bank *bank, u32 n, u64 value)
-{
-	u32 msr = (full_width ? MSR_IA32_PMC0 : MSR_ARCH_PERFMON_PERFCTR0) + n;
-
-	if (n >= GPMU_FIRST_FIXED)
-		msr = MSR_ARCH_PERFMON_FIXED_CTR0 + n - GPMU_FIRST_FIXED;
-	bank->slot[n].last = value;
-	wrmsrq(msr, value);
-}
-
-/* Without full-width writes, a general counter takes 32 bits and extends their sign. */
-static u64 start_value(u32 n)
-{
-	return full_width || n >= GPMU_FIRST_FIXED ? gpmu_wrap_centre(gpmu_pmu.width) : S32_MAX;
-}
-
-static u64 selector(u64 key)
-{
-	if (!key)
-		return 0;
-	return (key & GPMU_KEY_CONFIG) | ARCH_PERFMON_EVENTSEL_ENABLE |
-	       (key & GPMU_KEY_USER ? ARCH_PERFMON_EVENTSEL_USR : 0) |
-	       (key & GPMU_KEY_KERNEL ? ARCH_PERFMON_EVENTSEL_OS : 0) |
-	       (key & GPMU_KEY_ALERT ? ARCH_PERFMON_EVENTSEL_INT : 0);
-}
-
-static u64 fixed_field(u64 key)
-{
-	return (key & GPMU_KEY_USER ? FIXED_USER : 0) | (key & GPMU_KEY_KERNEL ? FIXED_KERNEL : 0) |
-	       (key & GPMU_KEY_ALERT ? FIXED_INTERRUPT : 0);
-}
-
-/* The counter went backwards or leapt. Returns its slot's bit if that was no wrap, but a write. */
-static noinline __cold u32 sample_wrapped(struct gpmu_bank *bank, struct gpmu_slot *slot, u64 now)
-{
-	struct x86_cpu *x86 = this_cpu_ptr(&x86_cpus);
-	u64 delta = gpmu_wrap_delta(gpmu_pmu.width, slot->last, now);
-	u32 bit = BIT(slot - bank->slot);
-
-	if (delta >= delta_limit)
-		return bit;
-	/* An armed counter is close to the top, so only its status tells a wrap from a zeroing. */
-	if (bank->armed & ~x86->overflowed & bit) {
-		x86->overflowed |= overflow_status();
-		if (!(x86->overflowed & bit))
-			return bit;
-	}
-	slot->total += delta;
-	slot->last = now;
-	return 0;
-}
-
-__always_inline u32 gpmu_pmu_sample(struct gpmu_bank *bank, u32 slots)
-{
-	u32 bad = 0;
-
-	gpmu_for_each_slot(n, slots) {
-		struct gpmu_slot *slot = &bank->slot[n];
-		u64 now = read_counter(slot), delta = now - slot->last;
-
-		if (likely(delta < delta_limit)) {
-			slot->total += delta;
-			slot->last = now;
-		} else {
-			bad |= sample_wrapped(bank, slot, now);
-		}
-	}
-	return bad;
-}
-
-u32 gpmu_pmu_recentre(struct gpmu_bank *bank, u32 slots)
-{
-	u32 bad = 0;
-
-	/* One at a time, so that only our own few instructions fall between read and write. */
-	gpmu_for_each_slot(n, slots) {
-		if (gpmu_pmu_sample(bank, BIT(n)))
-			bad |= BIT(n);
-		else if (gpmu_wrap_strayed(gpmu_pmu.width, start_value(n), bank->slot[n].last))
-			write_counter(bank, n, start_value(n));
-	}
-	return bad;
-}
-
-u32 gpmu_pmu_verify(struct gpmu_bank *bank, u32 slots)
-{
-	u64 all = global_bits(gpmu_pmu.slots), off = all & ~read_msr(MSR_CORE_PERF_GLOBAL_CTRL);
-	u32 fixed = bank->programmed & ~GPMU_GENERAL_SLOTS, bad = 0;
-
-	if (off) {
-		wrmsrq(MSR_CORE_PERF_GLOBAL_CTRL, all);
-		gpmu_for_each_slot(n, bank->programmed)
-			bad |= off & global_bits(BIT(n)) ? BIT(n) : 0;
-	}
-	gpmu_for_each_slot(n, slots & bank->programmed & GPMU_GENERAL_SLOTS) {
-		if (read_msr(MSR_ARCH_PERFMON_EVENTSEL0 + n) != selector(bank->slot[n].key))
-			bad |= BIT(n);
-	}
-	/* The fixed counters share a register, so a write for one would hide what befell another. */
-	if (fixed && slots & ~GPMU_GENERAL_SLOTS) {
-		u64 diff = read_msr(MSR_CORE_PERF_FIXED_CTR_CTRL) ^
-			   this_cpu_read(x86_cpus.fixed_ctrl);
-
-		gpmu_for_each_slot(n, fixed)
-			bad |= diff >> FIXED_SHIFT(n) & 0xf ? BIT(n) : 0;
-	}
-	return bad;
-}
-
-/* Counters stop through their own controls: perf writes GLOBAL_CTRL without a reservation. */
-static void write_control(struct x86_cpu *x86, u32 n, u64 key)
-{
-	if (n < GPMU_FIRST_FIXED) {
-		wrmsrq(MSR_ARCH_PERFMON_EVENTSEL0 + n, selector(key));
-		return;
-	}
-	x86->fixed_ctrl &= ~(0xfULL << FIXED_SHIFT(n));
-	x86->fixed_ctrl |= fixed_field(key) << FIXED_SHIFT(n);
-	wrmsrq(MSR_CORE_PERF_FIXED_CTR_CTRL, x86->fixed_ctrl);
-}
-
-bool gpmu_pmu_program(struct gpmu_bank *bank, u32 n, u64 was)
-{
-	struct x86_cpu *x86 = this_cpu_ptr(&x86_cpus);
-	struct gpmu_slot *slot = &bank->slot[n];
-	bool runs_free = slot->key && !(slot->key & GPMU_KEY_ALERT);
-
-	slot->index = n < GPMU_FIRST_FIXED ? n : RDPMC_FIXED | (n - GPMU_FIRST_FIXED);
-	if (!x86->on)
-		wrmsrq(MSR_CORE_PERF_GLOBAL_CTRL, global_bits(gpmu_pmu.slots));
-	x86->on = bank->programmed;
-	if (bank->armed && !x86->listening) {
-		WRITE_ONCE(x86->listening, true);
-		apic->write(APIC_LVTPC, APIC_DM_NMI);
-	}
-
-	/* The SDM wants a counter off while it is written. We do that where it costs no access. */
-	if (runs_free && !was)
-		write_counter(bank, n, start_value(n));
-	write_control(x86, n, slot->key);
-	if (runs_free && was & (GPMU_KEY_ALERT | GPMU_KEY_BROKEN))
-		write_counter(bank, n, start_value(n));
-	else if (runs_free && was)
-		slot->last = read_counter(slot);
-
-	/* Masking drops an interrupt that is still to come. perf unmasks for each new event. */
-	if (!bank->armed && x86->listening) {
-		apic->write(APIC_LVTPC, APIC_DM_NMI | APIC_LVT_MASKED);
-		WRITE_ONCE(x86->claim_until, get_jiffies_64() + HZ / 10);
-		WRITE_ONCE(x86->listening, false);
-	}
-	if (!bank->programmed)
-		wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, global_bits(gpmu_pmu.slots));
-	return true;
-}
-
-void gpmu_pmu_arm(struct gpmu_bank *bank, u32 n, u64 left)
-{
-	this_cpu_and(x86_cpus.overflowed, ~BIT(n));
-	write_counter(bank, n, -left & gpmu_wrap_mask(gpmu_pmu.width));
-}
-
-/* The usual interrupt, in three accesses: one counter is armed, and its value shows the wrap. */
-static bool service_one(struct gpmu_bank *bank, struct pt_regs *regs)
-{
-	struct gpmu_slot *slot = &bank->slot[__ffs(bank->armed)];
-	u64 now = read_counter(slot), delta = gpmu_wrap_delta(gpmu_pmu.width, slot->last, now);
-
-	if (now >= slot->last || delta >= delta_limit)
-		return false;
-	slot->total += delta;
-	slot->last = now;
-	apic->write(APIC_LVTPC, APIC_DM_NMI);
-	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, global_bits(bank->armed));
-	gpmu_watch_overflow(bank, bank->armed, 0, regs);
-	return true;
-}
-
-/* Unmask first, so that a counter that overflows meanwhile raises an interrupt of its own. */
-static bool service_all(struct gpmu_bank *bank, struct pt_regs *regs)
-{
-	u32 status, slots;
-
-	apic->write(APIC_LVTPC, APIC_DM_NMI);
-	status = overflow_status();
-	if (!status)
-		return false;
-	wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, global_bits(status));
-	this_cpu_or(x86_cpus.overflowed, status);
-	slots = status & bank->armed;
-	gpmu_watch_overflow(bank, slots, gpmu_pmu_sample(bank, slots), regs);
-	return true;
-}
-
-void gpmu_pmu_service(struct gpmu_bank *bank)
-{
-	if (bank->armed)
-		service_all(bank, NULL);
-}
-
-/* Delivery masks LVTPC, which marks an NMI as ours even if its overflow has been dealt with. */
-static bool delivered(void)
-{
-	return apic->read(APIC_LVTPC) & APIC_LVT_MASKED;
-}
-
-static int gpmu_nmi(unsigned int type, struct pt_regs *regs)
-{
-	struct x86_cpu *x86 = this_cpu_ptr(&x86_cpus);
-	struct gpmu_bank *bank;
-	bool ours;
-
-	if (!READ_ONCE(x86->listening))
-		return time_before64(get_jiffies_64(), READ_ONCE(x86->claim_until));
-
-	bank = gpmu_this_bank();
-	if (READ_ONCE(bank->busy)) {
-		WRITE_ONCE(bank->deferred, true);
-		return delivered() || overflow_status();
-	}
-	if (is_power_of_2(bank->armed) && service_one(bank, regs))
-		return NMI_HANDLED;
-	ours = delivered();
-	return service_all(bank, regs) || ours;
-}
-
-/* perf reserves every counter for its first event, so any one that is taken means all are. */
-static void unreserve(u32 nr)
-{
-	while (nr--) {
-		release_evntsel_nmi(MSR_ARCH_PERFMON_EVENTSEL0 + nr);
-		release_perfctr_nmi(MSR_ARCH_PERFMON_PERFCTR0 + nr);
-	}
-}
-
-bool gpmu_pmu_reserve(void)
-{
-	gpmu_for_each_slot(n, gpmu_pmu.slots & GPMU_GENERAL_SLOTS) {
-		if (reserve_perfctr_nmi(MSR_ARCH_PERFMON_PERFCTR0 + n)) {
-			if (reserve_evntsel_nmi(MSR_ARCH_PERFMON_EVENTSEL0 + n))
-				continue;
-			release_perfctr_nmi(MSR_ARCH_PERFMON_PERFCTR0 + n);
-		}
-		unreserve(n);
-		return false;
-	}
-	return true;
-}
-
-void gpmu_pmu_unreserve(void)
-{
-	unreserve(hweight32(gpmu_pmu.slots & GPMU_GENERAL_SLOTS));
-}
-
-/* The reservation covers every counter of every CPU. */
-int gpmu_pmu_lease(u32 cpu, u32 slots, u32 *leased)
-{
-	*leased |= slots;
-	return 0;
-}
-
-void gpmu_pmu_unlease(u32 cpu, u32 slots)
-{
+	return lease->hw.idx >= INTEL_PMC_IDX_FIXED;
 }
 
 u32 gpmu_pmu_canonical(u32 config)
 {
 	switch (config) {
-	case 0x0300:
-		return CONFIG_REF_CYCLES;
-	case 0x0400:
-		return CONFIG_SLOTS;
+	case X86_EVENT_FIXED_REF_CYCLES:
+		return X86_EVENT_REF_CYCLES;
+	case X86_EVENT_FIXED_SLOTS:
+		return X86_EVENT_SLOTS;
 	default:
 		return config;
 	}
@@ -362,8 +78,16 @@ u32 gpmu_pmu_canonical(u32 config)
 bool gpmu_pmu_implements(u32 code)
 {
 	/* In the order of the bits of CPUID.0xA:EBX, which are set for absent events. */
-	static const u16 codes[] = { 0x003c, 0x00c0, CONFIG_REF_CYCLES, 0x4f2e, 0x412e,
-				     0x00c4, 0x00c5, CONFIG_SLOTS };
+	static const u16 codes[] = {
+		X86_EVENT_CYCLES,
+		X86_EVENT_INSTRUCTIONS,
+		X86_EVENT_REF_CYCLES,
+		0x4f2e,
+		0x412e,
+		X86_EVENT_BRANCHES,
+		0x00c5,
+		X86_EVENT_SLOTS,
+	};
 	union cpuid10_eax eax = { .full = cpuid_eax(0xa) };
 
 	for (u32 i = 0; i < ARRAY_SIZE(codes); i++) {
@@ -373,15 +97,130 @@ bool gpmu_pmu_implements(u32 code)
 	return false;
 }
 
-u64 gpmu_pmu_user_limit(void)
+bool gpmu_pmu_inevitable(u32 config)
 {
-	return native_read_cr4() & X86_CR4_PCE ? delta_limit : 0;
+	return config == X86_EVENT_INSTRUCTIONS || config == X86_EVENT_CYCLES ||
+	       config == X86_EVENT_BRANCHES || config == X86_EVENT_REF_CYCLES ||
+	       config == X86_EVENT_SLOTS;
 }
 
-void gpmu_pmu_exercise(void)
+/*
+ * The driver works out which counters suit an event only when the event is added. So whatever we
+ * count on a lease later, slot 0 stays on counter 0, and slots 1 to 3 on the low counters.
+ */
+u32 gpmu_pmu_stand_in(u32 n)
+{
+	if (n == GPMU_FIRST_FIXED + GPMU_FIXED_REF_CYCLES)
+		return X86_EVENT_FIXED_REF_CYCLES;
+	if (n >= GPMU_FIRST_FIXED)
+		return gpmu_pmu.fixed_config[n - GPMU_FIRST_FIXED];
+	if (n >= X86_LOW_COUNTERS)
+		return X86_EVENT_BRANCHES;
+	return n ? X86_EVENT_ON_LOW : X86_EVENT_ON_FIRST;
+}
+
+u32 gpmu_pmu_index(const struct perf_event *lease)
+{
+	return lease->hw.event_base_rdpmc;
+}
+
+u32 gpmu_pmu_counter(const struct perf_event *lease)
+{
+	return x86_counters(BIT_ULL(lease->hw.idx));
+}
+
+u64 gpmu_pmu_mask(u32 index)
+{
+	return BIT_ULL(gpmu_pmu.width) - 1;
+}
+
+bool gpmu_pmu_overflowed(const struct perf_event *lease)
+{
+	return x86_read_msr(MSR_CORE_PERF_GLOBAL_STATUS) & BIT_ULL(lease->hw.idx);
+}
+
+/*
+ * The counter has to be off while it is written. Otherwise KVM adds all that it has counted since
+ * it was last off to the new period, and the overflow comes far too late. GLOBAL_CTRL is put back
+ * as it was found, so that a write to it by somebody else can still be noticed.
+ */
+void gpmu_pmu_write(const struct perf_event *lease, u64 value, bool halted)
+{
+	u64 enabled = halted ? 0 : x86_read_msr(MSR_CORE_PERF_GLOBAL_CTRL);
+
+	if (enabled)
+		wrmsrq(MSR_CORE_PERF_GLOBAL_CTRL, enabled & ~BIT_ULL(lease->hw.idx));
+	wrmsrq(lease->hw.event_base, value & (BIT_ULL(gpmu_pmu.width) - 1));
+	if (enabled)
+		wrmsrq(MSR_CORE_PERF_GLOBAL_CTRL, enabled);
+}
+
+void gpmu_pmu_mirror(struct perf_event *lease, u64 key)
+{
+	u64 config = lease->hw.config & ~(ARCH_PERFMON_EVENTSEL_USR | ARCH_PERFMON_EVENTSEL_OS);
+
+	if (key)
+		config = (config & ~(u64)gpmu_pmu.config_mask) | (key & GPMU_KEY_CONFIG);
+	config |= key & GPMU_KEY_USER ? ARCH_PERFMON_EVENTSEL_USR : 0;
+	config |= key & GPMU_KEY_KERNEL ? ARCH_PERFMON_EVENTSEL_OS : 0;
+	WRITE_ONCE(lease->hw.config, config);
+}
+
+/* The fixed counters share FIXED_CTR_CTRL, of which the driver keeps a copy. */
+bool gpmu_pmu_select(const struct perf_event *lease)
+{
+	if (x86_on_fixed(lease))
+		return false;
+	wrmsrq(lease->hw.config_base, lease->hw.config | ARCH_PERFMON_EVENTSEL_ENABLE);
+	return true;
+}
+
+u32 gpmu_pmu_enabled(void)
+{
+	return x86_counters(x86_read_msr(MSR_CORE_PERF_GLOBAL_CTRL));
+}
+
+bool gpmu_pmu_selected(const struct perf_event *lease, struct gpmu_pmu_pass *pass)
+{
+	u64 config = lease->hw.config, field = X86_FIXED_INTERRUPT;
+	u32 shift = 4 * (lease->hw.idx - INTEL_PMC_IDX_FIXED);
+
+	if (!x86_on_fixed(lease))
+		return x86_read_msr(lease->hw.config_base) ==
+		       (config | ARCH_PERFMON_EVENTSEL_ENABLE);
+
+	if (!pass->known)
+		pass->shared_control = x86_read_msr(MSR_CORE_PERF_FIXED_CTR_CTRL);
+	pass->known = true;
+	field |= config & ARCH_PERFMON_EVENTSEL_USR ? X86_FIXED_USER : 0;
+	field |= config & ARCH_PERFMON_EVENTSEL_OS ? X86_FIXED_KERNEL : 0;
+	if ((pass->shared_control >> shift & X86_FIXED_FIELD) == field)
+		return true;
+	/* A restart alone would not mend this: the driver writes only when its copy changes. */
+	pass->shared_control &= ~(X86_FIXED_FIELD << shift);
+	pass->shared_control |= field << shift;
+	wrmsrq(MSR_CORE_PERF_FIXED_CTR_CTRL, pass->shared_control);
+	return false;
+}
+
+/*
+ * perf also allows RDPMC to one process while that has an event mapped, which can end at any time.
+ * And where periods are short, the driver loads counters in its NMI, unseen by the mapped page.
+ */
+bool gpmu_pmu_user_reads(void)
+{
+	return gpmu_pmu.max_drift && native_read_cr4() & X86_CR4_PCE &&
+	       !atomic_read(&current->active_mm->context.perf_rdpmc_allowed);
+}
+
+void gpmu_pmu_loop(u32 rounds)
+{
+	asm volatile("1: dec %0; jnz 1b" : "+r"(rounds) : : "cc");
+}
+
+void gpmu_pmu_provoke(void)
 {
 	static u8 lines[64][L1_CACHE_BYTES] ____cacheline_aligned;
-	u32 rounds = GPMU_EXERCISE / 2;
 
 	for (u32 i = 0; i < ARRAY_SIZE(lines); i++) {
 		clflush(lines[i]);
@@ -389,46 +228,51 @@ void gpmu_pmu_exercise(void)
 		mb();
 		READ_ONCE(lines[i][0]);
 	}
-	asm volatile("1: dec %0; jnz 1b" : "+r"(rounds) : : "cc");
-}
-
-/* Nothing here leans on the kernel's internals; gpmu-ctl check judges the hardware. */
-bool gpmu_pmu_confirm(struct gpmu_bank *bank, u32 n, u64 instructions)
-{
-	return true;
 }
 
 u32 gpmu_pmu_regs(struct gpmu_ioc_reg *regs)
 {
 	struct gpmu_ioc_reg *reg = regs;
 
-	reg = gpmu_reg(reg, read_msr(MSR_CORE_PERF_GLOBAL_CTRL), "IA32_PERF_GLOBAL_CTRL");
-	reg = gpmu_reg(reg, read_msr(MSR_CORE_PERF_GLOBAL_STATUS), "IA32_PERF_GLOBAL_STATUS");
-	if (gpmu_pmu.slots & ~GPMU_GENERAL_SLOTS)
-		reg = gpmu_reg(reg, read_msr(MSR_CORE_PERF_FIXED_CTR_CTRL), "IA32_FIXED_CTR_CTRL");
-	gpmu_for_each_slot(n, gpmu_pmu.slots >> GPMU_FIRST_FIXED)
-		reg = gpmu_reg(reg, read_msr(MSR_ARCH_PERFMON_FIXED_CTR0 + n), "IA32_FIXED_CTR%lu",
-			       n);
+	reg = gpmu_reg(reg, x86_read_msr(MSR_CORE_PERF_GLOBAL_CTRL), "IA32_PERF_GLOBAL_CTRL");
+	reg = gpmu_reg(reg, x86_read_msr(MSR_CORE_PERF_GLOBAL_STATUS), "IA32_PERF_GLOBAL_STATUS");
+	if (x86_nr_fixed)
+		reg = gpmu_reg(reg, x86_read_msr(MSR_CORE_PERF_FIXED_CTR_CTRL),
+			       "IA32_FIXED_CTR_CTRL");
+	for (u32 n = 0; n < x86_nr_fixed; n++)
+		reg = gpmu_reg(reg, x86_read_msr(MSR_ARCH_PERFMON_FIXED_CTR0 + n),
+			       "IA32_FIXED_CTR%u", n);
 	gpmu_for_each_slot(n, gpmu_pmu.slots & GPMU_GENERAL_SLOTS) {
-		reg = gpmu_reg(reg, read_msr(MSR_ARCH_PERFMON_EVENTSEL0 + n), "IA32_PERFEVTSEL%lu",
-			       n);
-		reg = gpmu_reg(reg, read_msr(MSR_ARCH_PERFMON_PERFCTR0 + n), "IA32_PMC%lu", n);
+		reg = gpmu_reg(reg, x86_read_msr(MSR_ARCH_PERFMON_EVENTSEL0 + n),
+			       "IA32_PERFEVTSEL%lu", n);
+		reg = gpmu_reg(reg, x86_read_msr(MSR_ARCH_PERFMON_PERFCTR0 + n), "IA32_PMC%lu", n);
 	}
 	return reg - regs;
 }
 
-static bool __init hybrid(void)
+static bool __init x86_hybrid(void)
 {
 	return boot_cpu_data.cpuid_level >= 7 && cpuid_edx(7) & BIT(15);
+}
+
+/* KVM passes on whatever CPUID it is given, and may have fewer counters than that shows. */
+static bool __init x86_counters_exist(void)
+{
+	u64 value;
+
+	return !rdmsrq_safe(MSR_ARCH_PERFMON_PERFCTR0 + x86_nr_general - 1, &value) &&
+	       !(x86_nr_fixed &&
+		 rdmsrq_safe(MSR_ARCH_PERFMON_FIXED_CTR0 + x86_nr_fixed - 1, &value));
 }
 
 int __init gpmu_pmu_init(void)
 {
 	union cpuid10_eax eax = {};
 	union cpuid10_edx edx = {};
-	u32 general, fixed = 0, width;
+	bool full_width;
+	u32 width;
 
-	if (boot_cpu_data.x86_vendor != X86_VENDOR_INTEL || hybrid()) {
+	if (boot_cpu_data.x86_vendor != X86_VENDOR_INTEL || x86_hybrid()) {
 		pr_err("only Intel processors with one type of core are supported\n");
 		return -ENODEV;
 	}
@@ -436,27 +280,40 @@ int __init gpmu_pmu_init(void)
 		eax.full = cpuid_eax(0xa);
 		edx.full = cpuid_edx(0xa);
 	}
-	general = min_t(u32, eax.split.num_counters, MAX_GENERAL);
+	x86_nr_general = min_t(u32, eax.split.num_counters, X86_MAX_GENERAL);
 	width = eax.split.bit_width;
-	if (eax.split.version_id < 2 || !general || width < 32 || width > 64) {
+	if (eax.split.version_id < 2 || !x86_nr_general || width < 32 || width > 48) {
 		pr_err("this machine has no PMU; see gpmu-ctl enable\n");
 		return -ENODEV;
 	}
-	if (edx.split.bit_width_fixed == width)
-		fixed = min_t(u32, edx.split.num_counters_fixed, GPMU_NR_FIXED);
+	x86_nr_fixed = min_t(u32, edx.split.num_counters_fixed, GPMU_NR_FIXED);
+	/* perf's driver would switch the missing ones on as well, and then nothing counts. */
+	if (!x86_counters_exist()) {
+		pr_err("the hypervisor provides fewer counters than CPUID shows\n");
+		return -ENODEV;
+	}
+	/* Without full-width writes, a counter takes 32 bits and extends their sign. */
 	full_width = boot_cpu_has(X86_FEATURE_PDCM) &&
-		     read_msr(MSR_IA32_PERF_CAPABILITIES) & CAP_FULL_WIDTH_WRITE;
-	delta_limit = gpmu_wrap_limit(width);
+		     x86_read_msr(MSR_IA32_PERF_CAPABILITIES) & X86_CAP_FULL_WIDTH_WRITE;
 
 	gpmu_pmu.cpu_id = boot_cpu_data.x86 << 8 | boot_cpu_data.x86_model;
-	gpmu_pmu.slots = (BIT(general) - 1) | (BIT(fixed) - 1) << GPMU_FIRST_FIXED;
 	gpmu_pmu.width = width;
-	gpmu_pmu.max_period = min_t(u64, delta_limit / 2, full_width ? U64_MAX : S32_MAX);
-	gpmu_pmu.fold_ns = gpmu_wrap_period_ns(width);
-	return register_nmi_handler(NMI_LOCAL, gpmu_nmi, 0, KBUILD_MODNAME);
+	gpmu_pmu.max_step = BIT_ULL(width - 2);
+	gpmu_pmu.far = full_width ? BIT_ULL(width - 1) - 1 : S32_MAX;
+	gpmu_pmu.max_period = min(gpmu_pmu.max_step / 2, gpmu_pmu.far);
+	/* A counter stays out of the top quarter, from where zero would be a plausible step. */
+	gpmu_pmu.max_drift = full_width ? gpmu_pmu.max_step / 2 : 0;
+	/* A minute at 48 bits, in which the fastest occupancy event covers a 25th of the range. */
+	gpmu_pmu.fold_ns = 60ULL * NSEC_PER_SEC >> (48 - width);
+	return 0;
 }
 
-void gpmu_pmu_exit(void)
+void __init gpmu_pmu_init_slots(void)
 {
-	unregister_nmi_handler(NMI_LOCAL, KBUILD_MODNAME);
+	union cpuid10_edx edx = { .full = cpuid_edx(0xa) };
+	u32 fixed = min_t(u32, x86_nr_fixed, GPMU_FIXED_SLOTS);
+
+	gpmu_pmu.slots = BIT(x86_nr_general) - 1;
+	if (edx.split.bit_width_fixed == gpmu_pmu.width)
+		gpmu_pmu.slots |= (BIT(fixed) - 1) << GPMU_FIRST_FIXED;
 }

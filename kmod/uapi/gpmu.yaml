@@ -26,7 +26,7 @@ definitions:
     entries:
       -
         name: idle
-        doc: No counter is held. Any sets that exist have GPMU_CREATE_YIELD.
+        doc: No set exists, and no counter is held.
       -
         name: active
         doc: The sets have their counters.
@@ -35,7 +35,7 @@ definitions:
         doc: The counters are lent out.
       -
         name: waiting
-        doc: Sets wait for counters that perf holds.
+        doc: Sets wait for counters that pinned perf events hold.
   -
     name: fixed
     type: enum
@@ -73,7 +73,7 @@ definitions:
         doc: Its group never rotates.
       -
         name: weak
-        doc: Its group is split up if it can never fit.
+        doc: Its group is split up if it cannot fit, or crowds perf.
   -
     name: trigger
     type: enum

@@ -14,6 +14,7 @@ configure() {
 		Interval ${INTERVAL:-0.3}
 		BaseDir "$TMP"
 		PIDFile "$TMP/pid"
+		${GLOBAL:-}
 		ReadThreads 1
 		WriteThreads 1
 		LoadPlugin logfile

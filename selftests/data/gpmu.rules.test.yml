@@ -83,6 +83,7 @@ tests:
       - { series: 'gpmu_alerts_total{instance="a",name="hot",event="r3f24"}', values: 0x9 1x30 }
       - { series: 'gpmu_flagged_collections_total{instance="a",flag="disturbed"}', values: 0x9 1x30 }
       - { series: 'gpmu_flagged_collections_total{instance="a",flag="missed"}', values: 0x40 }
+      - { series: 'gpmu_flagged_collections_total{instance="a",flag="gone"}', values: 0+1x40 }
     alert_rule_test:
       - { alertname: GpmuThresholdCrossed, eval_time: 9m, exp_alerts: [] }
       - alertname: GpmuThresholdCrossed
@@ -97,6 +98,39 @@ tests:
           - exp_labels: { instance: a, flag: disturbed, severity: warning }
             exp_annotations: { summary: "Counts on a are flagged as disturbed." }
       - { alertname: GpmuCountsUntrusted, eval_time: 30m, exp_alerts: [] }
+
+  - name: a stale file and what is left out fire
+    interval: 1m
+    input_series:
+      - { series: 'gpmu_page_timestamp_seconds{instance="fresh"}', values: 0+60x20 }
+      - { series: 'gpmu_page_timestamp_seconds{instance="stale"}', values: 0x20 }
+      - { series: 'gpmu_cgroups_left_out{instance="fresh"}', values: 0x20 }
+      - { series: 'gpmu_cgroups_left_out{instance="full"}', values: 3x20 }
+      - { series: 'gpmu_threshold_up{instance="fresh",name="t"}', values: 1x20 }
+    alert_rule_test:
+      - alertname: GpmuPageStale
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { instance: stale, severity: warning }
+            exp_annotations: { summary: "gpmu-export's file on stale is no longer updated." }
+      - alertname: GpmuLeftOut
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { instance: full, severity: warning }
+            exp_annotations: { summary: "gpmu-export on full leaves out cgroups or a threshold; its log says why." }
+
+  - name: the manual's query leaves out a flagged rate
+    interval: 1m
+    input_series:
+      - { series: 'gpmu_events_total{cpu="0",event="e"}', values: 0+60x20 }
+      - { series: 'gpmu_events_total{cpu="1",event="e"}', values: 0+60x20 }
+      - { series: 'gpmu_event_flag{cpu="0",event="e",flag="paused"}', values: 1 0x19 }
+      - { series: 'gpmu_event_flag{cpu="1",event="e",flag="paused"}', values: 0x8 1 0x10 }
+    promql_expr_test:
+      - expr: rate(gpmu_events_total[5m]) unless ignoring (flag) max_over_time(gpmu_event_flag[5m]) == 1
+        eval_time: 10m
+        exp_samples:
+          - { labels: '{cpu="0",event="e"}', value: 1 }
 
   - name: a fall in IPC matters only under load
     interval: 1m

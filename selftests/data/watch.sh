@@ -41,7 +41,7 @@ finish() {
 	wait "$1"
 }
 
-has() { grep -q -- "$1" "$2"; }
+contains() { grep -q -- "$1" "$2"; }
 
 # A watch or a listener is set up by the time that it first waits.
 is_waiting() { grep -q poll "/proc/$1/wchan"; }

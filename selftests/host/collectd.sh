@@ -61,10 +61,43 @@ test_it_never_stops_collectd() {
 test_an_event_that_only_the_set_refuses_is_left_out() {
 	start gpmu 'HardwareEvents "user_time,duration_time"' 'Metrics "sys=system_time"' 'Cores "0"'
 	assert logged 'leaving out user_time: .*not for whole CPUs'
-	assert logged 'leaving out sys=system_time: .*not for whole CPUs'
+	assert logged 'leaving out sys: .*not for whole CPUs'
 	await gpmu-0/counter-duration_time
 	stop
 	assert_eq "$(grep -c 'leaving out' "$TMP/log")" 2
+}
+
+test_the_newer_options() {
+	start intel_pmu 'AggregateUncorePMUs true' 'HardwareEvents "duration_time"' 'Cores "0"' \
+		'HardwareEvents "DURATION_TIME"' 'Cores "1,0"'
+	await intel_pmu-0/counter-duration_time
+	await intel_pmu-1,0/counter-DURATION_TIME
+	stop
+	assert_eq "$(identifiers)" 'intel_pmu-0/counter-duration_time intel_pmu-1,0/counter-DURATION_TIME'
+}
+
+test_a_collectd_that_has_pmu_counter_gets_it() {
+	echo 'pmu_counter scaled:COUNTER:0:U, raw:COUNTER:0:U, enabled:COUNTER:0:U, running:COUNTER:0:U' \
+		>"$TMP/types.db"
+	GLOBAL="TypesDB \"$TMP/types.db\"" start intel_pmu 'HardwareEvents "duration_time"' 'Cores "0"'
+	await intel_pmu-0:cpu/pmu_counter-duration_time
+	stop
+	assert_match "$(latest intel_pmu-0:cpu/pmu_counter-duration_time)" '^([1-9][0-9]{7,}),\1,\1,\1$'
+}
+
+test_a_threshold_that_cannot_be_had_is_told_and_the_series_go_on() {
+	start gpmu 'Cores "0"' '<Threshold "t">' 'Event "duration_time"' 'Once 5' '</Threshold>'
+	wait_for logged 'severity = WARNING.*message = t: duration_time is not watched: .*cannot have a threshold'
+	await gpmu-0/counter-duration_time
+	stop
+}
+
+test_nothing_in_it_can_exit() {
+	for object in "$PLUGINS/gpmu.so" "$PLUGINS/intel_pmu.so" "$PLUGINS/../libgpmu.so"; do
+		run_ok nm -D --undefined-only "$object"
+		assert_contains "$OUT" ' free@'
+		assert_not grep -E ' (_?exit|_Exit|quick_exit|abort|raise|__assert_fail|v?errx?|error)@' "$TMP/out"
+	done
 }
 
 test_exports_only_its_entry_point() {

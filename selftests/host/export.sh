@@ -131,12 +131,42 @@ test_textfile_is_always_whole() {
 }
 
 test_once() {
+	started=$(date +%s%N)
 	run_status 7 gpmu-export --once -e duration_time --textfile "$TMP/page" -- sh -c 'sleep 0.1; exit 7'
-	assert_between "$(value 'gpmu_events_total{event="duration_time"}')" 1e8 1e12
+	assert_between "$(value 'gpmu_events_total{event="duration_time"}')" 1e8 $(($(date +%s%N) - started))
+	assert_between "$(value gpmu_page_timestamp_seconds)" $((started / 1000000000 - 1)) "$(date +%s)"
 	# shellcheck disable=SC2086
 	run_ok gpmu-export --once -I 10ms $CLOCK -e duration_time
 	assert_eq "$(grep -c '^gpmu_events_total' "$TMP/out")" 1
 	run_status 125 sh -c 'gpmu-export --once -e duration_time -- true >/dev/full'
+}
+
+test_skipping_takes_quoted_names() {
+	run_ok gpmu-export --once --skip-refused -e "no-such,software/config=2,name='a/b,c'/" -- true
+	assert_match "$OUT" '^gpmu_events_total\{event="a/b,c(:u)?"\} [1-9]'
+	assert_eq "$(grep -c 'leaving out' "$TMP/err")" 1
+}
+
+# The command goes on after SIGTERM until it is told to end.
+test_an_early_page_is_flagged_and_the_last_is_whole() {
+	cut='gpmu_event_flag{event="duration_time",flag="cut-short"}'
+	# shellcheck disable=SC2016
+	gpmu-export --once -e duration_time --textfile "$TMP/page" -- \
+		sh -c 'trap "" TERM; : >"$0/ready"; until [ -e "$0/end" ]; do sleep 0.1; done' "$TMP" &
+	defer ": >$TMP/end"
+	wait_for test -e "$TMP/ready"
+	kill $!
+	wait_for test -e "$TMP/page"
+	assert_eq "$(value "$cut")" 1
+	early=$(value 'gpmu_events_total{event="duration_time"}')
+	sleep 0.2
+	: >"$TMP/end"
+	assert wait $!
+	assert_not has "$cut"
+	assert [ "$(value 'gpmu_events_total{event="duration_time"}')" -ge $((early + 200000000)) ]
+
+	run_status 137 gpmu-export --once -e duration_time --textfile "$TMP/page" -- sh -c 'kill -9 $$'
+	assert_eq "$(value "$cut")" 1
 }
 
 refused() {

@@ -112,7 +112,8 @@ TEST(terminal)
 
 TEST(json_csv_and_shell)
 {
-	EXPECT_PRINTS("\"\\\"\\\\\\n\\u007F\\uFFFD\\uFFFD\"", text_print_json, "\"\\\n\177\xe2\x82");
+	EXPECT_PRINTS("\"\\\"\\\\\\n\\u007F\\uFFFD\\uFFFD\"", text_print_json,
+		      "\"\\\n\177\xe2\x82");
 	EXPECT_PRINTS("a,b", text_print_csv, "a,b", ";");
 	EXPECT_PRINTS("\"a,b\"", text_print_csv, "a,b", ",");
 	EXPECT_PRINTS("\"'=\"\"x\"\"\"", text_print_csv, "=\"x\"", ",");

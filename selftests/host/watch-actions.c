@@ -14,7 +14,7 @@ TEST(a_stuck_action_bounds_the_queue_and_the_wait)
 {
 	const int log = memfd_create("log", 0);
 	char command[32], said[512] = "";
-	struct record record;
+	json_t *record = json_pack("{s:s}", "type", "alert");
 	int gate[2];
 
 	/* The action reads until this process ends. */
@@ -23,10 +23,9 @@ TEST(a_stuck_action_bounds_the_queue_and_the_wait)
 	snprintf(command, sizeof(command), "cat <&%d", gate[0]);
 	ASSERT_EQ(STDERR_FILENO, dup2(log, STDERR_FILENO));
 
-	record_start(&record, "alert");
 	actions_init(2);
 	for (int i = 0; i < 2000; i++)
-		actions_add(command, &record);
+		actions_add(command, record);
 	actions_finish();
 
 	ASSERT_LT(0, pread(log, said, sizeof(said) - 1, 0));

@@ -2,5 +2,4 @@
 $(OUTPUT)/host/watch-actions: private CPPFLAGS += -iquote ../user/tools/common \
 						   -iquote ../user/tools/gpmu-watch
 $(OUTPUT)/host/watch-actions: private LDLIBS := $(LIBGPMU) $(LDLIBS)
-$(OUTPUT)/host/watch-actions: $(patsubst %,$(USER_OUTPUT)/obj/%,tools/gpmu-watch/action.o \
-			       tools/gpmu-watch/fields.o common.a)
+$(OUTPUT)/host/watch-actions: $(patsubst %,$(USER_OUTPUT)/obj/%,tools/gpmu-watch/action.o common.a)

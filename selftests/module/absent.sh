@@ -5,7 +5,7 @@
 # guest-routine: emeraldrapids tier=off -- no_pmu
 # guest-routine: axion tier=off -- no_pmu
 # guest-routine: emeraldrapids cpu-model=vendor=AuthenticAMD -- another_vendor
-# guest-routine: axion VPMU_RATE=40 -- a_known_count_is_wrong
+# guest-routine: emeraldrapids VPMU_FIXED=3 VPMU_CPUID_FIXED=4 -- cpuid_overstates
 # module: unloaded
 . ./lib.sh
 
@@ -29,6 +29,6 @@ refused_untouched() {
 
 test_no_pmu() { refused_untouched 'this machine has no PMU'; }
 test_another_vendor() { refused_untouched 'only Intel processors'; }
-test_a_known_count_is_wrong() { refused 'a known count came out wrong'; }
+test_cpuid_overstates() { refused 'the hypervisor provides fewer counters'; }
 
 run_tests "$@"

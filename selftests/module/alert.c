@@ -7,7 +7,6 @@
  * guest-routine: emeraldrapids tier=enhanced VPMU_SKID=3000 VPMU_FW_WRITE=0 VPMU_FIXED=4 VPMU_WIDTH=36
  */
 #include "common/test.h"
-#include "vm/model/stats.h"
 
 #define THRESHOLD 100003
 
@@ -104,6 +103,23 @@ TEST_F(every, with_a_task_that_sleeps_and_migrates_all_the_time)
 	EXPECT_GT(watch.account.crossings[0], 20);
 	if (variant->kind != GPMU_KIND_CPUS)
 		EXPECT_COUNT(ran, set_count(&watch.set, 0));
+}
+
+/* Each slice is a tenth of the threshold, so every crossing comes after the counter was armed anew. */
+TEST_F(every, a_task_that_sleeps_gets_each_alert_from_an_interrupt)
+{
+	const uint64_t threshold = 100 * LAP;
+	struct watch watch = watch_new(threshold, AROUND_WORKER);
+	const uint64_t ran = worker_play(WORKER, op_naps(105, 10, WORKER->rest));
+	struct message alert;
+
+	set_flush(&watch.set, NULL);
+	for (uint64_t total = 1; emulated && total <= 10; total++) {
+		ASSERT_TRUE(receive(watch.socket, &alert));
+		EXPECT_NEAR(total * threshold + LAP, attr_u64(alert.attr, GPMU_A_ALERT_COUNT), LAP);
+	}
+	EXPECT_COUNT(ran, set_count(&watch.set, 0));
+	EXPECT_EQ(0, set_verified(&watch.set).value[0].flags);
 }
 
 TEST_F(every, across_stop_and_start)
@@ -237,6 +253,30 @@ TEST_F(alert, each_thread_has_its_own_threshold)
 	EXPECT_EQ(0, settle(&watch.set, watch.socket, &watch.account));
 	EXPECT_EQ(10, watch.account.crossings[0]);
 }
+
+#ifdef __x86_64__
+/* KVM loads a period of at least 2, so the one event wraps the counter with no overflow. */
+TEST_F(alert, a_single_event_reaches_a_threshold_of_one)
+{
+	/* The emulator counts one of these in 153 instructions, and an op has 18. */
+	struct gpmu_ioc_event event = EVERY(1);
+	const int socket = listener();
+	struct account account = { 0 };
+	struct set set;
+	struct row row;
+
+	need(emulated);
+	event.config = 0x01ae;
+	set = set_watch(&event, 1, ON_THREAD(WORKER->pid), socket);
+	for (int i = 0; i < 30; i++)
+		worker_run(WORKER, 0);
+	EXPECT_EQ(0, settle(&set, socket, &account));
+	row = set_verified(&set);
+	EXPECT_EQ(0, row.value[0].flags);
+	EXPECT_NEAR(emulated_count(event.config, 30 * OP), row.value[0].count, 1);
+	EXPECT_EQ(row.value[0].count, account.alerts);
+}
+#endif
 
 TEST_F(alert, a_raised_rate_leaves_no_debt)
 {

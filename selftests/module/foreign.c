@@ -29,11 +29,6 @@ static void write_msr(int msrs, uint32_t msr, uint64_t value)
 	must(pwrite(msrs, &value, sizeof(value), msr) == sizeof(value));
 }
 
-static struct row verify(const struct set *set)
-{
-	return set_row(set, GPMU_READ_SUM_CPUS | GPMU_READ_VERIFY, 0);
-}
-
 /* The general counter that counts branches on WORK_CPU. */
 static unsigned int branch_counter(int msrs)
 {
@@ -62,11 +57,11 @@ static void disturb(struct __test_metadata *_metadata, struct worker *worker, st
 
 	worker_begin_spinning(worker);
 	worker_await(worker, 100);
-	EXPECT_EQ(0, verify(&set).value[event].flags);
+	EXPECT_EQ(0, set_verified(&set).value[event].flags);
 	write_msr(msrs, msr + (event ? branch_counter(msrs) : 0), value);
 	worker_await(worker, 100);
 	ran = worker_halt(worker);
-	row = verify(&set);
+	row = set_verified(&set);
 	/* A counter that is zeroed while the task is preempted loses nothing of the task's. */
 	if (zeroing && target.kind != GPMU_KIND_CPUS && !row.value[event].flags) {
 		EXPECT_COUNT(emulated_count(events[event].config, ran), row.value[event].count);
@@ -82,7 +77,7 @@ static void disturb(struct __test_metadata *_metadata, struct worker *worker, st
 
 	/* It is repaired, and only the flag remembers. */
 	ran = worker_run(worker, 100);
-	later = verify(&set);
+	later = set_verified(&set);
 	EXPECT_EQ(GPMU_VALUE_DISTURBED, later.value[event].flags);
 	EXPECT_EQ(row.value[event].disturbances, later.value[event].disturbances);
 	for (int i = 0; i < 2; i++)
@@ -124,7 +119,7 @@ TEST_F(foreign, a_write_while_the_task_sleeps_is_no_silent_zero)
 
 	write_msr(msrs, IA32_PERF_GLOBAL_CTRL, 0);
 	ran += worker_play(WORKER, op_migrate(100, TEST_CPU, op_exit(0)));
-	row = verify(&set);
+	row = set_verified(&set);
 	EXPECT_LT(row.value[0].count, ran);
 	EXPECT_EQ(GPMU_VALUE_DISTURBED, row.value[0].flags);
 }
@@ -142,7 +137,7 @@ TEST_F(foreign, a_zeroed_threshold_counter_is_armed_again)
 	worker_begin_spinning(WORKER);
 	worker_await(WORKER, 10);
 	eventually((write_msr(msrs, IA32_PMC0 + branch_counter(msrs), 0),
-		    verify(&set).value[0].flags));
+		    set_verified(&set).value[0].flags));
 	drain(socket, &account);
 	account.alerts = 0;
 	eventually((drain(socket, &account), account.alerts > 1));

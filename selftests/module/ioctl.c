@@ -106,7 +106,7 @@ TEST_F(ioctl, create_can_be_tried_again)
 {
 	const int fd = device_open();
 
-	EXPECT_EQ(-EINVAL, CREATE(fd, .flags = GPMU_CREATE_YIELD << 1));
+	EXPECT_EQ(-EINVAL, CREATE(fd, .flags = GPMU_CREATE_ALERT_FD << 1));
 	EXPECT_EQ(-EINVAL, CREATE(fd, .reserved[0] = 1));
 	EXPECT_EQ(-EINVAL, CREATE(fd, .reserved[1] = 1));
 	EXPECT_EQ(-EINVAL, CREATE(fd, .nr_events = 0));

@@ -180,6 +180,69 @@ TEST_F(page, is_never_wrong_while_its_events_rotate)
 	}
 }
 
+/* Another CPU has perf move the counter under a thread that makes no system call. */
+TEST_F(page, follows_a_counter_that_perf_moves)
+{
+	volatile bool *done = shared_alloc(sizeof(*done));
+	struct gpmu_ioc_event low[4];
+	const volatile struct gpmu_page *page;
+	uint64_t count, last = 0, served = 0;
+	uint32_t indices = 0;
+	struct set set;
+
+	set_knob(RDPMC, 2);
+	pick_wired(low, 4, 0, LOW_COUNTERS);
+	set = set_run(&USER(X86_BRANCHES), 1, ON_THREAD(0));
+	page = page_map(&set);
+	if (!spawn()) {
+		pin(0, WORK_CPU);
+		for (int i = 0; i < 5; i++) {
+			int fds[4];
+
+			for (int j = 0; j < 4; j++)
+				fds[j] = perf_open(perf_attr(low[j].config), -1, TEST_CPU);
+			sleep_ms(20);
+			for (int j = 0; j < 4; j++)
+				close(fds[j]);
+			perf_reschedule(TEST_CPU);
+			sleep_ms(20);
+		}
+		*done = true;
+		_exit(0);
+	}
+	set_sum(&set);
+	while (!*done) {
+		spin(1);
+		if (!page_read(page, &count)) {
+			set_sum(&set);
+			last = 0;
+			continue;
+		}
+		/* Half of a lap's instructions are branches. */
+		if (last && emulated)
+			must(count - last - LAP / 2 < 100);
+		indices |= 1U << page->counter[0].index;
+		last = count;
+		served++;
+	}
+	EXPECT_GT(served, 100);
+	if (!(info().flags & GPMU_INFO_PERF_UNCONSTRAINED))
+		EXPECT_GT(__builtin_popcount(indices), 1);
+}
+
+/* perf allows RDPMC to a process only for as long as that has one of its events mapped. */
+TEST_F(page, does_not_lean_on_perfs_leave_to_read)
+{
+	const struct set set = set_run(&instructions, 1, ON_THREAD(0));
+	const volatile struct gpmu_page *page = page_map(&set);
+
+	set_knob(RDPMC, 1);
+	ASSERT_NE(MAP_FAILED, mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED,
+				   perf_open(perf_attr(CYCLES), 0, -1), 0));
+	set_sum(&set);
+	EXPECT_EQ(0, page->nr);
+}
+
 TEST_F(page, serves_no_other_kind_of_set)
 {
 	const struct set sets[] = {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Giving the counters up and taking them again: pause, yielding, hotplug and suspend. */
+/* Giving the counters up and taking them again: pause, hotplug and suspend. */
 #include "common/test.h"
 
 SUITE_FOR_EACH_KIND(gap);
@@ -10,7 +10,7 @@ TEST_F(gap, a_pause_is_time_not_running)
 	const uint64_t ran = worker_run(WORKER, 100);
 	const int pause = pause_counters();
 	const struct row before = set_sum(&set);
-	struct row during;
+	struct row during, after;
 
 	EXPECT_EQ(GPMU_STATE_PAUSED, info().state);
 	EXPECT_EQ(0, enabled_counters(WORK_CPU));
@@ -21,7 +21,12 @@ TEST_F(gap, a_pause_is_time_not_running)
 	EXPECT_EQ(before.value[0].running_ns, during.value[0].running_ns);
 	ASSERT_EQ(0, ioctl(pause, GPMU_IOC_RESUME, 0));
 	must_count(&set, WORKER);
-	EXPECT_EQ(0, set_sum(&set).value[0].flags);
+	after = set_sum(&set);
+	EXPECT_EQ(0, after.value[0].flags);
+	/* All the time that was missed is known to have been a pause. */
+	EXPECT_EQ((after.head.enabled_ns - after.value[0].running_ns + MSEC - 1) / MSEC,
+		  after.head.paused_ms);
+	EXPECT_GT(after.head.paused_ms, 0);
 }
 
 TEST_F(gap, pauses_under_a_running_task_invent_nothing)
@@ -76,42 +81,6 @@ TEST_F(gap, a_cpu_that_was_offline_at_first_counts)
 	cpu_set_online(WORK_CPU, true);
 	pin(WORKER->pid, WORK_CPU);
 	must_count(&set, WORKER);
-}
-
-static struct set run_yielding(struct target target)
-{
-	struct gpmu_ioc_create create = { sizeof(create), GPMU_CREATE_YIELD,
-					  (uintptr_t)&instructions, 1 };
-	struct set set = { .fd = device_open(), .nr_events = 1 };
-
-	must(!ioctl(set.fd, GPMU_IOC_CREATE, &create));
-	set_add(&set, target);
-	set_start(&set);
-	return set;
-}
-
-TEST_F(gap, sets_that_yield_count_only_beside_one_that_does_not)
-{
-	const struct target target = AROUND_WORKER;
-	const struct set sets[] = { run_yielding(target), run_yielding(target) };
-
-	for (int i = 0; i < 2; i++) {
-		const struct row before = set_sum(&sets[i]);
-		struct set keeper;
-		struct row after;
-
-		EXPECT_EQ(GPMU_STATE_IDLE, info().state);
-		EXPECT_EQ(0, enabled_counters(WORK_CPU));
-		perf_must_count(WORKER);
-		after = set_sum(&sets[i]);
-		EXPECT_GT(after.head.enabled_ns, before.head.enabled_ns);
-		EXPECT_EQ(before.value[0].running_ns, after.value[0].running_ns);
-		EXPECT_EQ(before.value[0].count, after.value[0].count);
-
-		eventually(!set_try_create(&keeper, &instructions, 1, NO_SOCKET));
-		must_count(&sets[i], WORKER);
-		set_close(&keeper);
-	}
 }
 
 SUITE(pause);
@@ -200,6 +169,35 @@ TEST_F(pause, a_set_can_change_and_go_during_one)
 	await_idle();
 }
 
+/* The last set of cgroups closes while a CPU whose every task it counts is going offline. */
+TEST_F(pause, a_set_on_the_root_cgroup_closes_during_hotplug)
+{
+	const struct set other = set_run(&instructions, 1, ON_THREAD(WORKER->pid));
+	volatile bool *done = shared_alloc(sizeof(*done));
+	const int root = cgroup_root();
+	const pid_t pid = spawn();
+
+	if (!pid) {
+		for (int i = 0; i < 6; i++) {
+			cpu_set_online(WORK_CPU, false);
+			cpu_set_online(WORK_CPU, true);
+		}
+		*done = true;
+		_exit(0);
+	}
+	while (!*done) {
+		const struct set set = set_run(&instructions, 1, ON_CGROUP(root));
+
+		usleep(200);
+		set_close(&set);
+	}
+	ASSERT_EQ(0, reap(pid));
+	pin(WORKER->pid, WORK_CPU);
+	must_count(&other, WORKER);
+}
+
+/* The emulated Arm machine cannot suspend. */
+#ifdef __x86_64__
 TEST_F(pause, counts_and_alerts_go_on_after_a_suspend)
 {
 	const int socket = listener();
@@ -228,5 +226,6 @@ TEST_F(pause, counts_and_alerts_go_on_after_a_suspend)
 	for (int i = 0; i < 2; i++)
 		EXPECT_EQ(0, set_row(&sets[i], GPMU_READ_VERIFY, 0).value[0].flags);
 }
+#endif
 
 TEST_HARNESS_MAIN

@@ -179,28 +179,48 @@ TEST_F(rotate, anothers_cycles_do_not_starve_a_full_group)
 	run_until_all_ran(WORKER, &set, 8 * MSEC);
 }
 
+static void counts_without_turns(struct __test_metadata *_metadata, struct worker *worker,
+				 const struct set *set, const struct gpmu_ioc_event *events)
+{
+	const struct row before = set_sum(set);
+	const uint64_t ran = worker_run(worker, 3000);
+	const struct row after = set_sum(set);
+
+	EXPECT_EQ(before.head.pace_ns, after.head.pace_ns);
+	for (unsigned int i = 0; i < set->nr_events; i++) {
+		EXPECT_EQ(after.head.enabled_ns - before.head.enabled_ns,
+			  after.value[i].running_ns - before.value[i].running_ns);
+		EXPECT_EVENT(events[i].config, ran, after.value[i].count - before.value[i].count);
+	}
+}
+
 TEST_F(rotate, ends_when_the_competitor_leaves)
 {
 	const struct target target = AROUND_WORKER;
 	const unsigned int nr = nr_general();
 	struct gpmu_ioc_event events[2 * MAX_COUNTERS];
 	struct set stays, leaves;
-	struct row before, after;
-	uint64_t ran;
 
 	pick(events, 2 * nr, 0);
 	stays = set_run(events, nr, target);
 	leaves = set_run(events + nr, nr, target);
 	run_until_all_ran(WORKER, &leaves, 8 * MSEC);
-	before = set_sum(&stays);
-	ran = worker_run(WORKER, 3000);
-	after = set_sum(&stays);
-	EXPECT_EQ(before.head.pace_ns, after.head.pace_ns);
-	for (unsigned int i = 0; i < nr; i++) {
-		EXPECT_EQ(after.head.enabled_ns - before.head.enabled_ns,
-			  after.value[i].running_ns - before.value[i].running_ns);
-		EXPECT_EVENT(events[i].config, ran, after.value[i].count - before.value[i].count);
-	}
+	set_close(&leaves);
+	counts_without_turns(_metadata, WORKER, &stays, events);
+}
+
+TEST_F(rotate, ends_when_the_competitor_stops)
+{
+	const struct target target = AROUND_WORKER;
+	const unsigned int nr = nr_general() - GPMU_LEFT_FOR_PERF;
+	struct gpmu_ioc_event events[2 * MAX_COUNTERS];
+	struct set stays, stops;
+
+	pick(events, 2 * nr, 0);
+	stays = set_run(events, nr, target);
+	stops = set_run(events + nr, nr, target);
+	run_until_all_ran(WORKER, &stops, 8 * MSEC);
+	counts_without_turns(_metadata, WORKER, &stays, events);
 }
 
 TEST_F(rotate, two_hundred_readers_of_four_events_never_do)
@@ -292,7 +312,7 @@ TEST_F(fit, a_group_that_is_too_big_is_refused_unless_weak)
 
 TEST_F(fit, a_weak_group_that_fits_stays_whole)
 {
-	const unsigned int nr = nr_general() - 1;
+	const unsigned int nr = nr_general() - GPMU_LEFT_FOR_PERF;
 	struct gpmu_ioc_event events[2 * MAX_COUNTERS];
 	struct set set;
 	struct row row;

@@ -101,10 +101,10 @@ static void fork_and_exec(void)
 static void remove_a_counted_cgroup(void)
 {
 	const int outer = cgroup_make("outer"), inner = cgroup_make("outer/inner");
+	const int counted = one_in(4) ? cgroup_root() : one_in(2) ? inner : outer;
 	struct worker worker = worker_new(TEST_CPU);
 	struct set set;
-	const bool made = random_set(&set, ON_CGROUP(one_in(2) ? inner : outer),
-				     one_in(3) ? listener() : NO_SOCKET);
+	const bool made = random_set(&set, ON_CGROUP(counted), one_in(3) ? listener() : NO_SOCKET);
 
 	wander(worker.pid);
 	worker_begin_spinning(&worker);
@@ -153,20 +153,43 @@ static void leave_a_set_to_a_child(void)
 
 static void lend_to_perf(void)
 {
-	const int pause = X86 || one_in(2) ? pause_counters() : -1;
-	const bool watchdog = one_in(3);
+	const int pause = pause_counters();
 	struct perf_event_attr attr = perf_attr(INSTRUCTIONS);
 
+	/* These are still there when the module wants the counters back. */
 	attr.pinned = one_in(2);
-	for (unsigned int i = below(8); i--;)
+	for (unsigned int i = below(12); i--;)
 		perf_try_open(attr, -1, below(nr_cpus()));
-	if (watchdog)
-		try_write(WATCHDOG, "1");
 	sleep_ms(below(10));
 	close(pause);
 	sleep_ms(below(10));
-	if (watchdog)
-		try_write(WATCHDOG, "0");
+}
+
+/* Events of every sort, for CPUs and for a task that switches. Any may find its CPU offline. */
+static void count_with_perf(void)
+{
+	struct worker worker = worker_new(TEST_CPU);
+
+	wander(worker.pid);
+	worker_begin_dozing(&worker);
+	for (unsigned int i = 1 + below(10); i--;) {
+		struct perf_event_attr attr = perf_attr(pool[below(ARRAY_SIZE(pool))].config);
+		const bool task = one_in(2);
+
+		attr.pinned = one_in(8);
+		attr.exclude_kernel = one_in(2);
+		attr.sample_period = one_in(4) ? 10000000 : 0;
+		perf_try_open(attr, task ? worker.pid : -1, task ? -1 : (int)below(nr_cpus()));
+		sleep_ms(below(4));
+	}
+	sleep_ms(below(20));
+}
+
+static void flip_the_watchdog(void)
+{
+	try_write(WATCHDOG, "1");
+	sleep_ms(below(100));
+	try_write(WATCHDOG, "0");
 }
 
 static void replug_or_suspend(void)
@@ -192,7 +215,9 @@ static const struct {
 	{ "cgroups", remove_a_counted_cgroup, 30 },
 	{ "storms", storm, 60 },
 	{ "heirs", leave_a_set_to_a_child, 30 },
-	{ "perf", lend_to_perf, 600 },
+	{ "pauses", lend_to_perf, 600 },
+	{ "perf", count_with_perf, 60 },
+	{ "watchdog", flip_the_watchdog, 900 },
 	{ "hotplug", replug_or_suspend, 600 },
 };
 
@@ -255,6 +280,8 @@ TEST_F(stress, everything_at_once)
 	pool[1] = USER(CYCLES);
 	pick(pool + 2, ARRAY_SIZE(pool) - 2, 0);
 	if (X86) {
+		pick_wired(pool + 2, 4, 0, LOW_COUNTERS);
+		pick_wired(pool + 6, 1, 0, FIRST_COUNTER);
 		set_knob(WATCHDOG, 0);
 		set_knob(RDPMC, 2);
 	}
@@ -279,6 +306,7 @@ TEST_F(stress, everything_at_once)
 	TH_LOG("seed %u: %u of %u runs were counted whole", seed, whole, runs);
 
 	settle(&set, socket, &account);
+	EXPECT_EQ(0, set_verified(&set).value[0].flags | set_sum(&set).value[1].flags);
 	EXPECT_EQ(set_sum(&set).value[1].count / THRESHOLD, set_sum(&set).value[1].crossings);
 	set_close(&set);
 	await_idle();

@@ -4,22 +4,48 @@
  *
  * guest: emeraldrapids
  * guest: axion
- * guest-routine: emeraldrapids tier=architectural -- -F raw
- * guest-routine: emeraldrapids tier=enhanced VPMU_SKID=3000 VPMU_FW_WRITE=0 VPMU_FIXED=4 VPMU_WIDTH=36 -- -f tier
- * guest-routine: graniterapids tier=architectural VPMU_ROOM=5 -- -f tier
- * guest-routine: graniterapids -- -F raw
- * guest-routine: graniterapids tier=enhanced VPMU_WIDTH=36 -- -F forced
- * guest-routine: axion tier=architectural -- -F raw
- * guest-routine: emeraldrapids tier=enhanced cpu-model=model=143 append=EXPECT_PLATFORM=intel -- -f tier
- * guest-debug: axion tier=architectural cpu-model=neoverse-n1 append=EXPECT_PLATFORM=pmuv3 -- -f tier
- * guest-routine: grace tier=architectural -- -f tier
+ * guest-routine: emeraldrapids tier=enhanced VPMU_SKID=3000 VPMU_FW_WRITE=0 VPMU_FIXED=4 VPMU_WIDTH=36 -- -v enhanced
+ * guest-routine: graniterapids tier=enhanced VPMU_WIDTH=36 -- -F host
+ * guest-routine: emeraldrapids tier=enhanced cpu-model=model=143 append=EXPECT_PLATFORM=intel -- -F forced -v enhanced
+ * guest-debug: axion tier=architectural cpu-model=neoverse-n1 append=EXPECT_PLATFORM=pmuv3 -- -F forced -v architectural
  * guest-routine: grace cpu-model=neoverse-n1,midr=0x410fd4f0 -- -f tier
  */
 #include "common/test.h"
 
 #define LAPS 64
 
-SUITE(tier);
+/* clang-format off */
+/* A fixture that runs each test under each of the emulated hypervisor's filters. */
+#define SUITE_FOR_EACH_TIER(name)							\
+	FIXTURE_VARIANT(name) { enum gpmu_tier tier; };					\
+	FIXTURE(name) { struct worker worker; };					\
+	FIXTURE_SETUP(name)								\
+	{										\
+		machine_prepare();							\
+		use_tier(variant->tier);						\
+		self->worker = worker_new(WORK_CPU);					\
+	}										\
+	FIXTURE_TEARDOWN_PARENT(name) { machine_restore(); }				\
+	FIXTURE_VARIANT_ADD(name, architectural) { GPMU_TIER_ARCHITECTURAL };		\
+	FIXTURE_VARIANT_ADD(name, standard) { GPMU_TIER_STANDARD }
+/* clang-format on */
+
+/* A real instance has the one tier that it was made with. */
+static void use_tier(enum gpmu_tier tier)
+{
+	if (!emulated) {
+		need(info().tier == tier);
+	} else if (info().tier != tier) {
+		machine_will_change(true);
+		must(vpmu_set_tier(VPMU_TIER_ARCHITECTURAL + tier - GPMU_TIER_ARCHITECTURAL));
+		module_reload("");
+	}
+}
+
+SUITE_FOR_EACH_TIER(tier);
+#ifdef __x86_64__
+FIXTURE_VARIANT_ADD(tier, enhanced){ GPMU_TIER_ENHANCED };
+#endif
 
 /* In the emulator, the count of a run spells the encoding that reached the counter. */
 static void count_batch(struct __test_metadata *_metadata, struct worker *worker,
@@ -102,20 +128,15 @@ TEST_F(tier, is_found_with_no_parameter)
 	if (!emulated)
 		return;
 	EXPECT_STREQ(getenv("EXPECT_PLATFORM") ?: getenv("GPMU_PLATFORM"), pmu.platform);
-	EXPECT_STREQ(getenv("GPMU_TIER"), tier_names[pmu.tier]);
-	/* A host with room for only a few counters freezes the rest. */
-	EXPECT_EQ(getenv("VPMU_ROOM") ? (1U << atoi(getenv("VPMU_ROOM"))) - 1 :
-		  X86		      ? 0xff :
-					0x3f,
-		  pmu.general);
+	EXPECT_EQ(variant->tier, pmu.tier);
+	EXPECT_EQ((1U << (X86 ? 8 : atoi(getenv("VPMU_GP")))) - 1, pmu.general);
+	EXPECT_EQ(0, pmu.fixed & 1 << GPMU_FIXED_SLOTS);
 }
 
 TEST_F(tier, every_allowed_row_counts_its_encoding)
 {
 	unsigned int rows = 0;
 
-	/* Holds the counters from one batch to the next. */
-	set_create(&instructions, 1);
 	for (enum wiring wiring = ANY_COUNTER; wiring <= FIRST_COUNTER; wiring++)
 		rows += count_rows(_metadata, WORKER, wiring);
 	TH_LOG("%u rows", rows);
@@ -169,7 +190,63 @@ TEST_F(tier, cmask_inv_and_edge_reach_a_general_counter)
 		USER(CYCLES | 1 << 18),
 	};
 
+	need(emulated);
 	count_batch(_metadata, WORKER, events, ARRAY_SIZE(events));
+}
+#endif
+
+SUITE(host);
+
+static void load_with_room(unsigned int general, unsigned int fixed)
+{
+	machine_will_change(true);
+	must(vpmu_set_mediated(false) && vpmu_set_room(general, fixed));
+	module_reload("");
+}
+
+/* On x86, instructions would go to one of the host's fixed counters, and count when frozen too. */
+TEST_F(host, that_keeps_a_counter_leaves_one_fewer)
+{
+	const unsigned int nr = nr_general() - 1;
+	struct gpmu_ioc_event events[32];
+
+	load_with_room(nr, VPMU_ALL);
+	ASSERT_EQ((1U << nr) - 1, info().general);
+	pick(events, nr, 0);
+	count_batch(_metadata, WORKER, events, nr);
+}
+
+TEST_F(host, with_no_room_at_load_is_tried_again)
+{
+	struct set set;
+
+	load_with_room(0, 0);
+	EXPECT_EQ(-EIO, set_try_create(&set, &instructions, 1, NO_SOCKET));
+	EXPECT_EQ(GPMU_REASON_SILENT, set.refusal.reason);
+	must(vpmu_set_room(VPMU_ALL, VPMU_ALL));
+	count_batch(_metadata, WORKER, &USER(INSTRUCTIONS), 1);
+}
+
+TEST_F(host, whose_counters_crawl_is_refused_at_load)
+{
+	const unsigned int percents[] = { 1, 90, 97 };
+
+	machine_will_change(true);
+	eventually(!module_try_unload());
+	for (size_t i = 0; i < ARRAY_SIZE(percents); i++) {
+		must(vpmu_set_rate(percents[i]));
+		EXPECT_EQ(-ENODEV, module_try_load("")) TH_LOG("%u%%", percents[i]);
+	}
+}
+
+#ifdef __x86_64__
+TEST_F(host, that_filters_a_fixed_counter_gets_a_general_one_used)
+{
+	machine_will_change(true);
+	must(vpmu_allow_fixed(1 << GPMU_FIXED_CYCLES));
+	module_reload("");
+	EXPECT_EQ(1 << GPMU_FIXED_CYCLES, info().fixed);
+	count_batch(_metadata, WORKER, &USER(INSTRUCTIONS), 1);
 }
 #endif
 
@@ -209,7 +286,7 @@ TEST_F(raw, no_code_outside_the_table_is_accepted)
 	}
 }
 
-SUITE(forced);
+SUITE_FOR_EACH_TIER(forced);
 
 TEST_F(forced, a_lower_tier_is_enforced)
 {

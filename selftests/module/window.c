@@ -142,6 +142,27 @@ TEST_F(above, a_window_without_a_counter_does_not_clear_it)
 	EXPECT_EQ(GPMU_CMD_CLEAR, next_message(socket).cmd);
 }
 
+TEST_F(above, removing_the_target_or_closing_the_set_clears_it)
+{
+	const struct gpmu_ioc_event event = above(FOR_EVER, 0);
+	const struct target target = AROUND_WORKER;
+
+	for (int closing = 0; closing < 2; closing++) {
+		const int socket = listener();
+		const struct set set = set_watch(&event, 1, target, socket);
+		struct account account = { 0 };
+
+		worker_run(WORKER, 150);
+		if (closing)
+			set_close(&set);
+		else
+			ASSERT_EQ(0, ioctl(set.fd, GPMU_IOC_REMOVE, 0));
+		drain(socket, &account);
+		EXPECT_EQ(1, account.alerts);
+		EXPECT_EQ(1, account.clears);
+	}
+}
+
 SUITE(thread);
 
 TEST_F(thread, an_exit_clears_it)

@@ -121,8 +121,10 @@ test_pause_and_hotplug() {
 	before=$(samples $USER1)
 	await gpmu-1/counter-cpu-clock
 	assert_eq "$(samples $USER1)" "$before"
+	assert_eq "$(latest gpmu-1/gauge-instructions:u:flag=paused)" 1.000000
 	kill $pause
-	await $USER1
+	await $USER1 4
+	assert_eq "$(latest gpmu-1/gauge-instructions:u:flag=paused)" 0.000000
 
 	echo 0 >$online
 	await gpmu-0/counter-cpu-clock
@@ -134,7 +136,7 @@ test_pause_and_hotplug() {
 	before=$(latest $USER1)
 	spin
 	await $USER1
-	assert_between "$(latest $USER1)" $((before + LOOP)) 1e15
+	assert_between "$(latest $USER1)" $((before + LOOP)) $((before + 10 * LOOP))
 	stop
 }
 

@@ -1,5 +1,6 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck disable=SC2016
 # gpmu-export with a PMU, on both back ends.
 . ./lib.sh
 . ./data/exporter.sh
@@ -7,6 +8,12 @@
 LOOP=2000004
 CGROUPS=/sys/fs/cgroup
 CPU1='gpmu_events_total{cpu="1",event="instructions:u"}'
+
+# assert_loops COUNT N: CPU 1 ran N loops, and at most the shells and scrapes around them.
+assert_loops() { assert_between "$1" $(($2 * LOOP)) $(($2 * LOOP + LOOP / 2)); }
+
+# Keeps this case, and what it starts from now on, off CPU 1.
+stay_on_cpu_0() { taskset -p 1 "$(exec sh -c 'echo $PPID')" >/dev/null; }
 
 # spin [N]: that many loops on CPU 1.
 spin() { for _ in $(seq "${1:-1}"); do taskset -c 1 loop; done; }
@@ -36,17 +43,22 @@ test_levels_and_metrics() {
 	done
 }
 
-test_defaults_leave_room_for_perf_record() {
+test_defaults_shut_nobody_out() {
 	serve
 	assert_match "$(head -1 "$TMP/log")" 'counting with the gpmu module$'
 	assert_perf_records
 	scrape
-	for event in cycles instructions branches branch-misses; do
-		assert_between "$(value "gpmu_events_total{cpu=\"0\",event=\"$event\"}")" 1 1e15
-	done
+	count() { awk -v event="event=\"$1\"}" '/^gpmu_events_total/ && index($1, event) { n += $2 } END { print n }' "$TMP/page"; }
+	assert_between "$(count instructions)" 64e6 "$(count cycles)"
+	assert_between "$(count branches)" 32e6 $(($(count instructions) / 2))
+	assert_between "$(count branch-misses)" 1 $(($(count branches) / 8))
+	# Ordinary users and thresholds work beside it too.
+	run_ok as-user user gpmu-watch -e instructions --every 500k -- loop
+	assert_contains "$OUT" "count=$LOOP crossings=4 delivered=4 lost=0"
 }
 
 test_pause() {
+	stay_on_cpu_0
 	serve --backend gpmu -e instructions:u -M ipc
 	spin
 	assert appears "$CPU1"
@@ -63,10 +75,23 @@ test_pause() {
 	before=$(value "$CPU1")
 	spin
 	scrape
-	assert_between "$(value "$CPU1")" $((before + LOOP)) 1e15
+	assert_loops $(($(value "$CPU1") - before)) 1
+}
+
+test_a_pause_is_shown_and_not_scaled_over() {
+	stay_on_cpu_0
+	run_ok gpmu-export --once --textfile "$TMP/page" -C 1 -e instructions:u \
+		-e instructions:u --every 1M --name t -M 'n=instructions:u' -- \
+		sh -c 'taskset -c 1 loop; gpmu-ctl pause -- sleep 1'
+	assert_loops "$(value "$CPU1")" 1
+	assert_eq "$(value 'gpmu_event_flag{cpu="1",event="instructions:u",flag="paused"}')" 1
+	assert_eq "$(value 'gpmu_metric_flag{cpu="1",metric="n",flag="paused"}')" 1
+	assert_eq "$(value 'gpmu_threshold_flag{name="t",event="instructions:u",flag="paused"}')" 1
+	assert_eq "$(value 'gpmu_flagged_collections_total{flag="paused"}')" 1
 }
 
 test_offline_cpu() {
+	stay_on_cpu_0
 	online=/sys/devices/system/cpu/cpu1/online
 	defer "echo 1 >$online"
 	for backend in gpmu perf; do
@@ -84,7 +109,7 @@ test_offline_cpu() {
 				before=$(value "$CPU1")
 				spin
 				scrape
-				assert_between "$(value "$CPU1")" $((before + LOOP)) 1e15
+				assert_loops $(($(value "$CPU1") - before)) 1
 			fi
 			stop_serving
 		done
@@ -103,62 +128,6 @@ test_starts_before_the_module() {
 	load-gpmu
 	wait_for appears "$CPU1"
 	assert_eq "$(value gpmu_up)" 1
-}
-
-# in_cgroup NAME: one loop there.
-in_cgroup() {
-	# shellcheck disable=SC2016
-	sh -c 'echo $$ >"$0/cgroup.procs"; exec loop' "$CGROUPS/$1"
-}
-
-test_follows_cgroups() {
-	odd=$(printf 'job "a\\b",\377}')
-	series='gpmu_events_total{cgroup="/job \"a\\b\",�ff}",event="instructions:u"}'
-	idle='gpmu_events_total{cgroup="/job-idle",event="instructions:u"}'
-	defer "rmdir $CGROUPS/job* 2>/dev/null"
-	echo +pids >$CGROUPS/cgroup.subtree_control
-	for backend in gpmu perf; do
-		serve --backend $backend -e instructions:u --for-each-cgroup '^job'
-		mkdir "$CGROUPS/$odd" $CGROUPS/job-idle
-		scrape
-		in_cgroup "$odd"
-		scrape
-		assert_near "$(value "$series")" $LOOP 5
-		assert_eq "$(value "$idle")" 0
-
-		# Made again, whether or not a scrape saw it gone, it goes on from where it was.
-		rmdir "$CGROUPS/$odd"
-		assert vanishes "$series"
-		mkdir "$CGROUPS/$odd"
-		scrape
-		in_cgroup "$odd"
-		rmdir "$CGROUPS/$odd"
-		mkdir "$CGROUPS/$odd"
-		scrape
-		in_cgroup "$odd"
-		scrape
-		assert_near "$(value "$series")" $((3 * LOOP)) 5
-		stop_serving
-		rmdir "$CGROUPS/$odd" $CGROUPS/job-idle
-	done
-}
-
-# A rate over the whole interval would take the time before the cgroup was found for idle time.
-test_a_new_cgroup_has_no_metric_yet() {
-	rate='gpmu_metric{cgroup="/job",metric="rate"}'
-	defer "rmdir $CGROUPS/job 2>/dev/null"
-	serve -I 1h -M 'rate=instructions:u / duration_time' --for-each-cgroup '^job'
-	for _ in 'new' 'made again'; do
-		mkdir $CGROUPS/job
-		in_cgroup job
-		sleep 0.5
-		assert vanishes "$rate"
-		in_cgroup job
-		sleep 0.5
-		scrape
-		assert_between "$(value "$rate")" 1e-9 1e15
-		rmdir $CGROUPS/job
-	done
 }
 
 test_a_cgroup_by_cpu() {
@@ -228,6 +197,57 @@ test_thresholds() {
 	assert_eq "$(value 'gpmu_alerts_total{name="never",event="instructions:u"}')" 0
 	assert_eq "$(value 'gpmu_alerts_total{name="ipc",event="ipc"}')" 1
 	assert_eq "$(value 'gpmu_events_total{event="instructions:u"}')" $LOOP
+}
+
+test_thresholds_without_a_counter_leave_the_rest_counting() {
+	# shellcheck disable=SC2046
+	run_ok gpmu-export --once --textfile "$TMP/page" -e instructions:u \
+		$(seq 10 | sed 's/.*/-e branches:u --every 100k --name t&/') -- loop
+	assert_eq "$(value 'gpmu_events_total{event="instructions:u"}')" $LOOP
+	assert_eq "$(value 'gpmu_alerts_total{name="t1",event="branches:u"}')" 10
+	assert_eq "$(value 'gpmu_threshold_up{name="t1",event="branches:u"}')" 1
+	assert_eq "$(value 'gpmu_threshold_up{name="t10",event="branches:u"}')" 0
+	assert_not has 'gpmu_alerts_total{name="t10",event="branches:u"}'
+	assert_contains "$ERR" 'leaving out the threshold t10: '
+}
+
+test_x86_an_event_that_only_the_parameter_allows_is_flagged() {
+	wait_for rmmod gpmu
+	load-gpmu tier=enhanced
+	defer 'wait_for rmmod gpmu; load-gpmu'
+	run_ok gpmu-export --once --textfile "$TMP/page" -e LONGEST_LAT_CACHE.MISS -- loop
+	assert_eq "$(value 'gpmu_event_flag{event="LONGEST_LAT_CACHE.MISS",flag="unverified"}')" 1
+	assert_eq "$(value 'gpmu_flagged_collections_total{flag="unverified"}')" 1
+	assert_contains "$ERR" 'may read zero'
+
+	# A watch says so before its command starts, since no alert will.
+	run_ok gpmu-watch -e LONGEST_LAT_CACHE.MISS --once 1k --name e -M m=LONGEST_LAT_CACHE.MISS \
+		--above 1 -- sh -c 'echo started >&2'
+	assert_eq "$(cut -d: -f1,2 "$TMP/err" | xargs)" \
+		'gpmu-watch: e may read zero gpmu-watch: m may read zero started'
+}
+
+test_a_file_that_cannot_be_updated_is_removed() {
+	mkdir "$TMP/disk"
+	mount -t tmpfs -o size=64k none "$TMP/disk"
+	defer "umount $TMP/disk"
+	gpmu-export -I 50 -C 0 -e instructions --textfile "$TMP/disk/gpmu.prom" 2>"$TMP/log" &
+	defer "kill $! && wait $!"
+	wait_for test -e "$TMP/disk/gpmu.prom"
+	fill() { ! cat /dev/zero >>"$TMP/disk/fill" 2>/dev/null && [ ! -e "$TMP/disk/gpmu.prom" ]; }
+	wait_for fill
+	assert logged 'No space left'
+	rm "$TMP/disk/fill"
+	wait_for test -e "$TMP/disk/gpmu.prom"
+}
+
+test_an_address_that_arrives_late() {
+	serve --listen 10.9.8.7:0 -C 0 -e instructions
+	assert logged 'no interface has the address of 10.9.8.7:0 yet'
+	ip address add 10.9.8.7/32 dev lo
+	defer 'ip address del 10.9.8.7/32 dev lo'
+	scrape
+	assert_eq "$(value gpmu_up)" 1
 }
 
 test_one_configuration_for_every_machine() {

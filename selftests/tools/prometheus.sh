@@ -1,7 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Debian's Prometheus scrapes gpmu-export and evaluates the shipped rules.
-# guest-routine: emeraldrapids memory=2048
+# guest-routine: emeraldrapids
+# suite: slow
 # packages: prometheus
 # files: user/dist/prometheus/gpmu.rules.yml
 . ./lib.sh

@@ -41,7 +41,7 @@ test_a_stopped_listener_counts_its_loss_and_holds_nobody_up() {
 	done
 	# No alert follows the loss, so no gap shows it.
 	kill -CONT "$slow"
-	wait_for has lost "$TMP/slow"
+	wait_for contains lost "$TMP/slow"
 	finish "$slow"
 	finish "$quick"
 	expect "$TMP/owner" 'losses == []' 'summaries | each(.lost == 0)'
@@ -73,15 +73,15 @@ test_listeners_outlive_the_module() {
 	kill -STOP "$asleep"
 	gpmu-watch -e instructions:u --once 1M --name old -- loop >/dev/null
 	wait_for rmmod gpmu
-	wait_for has 'the gpmu module was unloaded; waiting' "$TMP/awake.err"
+	wait_for contains 'the gpmu module was unloaded; waiting' "$TMP/awake.err"
 	run_status 125 gpmu-watch -- true
 	assert_match "$ERR" 'module.* not loaded'
 
 	load-gpmu
-	wait_for has 'loaded again' "$TMP/awake.err"
+	wait_for contains 'loaded again' "$TMP/awake.err"
 	gpmu-watch -e instructions:u --once 1M --name new -- loop >/dev/null
 	kill -CONT "$asleep"
-	wait_for has 'loaded again' "$TMP/asleep.err"
+	wait_for contains 'loaded again' "$TMP/asleep.err"
 	finish "$awake"
 	finish "$asleep"
 	expect "$TMP/awake" 'map(.name) == ["old", "new"]' '.[1].seq == 1'
@@ -92,7 +92,7 @@ test_listeners_outlive_the_module() {
 test_the_libnl_example() {
 	defer '[ -e /dev/gpmu ] || load-gpmu'
 	start log /usr/lib/gpmu/examples/subscribe
-	wait_for has listening "$TMP/log"
+	wait_for contains listening "$TMP/log"
 	run_ok gpmu-watch -j -e instructions:u --once 1M -- loop
 	wait_for rmmod gpmu
 	wait "$PID"

@@ -95,7 +95,7 @@ test_above_is_raised_once_and_cleared_by_a_quiet_period() {
 	new_cgroup job
 	start_watch log -j -G job -C 1 -e instructions:u --above 900k/s --clear-below 1k
 	in_cgroup job taskset -c 1 sh -c 'loop; exec loop'
-	wait_for has clear "$TMP/log"
+	wait_for contains clear "$TMP/log"
 	in_cgroup job taskset -c 1 loop
 	finish "$PID"
 	expect "$TMP/log" gapless 'map(.type)[:3] == ["alert", "clear", "alert"]' \
@@ -109,26 +109,26 @@ test_a_rate_that_is_not_reached_raises_nothing() {
 	assert_eq "$OUT$ERR" ''
 }
 
-test_a_new_cgroup_is_named_and_a_removed_one_ends_the_watch() {
+test_a_new_cgroup_is_named_and_a_removed_one_is_flagged() {
 	new_cgroup job
 	start_watch log -j -I 50 -G job -e instructions:u --every 1M
 	in_cgroup job taskset -c 0 loop
-	wait_for has alert "$TMP/log"
+	wait_for contains alert "$TMP/log"
 	new_cgroup job/late
 	in_cgroup job/late taskset -c 0 loop
-	wait_for has '"/job/late"' "$TMP/log"
+	wait_for contains '"/job/late"' "$TMP/log"
 	wait_for rmdir /sys/fs/cgroup/job/late
 	wait_for rmdir /sys/fs/cgroup/job
-	wait "$PID"
-	assert_contains "$(cat "$TMP/log.err")" 'cgroup job was removed'
-	expect "$TMP/log" 'last | .type == "summary" and .crossings >= 4 and .delivered == .crossings'
+	wait_for contains 'cgroup job was removed' "$TMP/log.err"
+	finish "$PID"
+	expect "$TMP/log" 'last | .crossings == 4 and .delivered == 4 and .flags == ["gone"]'
 }
 
 test_two_users_have_their_own_thresholds() {
 	mkfifo -m 666 "$TMP/go"
 	start theirs as-user other gpmu-watch -j -e instructions --every 300k -- \
 		sh -c 'echo ready >&2; read -r _ <"$0"; exec loop' "$TMP/go"
-	wait_for has ready "$TMP/theirs.err"
+	wait_for contains ready "$TMP/theirs.err"
 	run_ok as-user user gpmu-watch -j -e instructions --every 700k -- loop
 	echo >"$TMP/go"
 	wait "$PID"
@@ -185,7 +185,7 @@ test_actions_are_bounded_and_wait_their_turn() {
 	start_watch log -j -e instructions:u --once 1.9M --exec-max 2 \
 		--exec ': >"$TMP/started/$GPMU_SEQ"; read -r _ <"$TMP/go"' -- \
 		sh -c 'for i in 1 2 3 4 5; do loop; done; until [ -e "$TMP/started/5" ]; do sleep 0.1; done'
-	wait_for has '"seq":5' "$TMP/log"
+	wait_for contains '"seq":5' "$TMP/log"
 	wait_for [ -e "$TMP/started/1" ]
 	wait_for [ -e "$TMP/started/2" ]
 	sleep 0.3
@@ -200,12 +200,12 @@ test_a_pause_is_not_silent() {
 	start_watch log -j -I 50 -e instructions:u --every 1G --name big
 	watch=$PID
 	start pause gpmu-ctl pause
-	wait_for has 'big was not counted all the time, because the counters .*paused' "$TMP/log.err"
+	wait_for contains 'big is too low: the counters were paused.*alerts may be missing' "$TMP/log.err"
 	kill "$PID"
-	wait_for has 'big is being counted again' "$TMP/log.err"
+	wait_for contains 'big is being counted again' "$TMP/log.err"
 	finish "$watch"
 	assert_eq "$(wc -l <"$TMP/log.err")" 2
-	expect "$TMP/log" 'last | .uncounted_ns > 0 and .flags == ["partial"]'
+	expect "$TMP/log" 'last | .uncounted_ns > 0 and .flags == ["partial", "paused"]'
 }
 
 test_a_summary_is_not_scaled_over_a_pause() {
@@ -247,9 +247,9 @@ test_a_metric_must_last_and_is_cleared() {
 		-M 'work=instructions:u' --above 1000 --name now
 	watch=$PID
 	start work sh -c 'echo $$ >/sys/fs/cgroup/job/cgroup.procs; while :; do :; done'
-	wait_for has soon "$TMP/log"
+	wait_for contains soon "$TMP/log"
 	kill "$PID"
-	wait_for has 'clear.*soon' "$TMP/log"
+	wait_for contains 'clear.*soon' "$TMP/log"
 	finish "$watch"
 	expect "$TMP/log" 'all(.name != "late")' 'alerts | each(.value > 1000)' \
 		'map(select(.name == "soon") | .type) == ["alert", "clear"]' \
@@ -258,15 +258,25 @@ test_a_metric_must_last_and_is_cleared() {
 
 test_refusals_come_before_the_command() {
 	echo kept >"$TMP/log"
-	run_status 125 gpmu-watch -o "$TMP/log" --backend perf -e instructions --every 1M -- touch "$TMP/ran"
-	assert_match "$ERR" '^gpmu-watch: .*threshold.* module'
-	run_status 125 gpmu-watch -e page-faults --every 10 -- touch "$TMP/ran"
+	run_status 125 gpmu-watch -o "$TMP/log" -e page-faults --every 10 -- touch "$TMP/ran"
 	assert_match "$ERR" '^gpmu-watch: .*page-faults'
 	run_status 125 gpmu-watch -e "$(yes branches | head -n 9 | xargs | tr ' ' ,)" --every 1M -- \
 		touch "$TMP/ran"
 	assert_match "$ERR" '^gpmu-watch: .*counter'
 	assert [ ! -e "$TMP/ran" ]
 	assert_eq "$(cat "$TMP/log")" kept
+}
+
+test_a_command_that_outlives_sigterm_gets_an_early_summary_and_a_whole_one() {
+	mkfifo "$TMP/go"
+	start log gpmu-watch -j -e instructions:u --every 1.9M -- \
+		sh -c 'trap "" TERM; loop; read -r _ <"$0"; exec loop' "$TMP/go"
+	wait_for contains alert "$TMP/log"
+	kill "$PID"
+	wait_for contains summary "$TMP/log"
+	echo >"$TMP/go"
+	wait "$PID"
+	expect "$TMP/log" 'summaries | map([.crossings, .flags]) == [[1, ["cut-short"]], [2, null]]'
 }
 
 test_exit_status() {

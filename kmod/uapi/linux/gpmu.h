@@ -20,7 +20,7 @@
 #define GPMU_DEVICE "/dev/gpmu"
 
 #define GPMU_MAX_EVENTS 256 /* in one set */
-#define GPMU_MAX_TASK_EVENTS 4096 /* in all the sets that follow one thread */
+#define GPMU_MAX_TASK_EVENTS 4096 /* in all of one user's sets that follow one thread */
 #define GPMU_MAX_THRESHOLD (1ULL << 62)
 #define GPMU_MIN_WINDOW_NS 10000000ULL
 #define GPMU_MAX_WINDOW_NS (86400 * 1000000000ULL)
@@ -37,10 +37,10 @@ enum gpmu_tier {
 };
 
 enum gpmu_state {
-	GPMU_STATE_IDLE, /* no counter is held; any sets that exist have GPMU_CREATE_YIELD */
+	GPMU_STATE_IDLE, /* no set exists, and no counter is held */
 	GPMU_STATE_ACTIVE, /* the sets have their counters */
 	GPMU_STATE_PAUSED, /* lent out, by GPMU_IOC_PAUSE or for a suspend */
-	GPMU_STATE_WAITING, /* sets wait for counters that perf holds */
+	GPMU_STATE_WAITING, /* sets wait for counters that pinned perf events hold */
 };
 
 /* Counters that count one event only. Arm has GPMU_FIXED_CYCLES alone. */
@@ -66,7 +66,8 @@ enum gpmu_fixed {
  *	and seen them move. GPMU_IOC_INFO tries again.
  * @state: enum gpmu_state
  * @general: mask of the general counters that count
- * @fixed: mask, by enum gpmu_fixed, of the fixed counters that count
+ * @fixed: mask, by enum gpmu_fixed, of the fixed counters that count and that the module may use.
+ *	It leaves GPMU_FIXED_SLOTS to perf, and counts that event on a general counter.
  * @width: bits in a hardware counter
  * @reserved: zero
  */
@@ -92,9 +93,9 @@ enum gpmu_reason {
 	GPMU_REASON_TIER, /* EOPNOTSUPP: it needs tier_needed */
 	GPMU_REASON_TOO_BIG, /* ENOSPC: its group, beside the set's pinned events, can never fit */
 	GPMU_REASON_NO_ROOM, /* EBUSY: pinned events of other sets leave it no counter on cpu */
-	GPMU_REASON_PERF, /* EBUSY: perf or the NMI watchdog holds the counters */
+	GPMU_REASON_PERF, /* EBUSY: pinned perf events leave it no counter */
 	GPMU_REASON_PAUSED, /* EBUSY: the counters are lent out */
-	GPMU_REASON_SILENT, /* EIO: no counter moves; the host may have none to spare */
+	GPMU_REASON_SILENT, /* EIO: no counter counts rightly; the host may have none to spare */
 	GPMU_REASON_PRIVILEGE, /* EACCES: needs CAP_PERFMON or CAP_SYS_ADMIN */
 	GPMU_REASON_PTRACE, /* EACCES: the caller could not ptrace the task */
 	GPMU_REASON_MAX_EVENTS, /* E2BIG: GPMU_MAX_EVENTS */
@@ -129,7 +130,7 @@ struct gpmu_ioc_refusal {
 #define GPMU_EVENT_KERNEL (1U << 1) /* count in kernel mode; privileged */
 #define GPMU_EVENT_MEMBER (1U << 2) /* in one group with the event before it */
 #define GPMU_EVENT_PINNED (1U << 3) /* its group never rotates */
-#define GPMU_EVENT_WEAK (1U << 4) /* its group is split up if it can never fit */
+#define GPMU_EVENT_WEAK (1U << 4) /* its group is split up if it cannot fit, or crowds perf */
 
 /* A threshold applies to each CPU of a CPU or cgroup target and to each thread of a task target. */
 enum gpmu_trigger {
@@ -148,7 +149,8 @@ enum gpmu_trigger {
  * @threshold: 1 to GPMU_MAX_THRESHOLD with a trigger, else 0
  * @window_ns: for GPMU_TRIGGER_ABOVE, else 0. Windows lie end to end from the first START.
  * @clear_below: for GPMU_TRIGGER_ABOVE, a whole window with fewer events than this clears the
- *	alert, as does the thread's exit. At most @threshold; 0 means @threshold.
+ *	alert, as do the thread's exit, the target's removal and closing the set. At most
+ *	@threshold; 0 means @threshold.
  * @name: a label that alerts carry; any bytes, ending in NUL
  * @reserved: zero
  */
@@ -164,7 +166,6 @@ struct gpmu_ioc_event {
 };
 
 #define GPMU_CREATE_ALERT_FD (1U << 0) /* alert_fd is set */
-#define GPMU_CREATE_YIELD (1U << 1) /* count only while a set without this flag exists; since 1.1 */
 
 /**
  * struct gpmu_ioc_create - give this file its set, stopped and with no target
@@ -178,8 +179,9 @@ struct gpmu_ioc_event {
  * @reserved: zero
  * @refusal: output
  *
- * EEXIST if the file has a set. After any other failure, CREATE may be tried again. On x86 the
- * module holds every counter, and perf gets none, while any set exists that does not yield.
+ * EEXIST if the file has a set. After any other failure, CREATE may be tried again. The set
+ * takes counters from its first target on, and perf has the rest. If the caller is privileged, the
+ * set's events go before the pinned events of sets whose creators were not.
  */
 struct gpmu_ioc_create {
 	__u32 size;
@@ -230,7 +232,7 @@ struct gpmu_ioc_add {
 	struct gpmu_ioc_refusal refusal;
 };
 
-#define GPMU_VALUE_DISTURBED (1U << 0) /* something else wrote or took the counter */
+#define GPMU_VALUE_DISTURBED (1U << 0) /* something else wrote, took or froze the counter */
 #define GPMU_VALUE_UNVERIFIED (1U << 1) /* only the tier= parameter allows the event */
 
 /**
@@ -284,7 +286,7 @@ struct gpmu_ioc_row {
 	(sizeof(struct gpmu_ioc_row) + (nr_events) * sizeof(struct gpmu_ioc_value))
 
 #define GPMU_READ_SUM_CPUS (1U << 0) /* one row for each target */
-#define GPMU_READ_VERIFY (1U << 1) /* first check that nobody rewrote the control registers */
+#define GPMU_READ_VERIFY (1U << 1) /* first check the controls, and that the counters count */
 
 /**
  * struct gpmu_ioc_read - read everything
@@ -370,7 +372,7 @@ struct gpmu_ioc_regs {
 #define GPMU_IOC_REGS _IO(GPMU_IOC_TYPE, 0x82) /* struct gpmu_ioc_regs */
 /*
  * Lend every counter to perf, until this file is closed or gives RESUME. The sets take the
- * counters back once all pauses have ended and perf lets go. Privileged; the argument is 0.
+ * counters back once all pauses have ended. Privileged; the argument is 0.
  */
 #define GPMU_IOC_PAUSE _IO(GPMU_IOC_TYPE, 0x83)
 #define GPMU_IOC_RESUME _IO(GPMU_IOC_TYPE, 0x84)

@@ -118,6 +118,9 @@ uint64_t emulated_count(uint64_t config, uint64_t nr)
 		return nr;
 	if (config == CYCLES)
 		return X86 ? 2 * nr : nr;
+	/* It counts the overflows of the counter below. */
+	if (!X86 && config == ARM_CHAIN)
+		return 0;
 	switch (X86 ? config : 0) {
 	case X86_BRANCHES: /* 2,046 in a lap, and 4 in an op */
 		return nr / 4096 * 2046 + 4;

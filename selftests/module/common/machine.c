@@ -168,6 +168,12 @@ void suspend(void)
 	must(!try_write("/sys/power/state", "mem"));
 }
 
+void machine_will_change(bool reload)
+{
+	need(emulated);
+	shared->reloaded |= reload;
+}
+
 int module_try_load(const char *parameters)
 {
 	const struct group *group = getgrnam("gpmu");
@@ -298,6 +304,8 @@ void machine_restore(void)
 	while (wait(NULL) > 0)
 		;
 
+	if (emulated)
+		vpmu_restore();
 	while (shared->nr_knobs) {
 		shared->nr_knobs--;
 		try_write_number(shared->knob[shared->nr_knobs].path,

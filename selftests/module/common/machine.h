@@ -6,6 +6,8 @@
 #include <sys/types.h>
 
 #include "check.h"
+#include "vm/model/control.h"
+#include "vm/model/stats.h"
 
 /* Tests run on one CPU and their workers on another, so that its counts are the workers' alone. */
 #define TEST_CPU 0
@@ -41,6 +43,12 @@ void cpu_set_online(int cpu, bool online);
 /* Suspends the machine, and returns once it has woken. */
 void suspend(void);
 bool can_suspend(void);
+
+/*
+ * Call this before changing the emulated hypervisor (vm/model/control.h). With @reload, the test
+ * will load the module under that change, so it has to be loaded afresh afterwards.
+ */
+void machine_will_change(bool reload);
 
 int module_try_load(const char *parameters);
 int module_try_unload(void);

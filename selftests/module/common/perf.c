@@ -10,6 +10,7 @@ struct perf_event_attr perf_attr(uint64_t config)
 		.config = config,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
 	};
 }
 
@@ -26,12 +27,42 @@ int perf_open(struct perf_event_attr attr, pid_t pid, int cpu)
 	return fd;
 }
 
+int perf_pin(uint64_t config, int cpu, bool disabled)
+{
+	struct perf_event_attr attr = perf_attr(config);
+
+	attr.pinned = 1;
+	attr.disabled = disabled;
+	return perf_open(attr, -1, cpu);
+}
+
+int perf_sample(pid_t pid, uint64_t period)
+{
+	struct perf_event_attr attr = perf_attr(INSTRUCTIONS);
+
+	attr.sample_period = period;
+	return perf_open(attr, pid, -1);
+}
+
+void perf_reschedule(int cpu)
+{
+	close(perf_pin(INSTRUCTIONS, cpu, false));
+}
+
 uint64_t perf_read(int fd)
 {
-	uint64_t count;
+	uint64_t values[3];
 
-	must(read(fd, &count, sizeof(count)) == sizeof(count));
-	return count;
+	must(read(fd, values, sizeof(values)) == sizeof(values));
+	return values[0];
+}
+
+/* A pinned event that has found no counter reads as the end of a file. */
+bool perf_always_ran(int fd)
+{
+	uint64_t values[3];
+
+	return read(fd, values, sizeof(values)) == sizeof(values) && values[1] == values[2];
 }
 
 uint64_t perf_count_run(struct worker *worker, uint64_t *ran)

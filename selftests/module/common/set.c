@@ -207,6 +207,11 @@ struct row set_sum(const struct set *set)
 	return set_row(set, GPMU_READ_SUM_CPUS, 0);
 }
 
+struct row set_verified(const struct set *set)
+{
+	return set_row(set, GPMU_READ_SUM_CPUS | GPMU_READ_VERIFY, 0);
+}
+
 uint64_t set_count(const struct set *set, unsigned int target)
 {
 	return set_row(set, GPMU_READ_SUM_CPUS, target).value[0].count;

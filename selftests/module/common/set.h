@@ -69,6 +69,8 @@ struct set set_watch(const struct gpmu_ioc_event *events, uint32_t nr, struct ta
 
 int set_nr_rows(const struct set *set, uint32_t flags);
 struct row set_row(const struct set *set, uint32_t flags, unsigned int index);
+/* The first target's sum after a check of the counters. */
+struct row set_verified(const struct set *set);
 /* The first target's sum over its CPUs, and the first event's count in a target's sum. */
 struct row set_sum(const struct set *set);
 uint64_t set_count(const struct set *set, unsigned int target);

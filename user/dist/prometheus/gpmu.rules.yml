@@ -46,6 +46,21 @@ groups:
         annotations:
           summary: "gpmu-export on {{ $labels.instance }} cannot count; its log says why."
 
+      - alert: GpmuPageStale
+        expr: time() - gpmu_page_timestamp_seconds > 900
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpmu-export's file on {{ $labels.instance }} is no longer updated."
+
+      - alert: GpmuLeftOut
+        expr: gpmu_cgroups_left_out > 0 or gpmu_threshold_up == 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "gpmu-export on {{ $labels.instance }} leaves out cgroups or a threshold; its log says why."
+
       - alert: GpmuEventStarved
         expr: instance:gpmu_running_seconds:ratio_rate5m < 0.05
         for: 30m
@@ -54,8 +69,9 @@ groups:
         annotations:
           summary: "{{ $labels.event }} on {{ $labels.instance }} hardly gets a counter; see gpmu-ctl status."
 
+      # Cgroups go all the time, and one that runs briefly may miss an event's turn.
       - alert: GpmuCountsUntrusted
-        expr: increase(gpmu_flagged_collections_total[15m]) > 0
+        expr: increase(gpmu_flagged_collections_total{flag!~"gone|partial"}[15m]) > 0
         labels:
           severity: warning
         annotations:

@@ -2,10 +2,9 @@
 #include "notify.h"
 
 #include <poll.h>
+#include <stdarg.h>
 #include <sys/eventfd.h>
 
-#include "message.h"
-#include "number.h"
 #include "text.h"
 
 /* A notification may send mail. An Every threshold gives each group one in this time, at most. */
@@ -19,13 +18,13 @@ struct backlog {
 
 /* The thread reads only what stays the same while the monitor has its set. */
 struct notifier {
-	const struct settings *settings;
+	const struct cores *cores;
 	const struct monitor *monitor;
 	struct gpmu_alerts *alerts;
-	struct backlog *backlogs; /* by alarm, then group */
-	size_t nr_waiting; /* those with crossings */
+	size_t nr_waiting; /* backlogs with crossings */
 	int stop_fd;
 	pthread_t thread;
+	struct backlog backlogs[]; /* by threshold, then group */
 };
 
 void set_instance(char instance[DATA_MAX_NAME_LEN], const char *name)
@@ -35,19 +34,17 @@ void set_instance(char instance[DATA_MAX_NAME_LEN], const char *name)
 		*slash = '_';
 }
 
-static void begin(notification_t *note, const struct settings *settings, const struct alarm *alarm,
-		  bool raised)
+static void begin(notification_t *note, const struct monitor_threshold *threshold, bool raised)
 {
 	*note = (notification_t){
-		.severity = raised ? settings->severities[alarm->rule - settings->rules.items] :
-				     NOTIF_OKAY,
+		.severity = raised ? threshold->subject->severity : NOTIF_OKAY,
 		.time = cdtime(),
 	};
 	snprintf(note->host, sizeof(note->host), "%s", hostname_g);
 	snprintf(note->plugin, sizeof(note->plugin), "%s", tool_name);
 	snprintf(note->type, sizeof(note->type), "%s",
-		 alarm->rule->is_metric ? "gauge" : "counter");
-	set_instance(note->type_instance, alarm->subject);
+		 threshold->subject->is_metric ? "gauge" : "counter");
+	set_instance(note->type_instance, threshold->watched);
 }
 
 static void add_text(notification_t *note, const char *key, const char *text)
@@ -57,64 +54,57 @@ static void add_text(notification_t *note, const char *key, const char *text)
 	plugin_notification_meta_add_string(note, key, text_escape(safe, sizeof(safe), text));
 }
 
-/* Takes over @text. */
-static void dispatch(notification_t *note, const struct alarm *alarm, char *text)
+/* The message is the threshold's name, what it watches, and then the rest. */
+PRINTF_LIKE(3, 4)
+static void dispatch(notification_t *note, const struct monitor_threshold *threshold,
+		     const char *format, ...)
 {
-	add_text(note, "name", alarm->name);
+	char rest[sizeof(note->message)], text[2 * sizeof(rest)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(rest, sizeof(rest), format, args);
+	va_end(args);
+	snprintf(text, sizeof(text), "%s: %s %s", threshold->name, threshold->watched, rest);
+	add_text(note, "name", threshold->name);
 	text_escape(note->message, sizeof(note->message), text);
 	plugin_dispatch_notification(note);
 	plugin_notification_meta_free(note->meta);
-	free(text);
 }
 
-void notify_metrics(const struct settings *settings, const struct monitor *monitor)
+void notify_metrics(const struct monitor *monitor)
 {
-	for (size_t i = 0; i < monitor->nr_alarms; i++) {
-		const struct alarm *alarm = &monitor->alarms[i];
-		const struct bound *bound = &alarm->rule->bound;
+	for (size_t i = 0; i < monitor->nr_thresholds; i++) {
+		const struct monitor_threshold *threshold = &monitor->thresholds[i];
+		const struct threshold *given = &threshold->subject->threshold;
+		char flags[160] = "", *end = flags;
 		notification_t note;
-		double value;
 
-		if (!alarm->changed)
+		if (!threshold->changed)
 			continue;
-		value = monitor->whole->metrics[alarm->index];
-		begin(&note, settings, alarm, alarm->state.raised);
-		plugin_notification_meta_add_double(&note, "value", value);
-		plugin_notification_meta_add_double(&note, "threshold", bound->level);
-		dispatch(&note, alarm,
-			 xasprintf("%s: %s is %g, %s%s %g", alarm->name, alarm->subject, value,
-				   alarm->state.raised ? "" : "no longer ",
-				   bound->below ? "below" : "above", bound->level));
+		for (uint32_t flag = 1; flag <= threshold->flags; flag <<= 1)
+			if (threshold->flags & flag)
+				end = stpcpy(stpcpy(end, *flags ? "," : ""),
+					     gpmu_count_flag_name(flag));
+		begin(&note, threshold, threshold->state.raised);
+		plugin_notification_meta_add_double(&note, "value", threshold->value);
+		plugin_notification_meta_add_double(&note, "threshold", given->level);
+		if (*flags)
+			add_text(&note, "flags", flags);
+		dispatch(&note, threshold, "is %g, %s%s %g%s%s", threshold->value,
+			 threshold->state.raised ? "" : "no longer ",
+			 given->option == OPTION_BELOW ? "below" : "above", given->level,
+			 *flags ? "; flagged as " : "", flags);
 	}
 }
 
-static char *describe(const struct alarm *alarm, const struct gpmu_alert *alert)
-{
-	const struct threshold *threshold = &alarm->rule->threshold;
-
-	if (alert->type == GPMU_ALERT_CLEAR)
-		return xasprintf("%s: %s on CPU %d is back to normal", alarm->name, alarm->subject,
-				 alert->cpu);
-	if (threshold->trigger == GPMU_TRIGGER_EVERY)
-		return xasprintf("%s: %s passed %" PRIu64 " more multiples of %" PRIu64
-				 ", last on CPU %d",
-				 alarm->name, alarm->subject, alert->crossings, threshold->count,
-				 alert->cpu);
-	if (threshold->trigger == GPMU_TRIGGER_ABOVE)
-		return xasprintf("%s: %s on CPU %d reached %" PRIu64 " within %g s", alarm->name,
-				 alarm->subject, alert->cpu, threshold->count,
-				 (double)threshold->window_ns / NSEC_PER_SEC);
-	return xasprintf("%s: %s on CPU %d reached %" PRIu64, alarm->name, alarm->subject,
-			 alert->cpu, threshold->count);
-}
-
-static void notify(const struct notifier *notifier, const struct alarm *alarm,
+static void notify(const struct cores *cores, const struct monitor_threshold *threshold,
 		   const struct gpmu_alert *alert)
 {
-	const struct cores *cores = &notifier->settings->cores;
+	const struct threshold *given = &threshold->subject->threshold;
 	notification_t note;
 
-	begin(&note, notifier->settings, alarm, alert->type == GPMU_ALERT_CROSSING);
+	begin(&note, threshold, alert->type == GPMU_ALERT_CROSSING);
 	set_instance(note.plugin_instance, cores->groups[cores_group_of(cores, alert->cpu)].name);
 	plugin_notification_meta_add_signed_int(&note, "cpu", alert->cpu);
 	plugin_notification_meta_add_unsigned_int(&note, "threshold", alert->event.threshold);
@@ -124,13 +114,37 @@ static void notify(const struct notifier *notifier, const struct alarm *alarm,
 		plugin_notification_meta_add_signed_int(&note, "pid", alert->pid);
 		add_text(&note, "comm", alert->comm);
 	}
-	dispatch(&note, alarm, describe(alarm, alert));
+	if (alert->type == GPMU_ALERT_CLEAR)
+		dispatch(&note, threshold, "on CPU %d is back to normal", alert->cpu);
+	else if (given->trigger == GPMU_TRIGGER_EVERY)
+		dispatch(&note, threshold,
+			 "passed %" PRIu64 " more multiples of %" PRIu64 ", last on CPU %d",
+			 alert->crossings, given->count, alert->cpu);
+	else if (given->trigger == GPMU_TRIGGER_ABOVE)
+		dispatch(&note, threshold, "on CPU %d reached %" PRIu64 " within %g s", alert->cpu,
+			 given->count, (double)given->window_ns / NSEC_PER_SEC);
+	else
+		dispatch(&note, threshold, "on CPU %d reached %" PRIu64, alert->cpu, given->count);
+}
+
+static void notify_refusals(const struct monitor *monitor)
+{
+	for (size_t i = 0; i < monitor->nr_thresholds; i++) {
+		const struct monitor_threshold *threshold = &monitor->thresholds[i];
+		notification_t note;
+
+		if (!threshold->refusal)
+			continue;
+		begin(&note, threshold, true);
+		note.severity = NOTIF_WARNING;
+		dispatch(&note, threshold, "is not watched: %s", threshold->refusal);
+	}
 }
 
 static void take(struct notifier *notifier, const struct gpmu_alert *alert)
 {
 	const struct monitor *monitor = notifier->monitor;
-	const struct cores *cores = &notifier->settings->cores;
+	const struct cores *cores = notifier->cores;
 	const int group = cores_group_of(cores, alert->cpu);
 	struct backlog *backlog;
 	uint64_t earlier;
@@ -141,13 +155,13 @@ static void take(struct notifier *notifier, const struct gpmu_alert *alert)
 			alert->lost);
 	if ((alert->type != GPMU_ALERT_CROSSING && alert->type != GPMU_ALERT_CLEAR) || group < 0)
 		return;
-	while (i < monitor->nr_alarms &&
-	       (monitor->alarms[i].rule->is_metric || monitor->alarms[i].index != alert->index))
+	while (i < monitor->nr_thresholds && (monitor->thresholds[i].subject->is_metric ||
+					      monitor->thresholds[i].index != alert->index))
 		i++;
-	if (i == monitor->nr_alarms)
+	if (i == monitor->nr_thresholds)
 		return;
 	if (alert->event.trigger != GPMU_TRIGGER_EVERY) {
-		notify(notifier, &monitor->alarms[i], alert);
+		notify(cores, &monitor->thresholds[i], alert);
 		return;
 	}
 	backlog = &notifier->backlogs[i * cores->nr_groups + group];
@@ -159,8 +173,8 @@ static void take(struct notifier *notifier, const struct gpmu_alert *alert)
 
 static void send_backlogs(struct notifier *notifier)
 {
-	const size_t nr_groups = notifier->settings->cores.nr_groups;
-	const size_t nr = notifier->monitor->nr_alarms * nr_groups;
+	const size_t nr_groups = notifier->cores->nr_groups;
+	const size_t nr = notifier->monitor->nr_thresholds * nr_groups;
 	const uint64_t now = now_ns();
 
 	for (size_t i = 0; notifier->nr_waiting && i < nr; i++) {
@@ -168,7 +182,8 @@ static void send_backlogs(struct notifier *notifier)
 
 		if (!backlog->latest.crossings || now < backlog->quiet_until_ns)
 			continue;
-		notify(notifier, &notifier->monitor->alarms[i / nr_groups], &backlog->latest);
+		notify(notifier->cores, &notifier->monitor->thresholds[i / nr_groups],
+		       &backlog->latest);
 		backlog->latest.crossings = 0;
 		backlog->quiet_until_ns = now + QUIET_MS * NSEC_PER_MSEC;
 		notifier->nr_waiting--;
@@ -211,22 +226,25 @@ static void notifier_free(struct notifier *notifier)
 {
 	if (notifier->stop_fd >= 0)
 		close(notifier->stop_fd);
-	free(notifier->backlogs);
 	free(notifier);
 }
 
-struct notifier *notifier_start(const struct settings *settings, const struct monitor *monitor)
+struct notifier *notifier_start(const struct cores *cores, const struct monitor *monitor)
 {
-	struct gpmu_alerts *alerts = gpmu_set_alerts(monitor->set);
+	struct gpmu_alerts *alerts = gpmu_set_alerts(monitor->sampler.set);
+	const size_t nr_backlogs = monitor->nr_thresholds * cores->nr_groups;
 	struct notifier *notifier;
 	int error;
 
+	notify_refusals(monitor);
 	if (!alerts)
 		return NULL;
-	notifier = xcalloc(1, sizeof(*notifier));
-	*notifier = (struct notifier){ .settings = settings, .monitor = monitor, .alerts = alerts };
-	notifier->backlogs =
-		xcalloc(monitor->nr_alarms * settings->cores.nr_groups, sizeof(struct backlog));
+	notifier = calloc(1, sizeof(*notifier) + nr_backlogs * sizeof(*notifier->backlogs));
+	if (!notifier) {
+		ERROR("%s plugin: cannot start to pass on alerts: out of memory", tool_name);
+		return NULL;
+	}
+	*notifier = (struct notifier){ .cores = cores, .monitor = monitor, .alerts = alerts };
 	notifier->stop_fd = eventfd(0, EFD_CLOEXEC);
 	error = notifier->stop_fd < 0 ?
 			errno :

@@ -8,14 +8,14 @@
 #include "monitor.h"
 
 /*
- * Starts a thread that passes on the alerts of the monitor's set as they come. NULL if the set has
- * none, or after logging a failure. Stop it before the monitor.
+ * Tells of each threshold that is not in force, and starts a thread that passes on the set's alerts
+ * as they come. NULL if the set has none, or after logging a failure. Stop it before the monitor.
  */
-struct notifier *notifier_start(const struct settings *settings, const struct monitor *monitor);
+struct notifier *notifier_start(const struct cores *cores, const struct monitor *monitor);
 void notifier_stop(struct notifier *notifier);
 
-/* For the thresholds on metrics that monitor_judge() has just raised or cleared. */
-void notify_metrics(const struct settings *settings, const struct monitor *monitor);
+/* For the thresholds on metrics that monitor_evaluate() has just raised or cleared. */
+void notify_metrics(const struct monitor *monitor);
 
 /* A name that is fit for an identifier, which is also a file's name and a line's first word. */
 void set_instance(char instance[DATA_MAX_NAME_LEN], const char *name);

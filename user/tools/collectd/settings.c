@@ -56,20 +56,33 @@ static bool refuse(const oconfig_item_t *item, const char *why)
 	return false;
 }
 
+/* Makes room in an array for element @nr. On failure the array stays as it is. */
+static bool grow(struct settings *settings, void *array, size_t nr, size_t size)
+{
+	void *larger = reallocarray(*(void **)array, nr + 1, size);
+
+	if (larger)
+		*(void **)array = larger;
+	settings->out_of_memory |= !larger;
+	return larger;
+}
+
 /* A value as text that lasts. A number needs no quotes. */
 static const char *text_of(struct settings *settings, const oconfig_value_t *value)
 {
-	char *text;
+	char number[32], *text;
 
-	if (value->type == OCONFIG_TYPE_STRING)
-		text = xstrdup(value->value.string);
-	else if (value->type == OCONFIG_TYPE_NUMBER)
-		text = xasprintf("%.*g", DBL_DIG, value->value.number); /* 0.3, as it was typed */
-	else
-		text = xstrdup(value->value.boolean ? "true" : "false");
-	settings->strings = xgrow(settings->strings, settings->nr_strings, sizeof(char *));
+	if (value->type == OCONFIG_TYPE_NUMBER) /* 0.3, as it was typed */
+		snprintf(number, sizeof(number), "%.*g", DBL_DIG, value->value.number);
+	if (!grow(settings, &settings->strings, settings->nr_strings, sizeof(text)))
+		return "";
+	text = strdup(value->type == OCONFIG_TYPE_STRING ? value->value.string :
+		      value->type == OCONFIG_TYPE_NUMBER ? number :
+		      value->value.boolean		 ? "true" :
+							   "false");
 	settings->strings[settings->nr_strings++] = text;
-	return text;
+	settings->out_of_memory |= !text;
+	return text ?: "";
 }
 
 static const char *only_text_of(struct settings *settings, const oconfig_item_t *item)
@@ -80,48 +93,79 @@ static const char *only_text_of(struct settings *settings, const oconfig_item_t 
 	return NULL;
 }
 
-static void add_rule(struct settings *settings, int option, const char *subject, int severity)
+static bool add_section(struct settings *settings)
 {
-	settings->severities = xgrow(settings->severities, settings->rules.nr, sizeof(int));
-	settings->severities[settings->rules.nr] = severity;
-	rules_take(&settings->rules, option, subject);
+	if (!grow(settings, &settings->sections, settings->nr_sections, sizeof(struct section)))
+		return false;
+	memset(&settings->sections[settings->nr_sections++], 0, sizeof(struct section));
+	return true;
+}
+
+static struct section *last_section(const struct settings *settings)
+{
+	return &settings->sections[settings->nr_sections - 1];
 }
 
 static bool take_subjects(struct settings *settings, const oconfig_item_t *item, int option)
 {
 	for (int i = 0; i < item->values_num; i++)
-		add_rule(settings, option, text_of(settings, &item->values[i]), 0);
+		subjects_take(&last_section(settings)->subjects, option,
+			      text_of(settings, &item->values[i]));
 	return true;
+}
+
+/* In a block with several Cores, each HardwareEvents has its own. */
+static bool take_hardware_events(struct settings *settings, const oconfig_item_t *item,
+				 const oconfig_item_t *block)
+{
+	int nr_cores = 0;
+
+	for (int i = 0; i < block->children_num; i++)
+		nr_cores += is_key(&block->children[i], "Cores");
+	if (nr_cores > 1 && last_section(settings)->has_hardware_events)
+		add_section(settings);
+	last_section(settings)->has_hardware_events = true;
+	return take_subjects(settings, item, 'e');
 }
 
 static bool take_event_lists(struct settings *settings, const oconfig_item_t *item)
 {
-	for (int i = 0; i < item->values_num; i++) {
-		settings->event_lists =
-			xgrow(settings->event_lists, settings->nr_event_lists, sizeof(char *));
-		settings->event_lists[settings->nr_event_lists++] =
-			text_of(settings, &item->values[i]);
-	}
+	for (int i = 0; i < item->values_num; i++)
+		if (grow(settings, &settings->event_lists, settings->nr_event_lists,
+			 sizeof(char *)))
+			settings->event_lists[settings->nr_event_lists++] =
+				text_of(settings, &item->values[i]);
 	return true;
 }
 
 static bool take_cores(struct settings *settings, const oconfig_item_t *item)
 {
-	if (settings->cores.nr_groups)
+	struct cores *cores = &last_section(settings)->cores;
+
+	if (cores->nr_groups)
 		WARNING("%s plugin: only the last Cores counts; put every group on one line",
 			tool_name);
-	cores_clear(&settings->cores);
+	cores_clear(cores);
 	for (int i = 0; i < item->values_num; i++) {
 		const char *text = text_of(settings, &item->values[i]);
 
 		if (!*text && item->values_num == 1)
 			break;
-		if (!cores_add(&settings->cores, text)) {
-			ERROR("%s plugin: Cores \"%.200s\": %s", tool_name, text,
-			      settings->cores.error);
+		if (!cores_add(cores, text)) {
+			ERROR("%s plugin: Cores \"%.200s\": %s", tool_name, text, cores->error);
 			return false;
 		}
 	}
+	return true;
+}
+
+static bool take_aggregate(struct settings *settings, const oconfig_item_t *item)
+{
+	bool aggregate;
+
+	if (cf_util_get_boolean(item, &aggregate))
+		return false;
+	settings->split_pmus = !aggregate;
 	return true;
 }
 
@@ -154,10 +198,11 @@ static int threshold_option(const oconfig_item_t *item)
 	return 0;
 }
 
-/* Starts the block's rule, from all but the threshold itself. */
+/* Adds the block's Event or Metric, and checks the other keys. */
 static bool take_threshold_subject(struct settings *settings, const oconfig_item_t *block)
 {
 	int option = 0, severity = NOTIF_WARNING, nr_subjects = 0, nr_levels = 0;
+	struct subjects *subjects = &last_section(settings)->subjects;
 	const char *subject = NULL;
 
 	for (int i = 0; i < block->children_num; i++) {
@@ -184,39 +229,37 @@ static bool take_threshold_subject(struct settings *settings, const oconfig_item
 		return refuse(
 			block,
 			"it needs one Event or Metric, and one of Every, Once, Above and Below");
-	add_rule(settings, option, subject, severity);
+	subjects_take(subjects, option, subject);
+	if (subjects->nr)
+		subjects->items[subjects->nr - 1].severity = severity;
 	return true;
 }
 
 static bool take_threshold(struct settings *settings, const oconfig_item_t *block)
 {
-	struct rules newest = { .nr = 1 };
+	struct subjects *subjects = &last_section(settings)->subjects;
 	const char *name = block->values_num ? only_text_of(settings, block) : NULL;
-	char *problem;
 
 	if ((block->values_num && !name) || !take_threshold_subject(settings, block))
 		return false;
 	if (name)
-		rules_take(&settings->rules, OPTION_NAME, name);
+		subjects_take(subjects, OPTION_NAME, name);
 	for (int i = 0; i < block->children_num; i++) {
 		const oconfig_item_t *item = &block->children[i];
 
 		if (threshold_option(item))
-			rules_take(&settings->rules, threshold_option(item),
-				   text_of(settings, item->values));
+			subjects_take(subjects, threshold_option(item),
+				      text_of(settings, item->values));
 	}
 
-	newest.items = &settings->rules.items[settings->rules.nr - 1];
-	problem = rules_resolve(&newest);
-	if (!problem)
+	if (subjects_resolve(subjects, false))
 		return true;
-	ERROR("%s plugin: the Threshold on %s, in gpmu-watch's terms: %s", tool_name,
-	      newest.items->subject, problem);
-	free(problem);
+	ERROR("%s plugin: a Threshold, in gpmu-watch's terms: %s", tool_name, subjects->problem);
 	return false;
 }
 
-static bool take_option(struct settings *settings, const oconfig_item_t *item)
+static bool take_option(struct settings *settings, const oconfig_item_t *item,
+			const oconfig_item_t *block)
 {
 	if (is_key(item, "ReportHardwareCacheEvents") || is_key(item, "HWCacheEvents"))
 		return !cf_util_get_boolean(item, &settings->cache_events);
@@ -226,8 +269,10 @@ static bool take_option(struct settings *settings, const oconfig_item_t *item)
 		return !cf_util_get_boolean(item, &settings->software_events);
 	if (is_key(item, "DispatchMultiPmu"))
 		return !cf_util_get_boolean(item, &settings->split_pmus);
+	if (is_key(item, "AggregateUncorePMUs"))
+		return take_aggregate(settings, item);
 	if (is_key(item, "HardwareEvents") || is_key(item, "HWSpecificEvents"))
-		return take_subjects(settings, item, 'e');
+		return take_hardware_events(settings, item, block);
 	if (is_key(item, "Metrics"))
 		return take_subjects(settings, item, 'M');
 	if (is_key(item, "EventList"))
@@ -243,38 +288,52 @@ static bool take_option(struct settings *settings, const oconfig_item_t *item)
 	return refuse(item, "there is no such option; see collectd-gpmu(5)");
 }
 
+static bool has_memory(struct settings *settings)
+{
+	if (!settings->nr_sections)
+		add_section(settings);
+	/* A section's other problems have been reported by now. */
+	for (size_t i = 0; i < settings->nr_sections; i++)
+		settings->out_of_memory |= *settings->sections[i].subjects.problem != '\0';
+	if (settings->out_of_memory)
+		ERROR("%s plugin: out of memory", tool_name);
+	return !settings->out_of_memory;
+}
+
 bool settings_take(struct settings *settings, const oconfig_item_t *block)
 {
 	for (int i = 0; i < block->children_num; i++)
-		if (!take_option(settings, &block->children[i]))
+		if (!has_memory(settings) || !take_option(settings, &block->children[i], block))
 			return false;
 	return true;
 }
 
-static void add_set(struct settings *settings, const char *const *names, size_t nr)
+static void add_set(struct settings *settings, bool wanted, const char *const *names, size_t nr)
 {
-	for (size_t i = 0; i < nr; i++)
-		add_rule(settings, 'e', names[i], 0);
+	for (size_t i = 0; wanted && i < nr; i++)
+		subjects_take(&settings->sections[0].subjects, 'e', names[i]);
 }
 
-void settings_finish(struct settings *settings)
+bool settings_finish(struct settings *settings)
 {
-	if (settings->cache_events)
-		add_set(settings, cache_events, ARRAY_SIZE(cache_events));
-	if (settings->kernel_events)
-		add_set(settings, kernel_events, ARRAY_SIZE(kernel_events));
-	if (settings->software_events)
-		add_set(settings, software_events, ARRAY_SIZE(software_events));
+	if (!has_memory(settings))
+		return false;
+	add_set(settings, settings->cache_events, cache_events, ARRAY_SIZE(cache_events));
+	add_set(settings, settings->kernel_events, kernel_events, ARRAY_SIZE(kernel_events));
+	add_set(settings, settings->software_events, software_events, ARRAY_SIZE(software_events));
+	return has_memory(settings);
 }
 
 void settings_free(struct settings *settings)
 {
 	for (size_t i = 0; i < settings->nr_strings; i++)
 		free(settings->strings[i]);
+	for (size_t i = 0; i < settings->nr_sections; i++) {
+		subjects_free(&settings->sections[i].subjects);
+		cores_clear(&settings->sections[i].cores);
+	}
 	free(settings->strings);
-	free(settings->severities);
+	free(settings->sections);
 	free(settings->event_lists);
-	rules_free(&settings->rules);
-	cores_clear(&settings->cores);
 	memset(settings, 0, sizeof(*settings));
 }

@@ -7,7 +7,14 @@
 #include "plugin.h"
 
 #include "cores.h"
-#include "rule.h"
+#include "threshold.h"
+
+/* Events, metrics and thresholds, and the CPUs on which they are counted. */
+struct section {
+	struct cores cores; /* with no group, each CPU is one */
+	struct subjects subjects;
+	bool has_hardware_events;
+};
 
 /* Starts out as zeroes. */
 struct settings {
@@ -16,19 +23,19 @@ struct settings {
 	enum gpmu_backend backend;
 	const char **event_lists;
 	size_t nr_event_lists;
-	struct cores cores; /* no group stands for one for each CPU */
-	struct rules rules;
-	int *severities; /* for each rule, the NOTIF_* of its alerts */
+	struct section *sections;
+	size_t nr_sections;
 
-	char **strings; /* those that the rest points to */
+	char **strings; /* the texts that the other members point to */
 	size_t nr_strings;
+	bool out_of_memory;
 };
 
 /* Adds a block's options. Returns false after logging what is wrong. */
 bool settings_take(struct settings *settings, const oconfig_item_t *block);
 
-/* After the last block, adds the sets of events that are switched on. */
-void settings_finish(struct settings *settings);
+/* After the last block, adds the sets of events that are switched on. Returns as above. */
+bool settings_finish(struct settings *settings);
 
 void settings_free(struct settings *settings);
 

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <errno.h>
 #include <fts.h>
-#include <regex.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include <gpmu.h>
 
@@ -12,176 +10,137 @@
 #include "message.h"
 #include "text.h"
 
-static void append(struct cgroups *list, const char *name, const char *path, uint64_t id)
+struct indexed {
+	const char *path;
+	size_t index;
+};
+
+static int compare_paths(const void *a, const void *b)
 {
-	list->items = xgrow(list->items, list->nr, sizeof(*list->items));
-	list->items[list->nr++] = (struct cgroup){ xstrdup(name), xstrdup(path), id, false };
+	return strcmp(((const struct indexed *)a)->path, ((const struct indexed *)b)->path);
 }
 
-static char *path_of(const char *root, const char *name)
+/* Takes over @path. */
+static int append(struct cgroups *list, const char *name, char *path)
 {
-	const size_t length = strlen(root);
+	struct indexed *entry = xcalloc(1, sizeof(*entry)), **found;
 
-	if (!strncmp(name, root, length) && (name[length] == '/' || !name[length]))
-		return xstrdup(name);
-	return xasprintf("%s/%s", root, name + strspn(name, "/"));
+	*entry = (struct indexed){ path, list->nr };
+	found = allocated(tsearch(entry, &list->by_path, compare_paths));
+	if (*found == entry) {
+		list->items = xgrow(list->items, list->nr, sizeof(*list->items));
+		list->items[list->nr++] = (struct cgroup){ xstrdup(name), path };
+	} else {
+		free(entry);
+		free(path);
+	}
+	return (int)(*found)->index;
 }
 
 int cgroups_add(struct cgroups *list, const char *name)
 {
-	const char *root = gpmu_cgroup_root();
-	struct stat status;
-	size_t i = 0;
-	char *path;
-	int error;
+	char *path = gpmu_cgroup_get_path(name);
 
-	if (!root) {
-		errno = ENOENT;
-		return -1;
-	}
-	path = path_of(root, name);
-	error = stat(path, &status) ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
-	if (!error) {
-		while (i < list->nr && list->items[i].id != status.st_ino)
-			i++;
-		if (i == list->nr)
-			append(list, name, path, status.st_ino);
-	}
-	free(path);
-	errno = error;
-	return error ? -1 : (int)i;
+	return path ? append(list, name, path) : -1;
 }
 
-static void require_root(void)
+bool cgroup_patterns_parse(struct cgroup_patterns *patterns, const char *text)
 {
-	if (!gpmu_cgroup_root())
-		die_gpmu();
+	char *copy, *rest, why[128];
+	const char *pattern;
+
+	if (!strpbrk(text, "{}[]()|*+?^$"))
+		return false;
+	for (rest = copy = xstrdup(text); (pattern = text_next_item(&rest)); patterns->nr++) {
+		int error;
+
+		patterns->items = xgrow(patterns->items, patterns->nr, sizeof(*patterns->items));
+		/* An empty pattern is the root, as in perf. */
+		error = regcomp(&patterns->items[patterns->nr], *pattern ? pattern : "^/$",
+				REG_NOSUB);
+		if (error) {
+			regerror(error, &patterns->items[patterns->nr], why, sizeof(why));
+			die("--for-each-cgroup: '%s' is not a regular expression: %s", pattern,
+			    why);
+		}
+	}
+	free(copy);
+	return true;
 }
 
-void die_no_cgroup(const char *name)
+bool cgroup_patterns_match(const struct cgroup_patterns *patterns, const char *name, bool *matched)
 {
-	const int error = errno;
+	bool any = false;
 
-	require_root();
-	if (error != ENOENT && error != ENOTDIR)
-		die("cannot open cgroup '%s': %s", name, strerror(error));
-	die("there is no cgroup '%s' under %s; /proc/PID/cgroup names the one that a process is in",
-	    name, gpmu_cgroup_root());
+	for (size_t i = 0; i < patterns->nr; i++) {
+		if (regexec(&patterns->items[i], name, 0, NULL, 0))
+			continue;
+		any = true;
+		if (matched)
+			matched[i] = true;
+	}
+	return any;
 }
 
-static int by_name(const FTSENT **a, const FTSENT **b)
+void cgroup_patterns_free(struct cgroup_patterns *patterns)
+{
+	while (patterns->nr)
+		regfree(&patterns->items[--patterns->nr]);
+	free(patterns->items);
+}
+
+static int compare_names(const FTSENT **a, const FTSENT **b)
 {
 	return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-void cgroups_add_all(struct cgroups *list)
+/* In order of name, and each before those below it. */
+static void add_matches(struct cgroups *list, const struct cgroup_patterns *patterns, bool *matched)
 {
 	char *const roots[] = { (char *)gpmu_cgroup_root(), NULL };
+	FTS *walk =
+		fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, compare_names);
 	FTSENT *entry;
-	FTS *walk;
 
-	if (!roots[0])
-		return;
-	walk = fts_open(roots, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, by_name);
 	if (!walk)
 		die("cannot list %s: %m", roots[0]);
 	while ((entry = fts_read(walk))) {
+		const char *name = entry->fts_level ? entry->fts_path + strlen(roots[0]) + 1 : "/";
+
 		if (entry->fts_info != FTS_D)
 			continue;
-		append(list, entry->fts_level ? entry->fts_path + strlen(roots[0]) + 1 : "/",
-		       entry->fts_path, entry->fts_ino);
-		/* With no cgroup below it, it holds nothing but control files. */
+		if (cgroup_patterns_match(patterns, name, matched))
+			append(list, name, xstrdup(entry->fts_path));
+		/* With two links it has no cgroup below it, only control files. */
 		if (entry->fts_nlink == 2)
 			fts_set(walk, entry, FTS_SKIP);
 	}
 	fts_close(walk);
 }
 
-/* Returns whether any matched. An empty pattern is the root, as in perf. */
-static bool mark_matches(const struct cgroups *all, bool *marks, const char *pattern)
+void cgroups_match(struct cgroups *list, const char *text, bool strict)
 {
-	bool any = false;
-	regex_t regex;
-	const int error = regcomp(&regex, *pattern ? pattern : "^/$", REG_NOSUB);
+	struct cgroup_patterns patterns = { 0 };
+	char *copy = xstrdup(text), *rest = copy;
+	bool *matched = NULL;
+	const char *item;
 
-	if (error) {
-		char why[128];
-
-		regerror(error, &regex, why, sizeof(why));
-		die("--for-each-cgroup: '%s' is not a regular expression: %s", pattern, why);
+	if (!gpmu_cgroup_root())
+		die_gpmu();
+	if (cgroup_patterns_parse(&patterns, text)) {
+		matched = xcalloc(patterns.nr, sizeof(*matched));
+		add_matches(list, &patterns, matched);
 	}
-	for (size_t i = 0; i < all->nr; i++)
-		if (!regexec(&regex, all->items[i].name, 0, NULL, 0))
-			marks[i] = any = true;
-	regfree(&regex);
-	return any;
-}
-
-static void add_matches(struct cgroups *list, char *patterns, bool strict)
-{
-	struct cgroups all = { 0 };
-	const char *pattern;
-	bool *marks;
-
-	cgroups_add_all(&all);
-	marks = xcalloc(all.nr, sizeof(*marks));
-	while ((pattern = text_next_item(&patterns)))
-		if (!mark_matches(&all, marks, pattern) && strict)
+	for (size_t i = 0; (item = text_next_item(&rest)); i++) {
+		if (!matched && cgroups_add(list, *item ? item : "/") < 0 && strict)
+			die_gpmu();
+		if (matched && !matched[i] && strict)
 			die("no cgroup under %s matches '%s'; patterns are written as for grep",
-			    gpmu_cgroup_root(), pattern);
-	for (size_t i = 0; i < all.nr; i++)
-		if (marks[i])
-			append(list, all.items[i].name, all.items[i].path, all.items[i].id);
-	free(marks);
-	cgroups_free(&all);
-}
-
-void cgroups_match(struct cgroups *list, const char *patterns, bool strict)
-{
-	char *copy = xstrdup(patterns), *rest = copy;
-	const char *name;
-
-	require_root();
-	if (strpbrk(patterns, "{}[]()|*+?^$")) {
-		add_matches(list, copy, strict);
-	} else {
-		while ((name = text_next_item(&rest)))
-			if (cgroups_add(list, *name ? name : "/") < 0 && strict)
-				die_no_cgroup(name);
+			    gpmu_cgroup_root(), item);
 	}
+	cgroup_patterns_free(&patterns);
+	free(matched);
 	free(copy);
-}
-
-struct location {
-	char *path; /* canonical, and with a final slash, so that it sorts just before those below */
-	struct cgroup *cgroup;
-};
-
-static int by_path(const void *a, const void *b)
-{
-	return strcmp(((const struct location *)a)->path, ((const struct location *)b)->path);
-}
-
-void cgroups_mark_nested(struct cgroups *list)
-{
-	struct location *sorted = xcalloc(list->nr, sizeof(*sorted));
-
-	for (size_t i = 0; i < list->nr; i++) {
-		char *real = realpath(list->items[i].path, NULL);
-
-		sorted[i].path = xasprintf("%s/", real ? real : list->items[i].path);
-		sorted[i].cgroup = &list->items[i];
-		free(real);
-	}
-	qsort(sorted, list->nr, sizeof(*sorted), by_path);
-	for (size_t i = 1, outer = 0; i < list->nr; i++) {
-		if (strncmp(sorted[i].path, sorted[outer].path, strlen(sorted[outer].path)))
-			outer = i;
-		sorted[i].cgroup->nested = outer != i;
-	}
-	for (size_t i = 0; i < list->nr; i++)
-		free(sorted[i].path);
-	free(sorted);
 }
 
 void cgroups_free(struct cgroups *list)
@@ -190,6 +149,6 @@ void cgroups_free(struct cgroups *list)
 		free(list->items[i].name);
 		free(list->items[i].path);
 	}
+	tdestroy(list->by_path, free);
 	free(list->items);
-	*list = (struct cgroups){ 0 };
 }

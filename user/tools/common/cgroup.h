@@ -1,48 +1,50 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* cgroups by name and by pattern, in the version 2 hierarchy. */
+/* cgroups by name and by pattern, in the version 2 hierarchy. follow.h keeps up with them. */
 #ifndef GPMU_TOOLS_CGROUP_H
 #define GPMU_TOOLS_CGROUP_H
 
+#include <regex.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 struct cgroup {
 	char *name; /* as typed; from a pattern, relative to the root, which is "/" */
 	char *path; /* its directory */
-	uint64_t id; /* as in alerts; a cgroup that is made again has a new one */
-	bool nested; /* it lies below another of the list; see cgroups_mark_nested() */
 };
 
+/* Starts out as zeroes. */
 struct cgroups {
 	struct cgroup *items;
 	size_t nr;
+	void *by_path; /* a tsearch() tree */
 };
 
 /*
  * Appends the cgroup @name, which is relative to the root or is a whole path below it, unless the
- * list has it. Returns its index, or -1 with errno set.
+ * list has it. Returns its index, or -1 with the library's error.
  */
 int cgroups_add(struct cgroups *list, const char *name);
 
-/*
- * Appends those that --for-each-cgroup's argument selects now. As in perf it is a list of names,
- * or, if it holds any of {}[]()|*+?^$, a list of basic regular expressions that may match any
- * part of a name. With @strict it dies unless each of them selects something; it always does if
- * one is malformed.
- */
-void cgroups_match(struct cgroups *list, const char *patterns, bool strict);
+/* Appends those that --for-each-cgroup selects now. With @strict each item must select one. */
+void cgroups_match(struct cgroups *list, const char *text, bool strict);
 
-/* Appends every cgroup, each before those below it. */
-void cgroups_add_all(struct cgroups *list);
-
-/* Finds those whose tasks another of the list counts too. */
-void cgroups_mark_nested(struct cgroups *list);
-
-/* Says why cgroups_add() failed. */
-_Noreturn void die_no_cgroup(const char *name);
-
-/* Leaves the list empty. */
 void cgroups_free(struct cgroups *list);
+
+/* Starts out as zeroes. */
+struct cgroup_patterns {
+	regex_t *items;
+	size_t nr;
+};
+
+/*
+ * As in perf, --for-each-cgroup takes a list of names, for which this returns false. If it holds
+ * any of {}[]()|*+?^$, it is a list of basic regular expressions. Dies if one is malformed.
+ */
+bool cgroup_patterns_parse(struct cgroup_patterns *patterns, const char *text);
+
+/* Whether any matches a part of @name. Unless NULL, @matched gets true for each that does. */
+bool cgroup_patterns_match(const struct cgroup_patterns *patterns, const char *name, bool *matched);
+
+void cgroup_patterns_free(struct cgroup_patterns *patterns);
 
 #endif

@@ -23,7 +23,8 @@ PRINTF_LIKE(2, 0) static void say(bool usage, const char *format, va_list args)
 		memcpy(text + sizeof(text) - sizeof("..."), "...", sizeof("..."));
 	text_escape(safe, sizeof(safe), text);
 	if (usage)
-		snprintf(line, sizeof(line), "%s: %s; see `%s --help`\n", tool_name, safe, tool_name);
+		snprintf(line, sizeof(line), "%s: %s; see `%s --help`\n", tool_name, safe,
+			 tool_name);
 	else
 		snprintf(line, sizeof(line), "%s: %s\n", tool_name, safe);
 	fflush(stderr);

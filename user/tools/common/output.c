@@ -75,7 +75,8 @@ FILE *output_open(const char *pattern, bool append)
 		die("-o: %s", gpmu_error_message());
 	fd = stall_open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC));
 	if (fd < 0)
-		die("cannot write to '%s': %m", path);
+		die("cannot write to '%s': %s", path,
+		    errno == ETIMEDOUT ? "nobody reads it" : strerror(errno));
 	free(path);
 	return output_open_fd(fd);
 }

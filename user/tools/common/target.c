@@ -54,7 +54,7 @@ static void resolve_cgroup_list(struct target *target)
 		const int index = *name ? cgroups_add(&target->cgroups, name) : -1;
 
 		if (*name && index < 0)
-			die_no_cgroup(name);
+			die_gpmu();
 		if (!paired)
 			break;
 		target->pairs = xgrow(target->pairs, target->nr_pairs, sizeof(*target->pairs));
@@ -114,7 +114,6 @@ void target_resolve(struct target *target, char **command)
 		target->kind = target->command ? TARGET_COMMAND : TARGET_CPUS;
 		target->by_default = !target->command;
 	}
-	cgroups_mark_nested(&target->cgroups);
 }
 
 uint32_t target_task_flags(const struct target *target)
@@ -210,8 +209,7 @@ static bool any_alive(const struct target *target)
 	const enum gpmu_ioc_kind kind = target->kind == TARGET_PROCESSES ? GPMU_KIND_PROCESS :
 									   GPMU_KIND_THREAD;
 
-	while (nr_dead < target->nr_ids &&
-	       gpmu_task_has_ended(kind, target->ids[nr_dead]))
+	while (nr_dead < target->nr_ids && gpmu_task_has_ended(kind, target->ids[nr_dead]))
 		nr_dead++;
 	return nr_dead < target->nr_ids;
 }
@@ -226,7 +224,8 @@ static enum wake wait_and_follow(struct child *child, struct pollfd *fds, size_t
 	for (size_t i = 0; i < nr_fds; i++)
 		all[i] = (struct pollfd){ .fd = fds[i].fd, .events = fds[i].events };
 	for (size_t i = 0; i < nr_sets; i++)
-		all[nr_fds + i] = (struct pollfd){ .fd = gpmu_set_get_fd(sets[i]), .events = POLLIN };
+		all[nr_fds + i] =
+			(struct pollfd){ .fd = gpmu_set_get_fd(sets[i]), .events = POLLIN };
 	wake = child_wait(child, all, nr_fds + nr_sets, deadline_ns);
 	for (size_t i = 0; i < nr_fds; i++)
 		fds[i].revents = all[i].revents;

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <errno.h>
 #include <netdb.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
@@ -159,6 +161,18 @@ static struct addrinfo *resolve(const char *where)
 	return found;
 }
 
+/* At boot an interface may get its address only after the exporter has started. */
+static int bind_even_early(int fd, const struct addrinfo *address, const char *where)
+{
+	if (!bind(fd, address->ai_addr, address->ai_addrlen))
+		return 0;
+	if (errno != EADDRNOTAVAIL ||
+	    setsockopt(fd, IPPROTO_IP, IP_FREEBIND, &(int){ 1 }, sizeof(int)))
+		return -1;
+	message("no interface has the address of %s yet; scrapes will work once one has", where);
+	return bind(fd, address->ai_addr, address->ai_addrlen);
+}
+
 static int open_socket(const char *where)
 {
 	struct addrinfo *address = resolve(where);
@@ -166,7 +180,7 @@ static int open_socket(const char *where)
 	const int on = 1;
 
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) ||
-	    bind(fd, address->ai_addr, address->ai_addrlen) || listen(fd, SOMAXCONN))
+	    bind_even_early(fd, address, where) || listen(fd, SOMAXCONN))
 		die("cannot listen on %s: %m; choose another with --listen", where);
 	freeaddrinfo(address);
 	return fd;
@@ -223,7 +237,7 @@ uint64_t http_deadline(struct http *http)
 	MHD_UNSIGNED_LONG_LONG ms;
 
 	if (MHD_get_timeout(http->daemon, &ms) != MHD_YES)
-		return UINT64_MAX;
+		return NO_DEADLINE;
 	return now_ns() + ms * NSEC_PER_MSEC;
 }
 

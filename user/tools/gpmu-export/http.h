@@ -16,7 +16,7 @@ struct http *http_listen(const char *where, char *(*page)(void *data, size_t *si
 /* Where the page is, with the port that the kernel chose if 0 was asked for. */
 const char *http_url(const struct http *http);
 int http_fd(const struct http *http);
-/* When to call http_run() even if the descriptor is quiet, by now_ns(); or UINT64_MAX. */
+/* When to call http_run() even if the descriptor is quiet, by now_ns(); or NO_DEADLINE. */
 uint64_t http_deadline(struct http *http);
 void http_run(struct http *http);
 void http_close(struct http *http);

@@ -14,7 +14,7 @@
  * do, because systemd puts that in the names of cgroups. Control characters go the same way, and
  * so does U+FFFD itself, lest two names make one series.
  */
-#define MARK "\xef\xbf\xbd"
+#define MARK TEXT_REPLACEMENT
 
 static bool needs_mark(const char *text, size_t length)
 {

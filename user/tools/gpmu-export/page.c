@@ -2,19 +2,84 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "label.h"
-#include "message.h"
-#include "number.h"
 #include "page.h"
+
+/* A key is a cgroup's key or a target's number, and then a CPU or a socket. */
+#define NR_PLACES GPMU_MAX_CPUS
 
 struct page {
 	FILE *file;
 	const struct monitor *monitor;
-	const struct place **places; /* those that are counted now */
+	const struct gpmu_snapshot *totals;
+	uint32_t more_flags;
+	size_t nr_left_out;
+	struct place {
+		size_t row; /* in @totals */
+		char *labels; /* all but the event's, each with a comma after it */
+		bool gone;
+	} * places;
 	size_t nr_places;
 	char **events; /* a label for each reported event */
 };
+
+int64_t series_key(const struct series *series, const struct gpmu_row *row)
+{
+	const struct followed *cgroup = follow_by_target(series->follower, row->target);
+	const int place = series->by == GPMU_BY_CPU    ? row->place.cpu :
+			  series->by == GPMU_BY_SOCKET ? row->place.socket :
+							 0;
+
+	/* A CPU that has never been seen online has no socket. */
+	return place < 0 ? -1 : (cgroup ? cgroup->key : row->target) * NR_PLACES + place;
+}
+
+void series_expire(const struct series *series, struct gpmu_totals *totals)
+{
+	const struct gpmu_snapshot *sum = gpmu_totals_get_snapshot(totals);
+	const struct gpmu_row *row;
+
+	for (size_t i = 0;
+	     series->target->kind == TARGET_CGROUPS && (row = gpmu_snapshot_row(sum, i)); i++)
+		if (!follow_by_key(series->follower, row->key / NR_PLACES))
+			gpmu_totals_remove(totals, row->key);
+}
+
+static char *labels_of(const struct series *series, int64_t key, const struct followed *cgroup)
+{
+	const struct target *target = series->target;
+	char *labels = cgroup ? label_new("cgroup", cgroup->path) : NULL;
+
+	if (target->nr_ids)
+		list_append(&labels, ",", "%s=\"%d\"",
+			    target->kind == TARGET_THREADS ? "tid" : "pid",
+			    target->ids[key / NR_PLACES]);
+	if (series->by != GPMU_BY_MACHINE)
+		list_append(&labels, ",", "%s=\"%d\"", series->by == GPMU_BY_CPU ? "cpu" : "socket",
+			    (int)(key % NR_PLACES));
+	list_append(&labels, ",", "%s", "");
+	return labels;
+}
+
+static void list_places(struct page *page, const struct series *series)
+{
+	const struct gpmu_row *row;
+
+	for (size_t i = 0; (row = gpmu_snapshot_row(page->totals, i)); i++) {
+		const struct followed *cgroup =
+			follow_by_key(series->follower, row->key / NR_PLACES);
+		const bool gone = cgroup && cgroup->gone_ns;
+
+		/* A cgroup that has gone is on one more page, with its last totals. */
+		if (gone && cgroup->gone_ns < series->printed_ns)
+			continue;
+		page->places = xgrow(page->places, page->nr_places, sizeof(*page->places));
+		page->places[page->nr_places++] =
+			(struct place){ i, labels_of(series, row->key, cgroup), gone };
+	}
+}
 
 /* A family's series must stand together, after its name. */
 static void start_family(FILE *file, const char *name, const char *type, const char *help)
@@ -31,106 +96,143 @@ static void start_series(FILE *file, const char *name, const char *place, const 
 	fputs_unlocked("} ", file);
 }
 
-static void print_seconds(FILE *file, uint64_t ns)
+static void print_verdict(const struct page *page, const char *name, const char *place,
+			  const char *subject, struct verdict verdict)
 {
-	fprintf(file, "%" PRIu64 ".%09" PRIu64 "\n", ns / NSEC_PER_SEC, ns % NSEC_PER_SEC);
+	const uint32_t flags = verdict.ever | page->more_flags;
+
+	for (uint32_t flag = 1; flag <= flags; flag <<= 1)
+		if (flags & flag)
+			fprintf(page->file, "%s{%s%s,flag=\"%s\"} %d\n", name, place, subject,
+				gpmu_count_flag_name(flag),
+				!!((verdict.recent | page->more_flags) & flag));
 }
 
 enum column {
 	COLUMN_COUNT,
 	COLUMN_ENABLED,
 	COLUMN_RUNNING,
+	COLUMN_FLAGS,
 };
 
-static void print_total(FILE *file, const struct gpmu_event *event, const struct gpmu_value *sum,
-			enum column column)
+static void print_total(const struct page *page, enum column column, const char *name,
+			const struct place *place, size_t reported)
 {
+	const struct monitor *monitor = page->monitor;
+	const size_t index = monitor->reported[reported];
+	const struct gpmu_event *event = gpmu_events_get(monitor->events, index);
+	const struct gpmu_value *total = gpmu_snapshot_value(page->totals, place->row, index);
+	const uint64_t ns = column == COLUMN_ENABLED ? total->enabled_ns : total->running_ns;
+	const struct gpmu_row *row = gpmu_snapshot_row(page->totals, place->row);
+
+	if (total->flags & GPMU_COUNT_ABSENT ||
+	    (row->place.cpu >= 0 && row->flags & GPMU_ROW_OFFLINE &&
+	     !gpmu_totals_is_current(monitor->totals, place->row, index)))
+		return;
+	if (column == COLUMN_FLAGS) {
+		print_verdict(page, name, place->labels, page->events[reported],
+			      monitor_verdict(monitor, place->row, index));
+		return;
+	}
+	/* The times go on when the count is absent, and so tell why it is. */
+	if (column == COLUMN_COUNT && !gpmu_totals_is_current(monitor->totals, place->row, index) &&
+	    !(place->gone && total->running_ns))
+		return;
+	start_series(page->file, name, place->labels, page->events[reported]);
 	if (column != COLUMN_COUNT)
-		print_seconds(file, column == COLUMN_ENABLED ? sum->enabled_ns : sum->running_ns);
+		fprintf(page->file, "%" PRIu64 ".%09" PRIu64 "\n", ns / NSEC_PER_SEC,
+			ns % NSEC_PER_SEC);
 	else if (event->source == GPMU_SOURCE_PMU && event->scale != 1)
-		fprintf(file, "%.17g\n", (double)sum->count * event->scale);
+		fprintf(page->file, "%.17g\n", (double)total->count * event->scale);
 	else
-		fprintf(file, "%" PRIu64 "\n", sum->count);
+		fprintf(page->file, "%" PRIu64 "\n", total->count);
 }
 
 static void print_totals(const struct page *page, enum column column, const char *name,
 			 const char *help)
 {
-	const struct monitor *monitor = page->monitor;
-
-	start_family(page->file, name, "counter", help);
-	for (size_t p = 0; p < page->nr_places; p++) {
-		const struct place *place = page->places[p];
-
-		for (size_t i = 0; i < monitor->nr_reported; i++) {
-			const size_t index = monitor->reported[i];
-			const struct total *total = &place->tally->totals[index];
-
-			/* The times go on when the count is absent, and so tell why it is. */
-			if (column == COLUMN_COUNT ? !total_is_current(total) : !total->countable)
-				continue;
-			start_series(page->file, name, place->labels, page->events[i]);
-			print_total(page->file, gpmu_events_get(monitor->events, index),
-				    &total->sum, column);
-		}
-	}
+	start_family(page->file, name, column == COLUMN_FLAGS ? "gauge" : "counter", help);
+	for (size_t p = 0; p < page->nr_places; p++)
+		for (size_t i = 0; i < page->monitor->nr_reported; i++)
+			print_total(page, column, name, &page->places[p], i);
 }
 
-static void print_metrics(const struct page *page, uint64_t min_window_ns)
+static void print_metrics(const struct page *page, bool as_flags, const char *name,
+			  const char *help)
 {
-	const struct gpmu_metrics *metrics = page->monitor->metrics;
+	const struct gpmu_metric *metric;
 
-	if (!gpmu_metrics_count(metrics))
-		return;
-	for (size_t p = 0; p < page->nr_places; p++)
-		if (page->places[p]->tally->window_ns > min_window_ns)
-			tally_update_metrics(page->places[p]->tally, metrics);
+	for (size_t i = 0; (metric = gpmu_metrics_get(page->monitor->metrics, i)); i++) {
+		char *label = label_new("metric", metric->name);
 
-	start_family(page->file, "gpmu_metric", "gauge",
-		     "A metric of gpmu-metrics(7), over the time since the previous scrape.");
-	for (size_t i = 0; i < gpmu_metrics_count(metrics); i++) {
-		char *label = label_new("metric", gpmu_metrics_get(metrics, i)->name);
-
+		if (!i)
+			start_family(page->file, name, "gauge", help);
 		for (size_t p = 0; p < page->nr_places; p++) {
-			const struct place *place = page->places[p];
+			const struct place *place = &page->places[p];
+			uint32_t flags;
+			const double value = monitor_metric(page->monitor, place->row, i, &flags);
 
-			if (isnan(place->tally->metrics[i]))
-				continue;
-			start_series(page->file, "gpmu_metric", place->labels, label);
-			fprintf(page->file, "%.9g\n", place->tally->metrics[i]);
+			if (as_flags) {
+				print_verdict(page, name, place->labels, label,
+					      (struct verdict){ flags, flags });
+			} else if (!isnan(value)) {
+				start_series(page->file, name, place->labels, label);
+				fprintf(page->file, "%.9g\n", value);
+			}
 		}
 		free(label);
 	}
 }
 
-static void print_alerts(const struct page *page)
+enum threshold_column {
+	THRESHOLD_ALERTS,
+	THRESHOLD_FLAGS,
+	THRESHOLD_UP,
+};
+
+static void print_thresholds(const struct page *page, enum threshold_column column,
+			     const char *name, const char *help)
 {
-	const struct monitor *monitor = page->monitor;
+	const uint32_t gap = page->nr_left_out ? GPMU_COUNT_MISSED : 0;
 
-	if (monitor->nr_alarms)
-		start_family(page->file, "gpmu_alerts_total", "counter",
-			     "Times that a threshold was crossed.");
-	for (size_t i = 0; i < monitor->nr_alarms; i++) {
-		const struct alarm *alarm = &monitor->alarms[i];
-		char *name = label_new("name", alarm->name);
-		char *event = label_new("event", alarm->subject);
+	for (size_t i = 0; i < page->monitor->nr_thresholds; i++) {
+		const struct monitor_threshold *threshold = &page->monitor->thresholds[i];
+		char *own = label_new("name", threshold->name);
+		char *event = label_new("event", threshold->watched);
 
-		fprintf(page->file, "gpmu_alerts_total{%s,%s} %" PRIu64 "\n", name, event,
-			monitor_alerts(monitor, alarm));
-		free(name);
+		if (!i)
+			start_family(page->file, name,
+				     column == THRESHOLD_ALERTS ? "counter" : "gauge", help);
+		list_append(&own, ",", "%s", event);
+		if (column == THRESHOLD_UP)
+			fprintf(page->file, "%s{%s} %d\n", name, own, !threshold->refusal);
+		else if (column == THRESHOLD_FLAGS)
+			print_verdict(page, name, "", own,
+				      (struct verdict){ threshold->verdict.ever | gap,
+							threshold->verdict.recent | gap });
+		else if (!threshold->refusal)
+			fprintf(page->file, "%s{%s} %" PRIu64 "\n", name, own, threshold->alerts);
+		free(own);
 		free(event);
 	}
 }
 
 static void print_doubts(const struct page *page)
 {
-	const struct monitor *monitor = page->monitor;
-
 	start_family(page->file, "gpmu_flagged_collections_total", "counter",
 		     "Collections in which some count could not be trusted, by cause.");
-	for (size_t i = 0; i < MONITOR_NR_DOUBTS; i++)
-		fprintf(page->file, "gpmu_flagged_collections_total{flag=\"%s\"} %" PRIu64 "\n",
-			gpmu_count_flag_name(monitor_doubts[i].flag), monitor->doubted[i]);
+	for (int bit = 0; gpmu_count_flag_name(1U << bit); bit++)
+		if (GPMU_COUNT_DOUBTFUL & 1U << bit)
+			fprintf(page->file,
+				"gpmu_flagged_collections_total{flag=\"%s\"} %" PRIu64 "\n",
+				gpmu_count_flag_name(1U << bit),
+				page->monitor->flagged[bit] + !!(page->more_flags & 1U << bit));
+}
+
+static void print_gauge(FILE *file, const char *name, uint64_t value, const char *help)
+{
+	start_family(file, name, "gauge", help);
+	fprintf(file, "%s %" PRIu64 "\n", name, value);
 }
 
 static void print_state(FILE *file, const struct monitor *monitor, bool current)
@@ -141,34 +243,27 @@ static void print_state(FILE *file, const struct monitor *monitor, bool current)
 	fprintf(file, "gpmu_info{platform=\"%s\",tier=\"%s\",backend=\"%s\"} 1\n",
 		info->platform ? info->platform : "unknown",
 		info->source == GPMU_TIER_SOURCE_UNKNOWN ? "unknown" : gpmu_tier_name(info->tier),
-		monitor->set ? gpmu_backend_name(info->backend) : "none");
-	start_family(file, "gpmu_up", "gauge", "Whether the exporter could read its counters.");
-	fprintf(file, "gpmu_up %d\n", current);
+		monitor->sampler.set ? gpmu_backend_name(info->backend) : "none");
+	print_gauge(file, "gpmu_up", current, "Whether the exporter could read its counters.");
+	print_gauge(file, "gpmu_page_timestamp_seconds", (uint64_t)time(NULL),
+		    "When this page was made.");
 }
 
-static void list_places(struct page *page, const struct sources *sources)
+void page_print(FILE *file, const struct monitor *monitor, struct series *series, bool current,
+		uint32_t more_flags)
 {
-	for (size_t s = 0; s < sources->nr; s++) {
-		const struct source *source = sources->items[s];
-
-		for (size_t p = 0; source->target >= 0 && p < source->nr_places; p++) {
-			if (!source->places[p].tally)
-				continue;
-			page->places = xgrow(page->places, page->nr_places, sizeof(struct place *));
-			page->places[page->nr_places++] = &source->places[p];
-		}
-	}
-}
-
-void page_print(FILE *file, const struct monitor *monitor, const struct sources *sources,
-		bool current, uint64_t min_window_ns)
-{
-	struct page page = { .file = file, .monitor = monitor };
+	struct page page = { .file = file, .monitor = monitor, .more_flags = more_flags };
 
 	print_state(file, monitor, current);
 	if (!current)
 		return;
-	list_places(&page, sources);
+	page.nr_left_out = follow_nr_left_out(series->follower);
+	if (series->target->kind == TARGET_CGROUPS)
+		print_gauge(file, "gpmu_cgroups_left_out", page.nr_left_out,
+			    "Cgroups that are selected and cannot be counted.");
+	page.totals = gpmu_totals_get_snapshot(monitor->totals);
+	list_places(&page, series);
+	series->printed_ns = now_ns();
 	page.events = xcalloc(monitor->nr_reported, sizeof(char *));
 	for (size_t i = 0; i < monitor->nr_reported; i++)
 		page.events[i] =
@@ -176,17 +271,29 @@ void page_print(FILE *file, const struct monitor *monitor, const struct sources 
 				  gpmu_events_get(monitor->events, monitor->reported[i])->name);
 
 	print_totals(&page, COLUMN_COUNT, "gpmu_events_total",
-		     "Events counted, scaled up for time without a counter.");
+		     "Events counted, scaled up for multiplexing.");
 	print_totals(&page, COLUMN_ENABLED, "gpmu_enabled_seconds_total",
 		     "CPU time for which the event was to be counted.");
 	print_totals(&page, COLUMN_RUNNING, "gpmu_running_seconds_total",
 		     "CPU time for which the event had a counter.");
-	print_metrics(&page, min_window_ns);
-	print_alerts(&page);
+	print_totals(&page, COLUMN_FLAGS, "gpmu_event_flag",
+		     "Why a total may be wrong: 1 if since the previous scrape, 0 if only earlier.");
+	print_metrics(&page, false, "gpmu_metric",
+		      "A metric of gpmu-metrics(7), over the time since the previous scrape.");
+	print_metrics(&page, true, "gpmu_metric_flag", "Why a metric is inexact or absent.");
+	print_thresholds(&page, THRESHOLD_ALERTS, "gpmu_alerts_total",
+			 "Times that a threshold was crossed.");
+	print_thresholds(
+		&page, THRESHOLD_FLAGS, "gpmu_threshold_flag",
+		"Why alerts may be wrong: 1 if since the previous scrape, 0 if only earlier.");
+	print_thresholds(&page, THRESHOLD_UP, "gpmu_threshold_up",
+			 "Whether a threshold is in force.");
 	print_doubts(&page);
 
 	for (size_t i = 0; i < monitor->nr_reported; i++)
 		free(page.events[i]);
+	while (page.nr_places)
+		free(page.places[--page.nr_places].labels);
 	free(page.events);
 	free(page.places);
 }

@@ -26,13 +26,7 @@ static const struct option longs[] = {
 	{ "listen", required_argument, NULL, OPTION_LISTEN },
 	{ "textfile", required_argument, NULL, OPTION_TEXTFILE },
 	{ "interval", required_argument, NULL, 'I' },
-	{ "once", optional_argument, NULL, OPTION_ONCE },
-	{ "every", required_argument, NULL, OPTION_EVERY },
-	{ "above", required_argument, NULL, OPTION_ABOVE },
-	{ "below", required_argument, NULL, OPTION_BELOW },
-	{ "clear-below", required_argument, NULL, OPTION_CLEAR_BELOW },
-	{ "for", required_argument, NULL, OPTION_FOR },
-	{ "name", required_argument, NULL, OPTION_NAME },
+	THRESHOLD_OPTIONS(optional_argument),
 	LAST_OPTIONS,
 };
 
@@ -58,11 +52,7 @@ static const char help[] =
 	"      --once                  count for one interval, print or write, and exit\n"
 	"  -I, --interval TIME         between writes and samples (default: 10s; 1s with\n"
 	"                              --once or a threshold on a metric)\n"
-	"\n"
-	"Thresholds, each after its -e or -M, for gpmu_alerts_total:\n"
 	THRESHOLD_HELP
-	"      --above X, --below X    alert when a metric is beyond X\n"
-	"      --for TIME              and has been for this long\n"
 	"\n"
 	LAST_HELP;
 /* clang-format on */
@@ -111,21 +101,18 @@ static void choose_output(struct settings *settings)
 			(settings->once || settings->samples ? 1 : 10) * NSEC_PER_SEC;
 }
 
-static void resolve_rules(struct settings *settings)
+static void resolve_subjects(struct settings *settings)
 {
-	struct rules *rules = &settings->rules;
-	const char *problem;
+	struct subjects *subjects = &settings->subjects;
 
-	if (!rules->nr) {
-		rules_take(rules, 'e', DEFAULT_EVENTS);
-		settings->lenient = true;
+	if (!subjects->nr) {
+		subjects_take(subjects, 'e', DEFAULT_EVENTS);
+		settings->skip_refused = true;
 	}
-	rules->optional = true;
-	problem = rules_resolve(rules);
-	if (problem)
-		die("%s", problem);
-	for (size_t i = 0; i < rules->nr; i++)
-		settings->samples |= rules->items[i].is_metric && rules->items[i].nr_settings;
+	if (!subjects_resolve(subjects, false))
+		die("%s", subjects->problem);
+	for (size_t i = 0; i < subjects->nr; i++)
+		settings->samples |= subjects->items[i].is_metric && subjects->items[i].level;
 }
 
 void settings_parse(struct settings *settings, int argc, char **argv)
@@ -149,14 +136,14 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 		else if (option == OPTION_TEXTFILE)
 			settings->textfile = optarg;
 		else if (option == OPTION_SKIP_REFUSED)
-			settings->lenient = true;
+			settings->skip_refused = true;
 		else if (option == 'I')
 			settings->interval_ns =
 				duration_argument("-I", optarg, NSEC_PER_MSEC, NSEC_PER_MSEC);
-		else if (!rules_take(&settings->rules, option, optarg))
+		else if (!subjects_take(&settings->subjects, option, optarg))
 			options_take(&settings->options, option, optarg);
 	}
-	resolve_rules(settings);
+	resolve_subjects(settings);
 	choose_output(settings);
 	settings->options.target.cgroups_may_appear = !settings->once;
 	target_resolve(&settings->options.target, argv + optind);
@@ -165,6 +152,6 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 
 void settings_free(struct settings *settings)
 {
-	rules_free(&settings->rules);
+	subjects_free(&settings->subjects);
 	options_free(&settings->options);
 }

@@ -4,17 +4,17 @@
 #define GPMU_EXPORT_SETTINGS_H
 
 #include "options.h"
-#include "rule.h"
+#include "threshold.h"
 
 struct settings {
 	struct options options;
-	struct rules rules;
+	struct subjects subjects;
 	enum gpmu_level by;
 	const char *listen; /* NULL if there is no server */
 	const char *textfile;
 	uint64_t interval_ns;
 	bool once;
-	bool lenient;
+	bool skip_refused;
 	bool samples; /* a metric has a threshold */
 };
 

@@ -10,7 +10,7 @@
 #include "action.h"
 #include "child.h"
 #include "message.h"
-#include "number.h"
+#include "record.h"
 
 /* How often to look for the end of an action, with and without others waiting for its place. */
 #define EAGER_NS (5 * NSEC_PER_MSEC)
@@ -19,7 +19,7 @@
 
 struct action {
 	const char *command;
-	char *values[NR_FIELDS];
+	json_t *record;
 };
 
 static struct {
@@ -42,23 +42,37 @@ void actions_init(size_t at_once)
 	getrlimit(RLIMIT_NOFILE, &actions.files);
 }
 
-static void export_field(enum field field, const char *value)
+/* A field that the record lacks is unset, so that the action cannot inherit a stale one. */
+static void export_fields(const json_t *record)
 {
-	char variable[32];
+	/* clang-format off */
+	static const char *const keys[] = {
+		"type", "seq", "time", "time_ns", "host", "name", "cpu", "pid", "tid", "comm",
+		"cgroup", "target", "event", "metric", "trigger", "threshold", "window_ns", "count",
+		"value", "crossings", "flags", "ip", "set",
+	};
+	/* clang-format on */
 
-	snprintf(variable, sizeof(variable), "GPMU_%s", field_key(field));
-	for (char *c = variable; *c; c++)
-		*c = (char)toupper((unsigned char)*c);
-	if (value ? setenv(variable, value, 1) : unsetenv(variable))
-		_exit(EXIT_CANNOT_RUN);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const json_t *value = json_object_get(record, keys[i]);
+		char variable[32], *text = NULL;
+
+		snprintf(variable, sizeof(variable), "GPMU_%s", keys[i]);
+		for (char *c = variable; *c; c++)
+			*c = (char)toupper((unsigned char)*c);
+		if (value)
+			text = record_plain(value);
+		if (text ? setenv(variable, text, 1) : unsetenv(variable))
+			_exit(EXIT_CANNOT_RUN);
+		free(text);
+	}
 }
 
 static _Noreturn void become(const struct action *action)
 {
 	const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 
-	for (enum field field = 0; field < NR_FIELDS; field++)
-		export_field(field, action->values[field]);
+	export_fields(action->record);
 	/* The input is the measured command's, and the output holds nothing but records. */
 	dup2(nothing, STDIN_FILENO);
 	dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -80,14 +94,13 @@ static void start_waiting(void)
 			actions.running[actions.nr_running++] = pid;
 		else if (!actions.failed++)
 			message("cannot start an action: %m");
-		for (enum field field = 0; field < NR_FIELDS; field++)
-			free(action->values[field]);
+		json_decref(action->record);
 		actions.first = (actions.first + 1) % MAX_ACTIONS;
 		actions.nr_waiting--;
 	}
 }
 
-void actions_add(const char *command, const struct record *record)
+void actions_add(const char *command, json_t *record)
 {
 	struct action *action;
 
@@ -98,12 +111,7 @@ void actions_add(const char *command, const struct record *record)
 		return;
 	}
 	action = &actions.waiting[(actions.first + actions.nr_waiting++) % MAX_ACTIONS];
-	action->command = command;
-	for (enum field field = 0; field < NR_FIELDS; field++) {
-		const char *value = record->values[field];
-
-		action->values[field] = value ? xstrdup(value) : NULL;
-	}
+	*action = (struct action){ command, json_incref(record) };
 	start_waiting();
 }
 

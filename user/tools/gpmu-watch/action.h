@@ -4,8 +4,9 @@
 #define GPMU_WATCH_ACTION_H
 
 #include <stddef.h>
+#include <stdint.h>
 
-#include "fields.h"
+#include <jansson.h>
 
 enum {
 	DEFAULT_ACTIONS = 4,
@@ -16,7 +17,7 @@ enum {
 void actions_init(size_t at_once);
 
 /* Runs @command now or when there is room, with the record in its environment. */
-void actions_add(const char *command, const struct record *record);
+void actions_add(const char *command, json_t *record);
 
 /* Collects those that have ended and starts others. Returns when to call it again. */
 uint64_t actions_tend(void);

@@ -4,8 +4,6 @@
 #include <unistd.h>
 
 #include "action.h"
-#include "message.h"
-#include "number.h"
 #include "output.h"
 #include "watch.h"
 
@@ -21,9 +19,7 @@ enum {
 static const struct option longs[] = {
 	TARGET_OPTIONS,
 	EVENT_OPTIONS,
-	THRESHOLD_OPTIONS,
-	{ "below", required_argument, NULL, OPTION_BELOW },
-	{ "for", required_argument, NULL, OPTION_FOR },
+	THRESHOLD_OPTIONS(required_argument),
 	{ "interval", required_argument, NULL, 'I' },
 	{ "json", no_argument, NULL, 'j' },
 	{ "output", required_argument, NULL, 'o' },
@@ -42,11 +38,7 @@ static const char help[] =
 	"Alert when an event or a metric passes a threshold. With neither, print everybody's alerts.\n"
 	"\nWhat to watch:\n"
 	EVENT_HELP
-	"\nAfter each -e, for each CPU or thread:\n"
 	THRESHOLD_HELP
-	"\nAfter each -M, for the whole target:\n"
-	"      --above X, --below X    alert when a sample is beyond X\n"
-	"      --for DURATION          only once every sample has been for that long\n"
 	"\nTargets (default: the command, or else every CPU):\n"
 	TARGET_HELP
 	"\nOptions:\n"
@@ -65,7 +57,7 @@ static const char help[] =
 
 struct settings {
 	struct options options;
-	struct rules rules;
+	struct subjects subjects;
 	struct report report;
 	const char *output;
 	bool append;
@@ -112,18 +104,16 @@ static void take_own(struct settings *settings, int option)
 static void parse(struct settings *settings, int argc, char **argv)
 {
 	struct target *target = &settings->options.target;
-	const char *problem;
 	int option;
 
 	while ((option = next_option(argc, argv, longs, help)) != -1)
-		if (!rules_take(&settings->rules, option, optarg) &&
+		if (!subjects_take(&settings->subjects, option, optarg) &&
 		    !options_take(&settings->options, option, optarg))
 			take_own(settings, option);
-	problem = rules_resolve(&settings->rules);
-	if (problem)
-		die("%s", problem);
+	if (!subjects_resolve(&settings->subjects, true))
+		die("%s", settings->subjects.problem);
 	target_resolve(target, argv + optind);
-	if (!settings->rules.nr && !target->by_default && target->kind != TARGET_COMMAND)
+	if (!settings->subjects.nr && !target->by_default && target->kind != TARGET_COMMAND)
 		die("a listener gets everybody's alerts, so it takes no target; add -e EVENT and a threshold");
 }
 
@@ -138,43 +128,53 @@ static struct gpmu_alerts *listen_to_all(const struct options *options)
 	return alerts;
 }
 
+/* Only the alerts of events name a task's cgroup. */
+static bool needs_paths(const struct subjects *subjects)
+{
+	for (size_t i = 0; i < subjects->nr; i++)
+		if (!subjects->items[i].is_metric)
+			return true;
+	return !subjects->nr;
+}
+
 int main(int argc, char **argv)
 {
 	struct settings settings = { .output = "-", .exec_max = DEFAULT_ACTIONS };
+	const struct subjects *subjects = &settings.subjects;
 	struct report *report = &settings.report;
-	struct gpmu_alerts *everybody = NULL;
-	struct watch *watch = NULL;
 	struct child child;
+	struct watch watch = { .report = report, .child = &child };
 	bool written;
 	int status;
 
 	parse(&settings, argc, argv);
 	report->target = &settings.options.target;
-	if (settings.rules.nr)
-		watch = watch_new(&settings.options, &settings.rules, settings.interval_ns);
 	actions_init(settings.exec_max);
 	child_prepare(&child, report->target->command);
-	if (watch)
-		watch_start(watch, &child);
+	report->follower =
+		follow_new(report->target, &watch.monitor.sampler.set, needs_paths(subjects));
+	if (subjects->nr)
+		watch_start(&watch, &settings.options, subjects, settings.interval_ns);
 	else
-		everybody = listen_to_all(&settings.options);
+		report->alerts = listen_to_all(&settings.options);
 	/* Last, so that a refusal leaves an old file as it was. */
 	report->file = output_open(settings.output, settings.append);
 	if (!child_start(&child))
 		return child.status;
 
-	if (watch) {
-		watch_run(watch, report, &child);
-		watch_free(watch);
+	if (subjects->nr) {
+		watch_run(&watch);
 	} else {
-		report_until(report, everybody, &child, NO_DEADLINE);
-		report_rest(report, everybody);
-		gpmu_alerts_close(everybody);
+		while (report_until(report, &child, NO_DEADLINE) != WAKE_END)
+			continue;
+		report_rest(report);
+		gpmu_alerts_close(report->alerts);
 	}
 	written = output_close(report->file);
 	actions_finish();
 	status = child_finish(&child, 0);
-	rules_free(&settings.rules);
+	follow_free(report->follower);
+	subjects_free(&settings.subjects);
 	options_free(&settings.options);
 	return status || written ? status : EXIT_REFUSED;
 }

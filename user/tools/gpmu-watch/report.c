@@ -2,69 +2,115 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "action.h"
-#include "message.h"
-#include "number.h"
 #include "output.h"
+#include "record.h"
 #include "report.h"
 
 #define BATCH 256
 
-void report_record(const struct report *report, const struct record *record)
+/* An action gets names byte for byte, so a record holds them so until it is printed. */
+static void set_text(json_t *record, const char *key, const char *text)
 {
-	if (report->json)
-		fields_print_json(record, report->file);
-	else
-		fields_print_text(record, report->file);
+	if (text)
+		record_set(record, key, json_string_nocheck(text));
 }
 
-void report_change(const struct report *report, const struct record *record, bool raised)
+static void set_count(json_t *record, const char *key, uint64_t count)
 {
-	const char *action = raised ? report->on_alert : report->on_clear;
+	record_set(record, key, json_integer((json_int_t)count));
+}
 
-	report_record(report, record);
+static void set_flags(json_t *record, uint32_t flags)
+{
+	if (flags)
+		record_set(record, "flags", record_flags(flags));
+}
+
+static json_t *new_record(const char *type)
+{
+	return allocated(json_pack("{s:s}", "type", type));
+}
+
+static void set_time(json_t *record, uint64_t time_ns)
+{
+	record_set(record, "time", record_time(time_ns, 6));
+	set_count(record, "time_ns", time_ns);
+	set_text(record, "host", host_name());
+}
+
+/* As text, the time and the type lead the line, and what only a program needs is left out. */
+static void print_text(FILE *file, json_t *record)
+{
+	static const char *const keys[] = { "time", "type", "seq", "time_ns", "host" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		if (i < 2 && json_object_get(record, keys[i]))
+			fprintf(file, "%s ", json_string_value(json_object_get(record, keys[i])));
+		json_object_del(record, keys[i]);
+	}
+	record_print_text(file, record);
+}
+
+/* Prints the record, runs @action on it unless that is NULL, and releases it. */
+static void emit(const struct report *report, json_t *record, const char *action)
+{
+	json_t *printable = allocated(json_object()), *value;
+	const char *key;
+
+	json_object_foreach(record, key, value)
+		record_set(printable, key,
+			   json_is_string(value) ? record_text(json_string_value(value)) :
+						   json_incref(value));
+	if (report->json)
+		record_print_json(report->file, printable);
+	else
+		print_text(report->file, printable);
 	if (action)
 		actions_add(action, record);
+	json_decref(printable);
+	json_decref(record);
 }
 
-static int by_id(const void *a, const void *b)
+void report_metric(const struct report *report, const struct monitor_threshold *threshold,
+		   uint64_t time_ns)
 {
-	const struct cgroup *left = a, *right = b;
+	const struct threshold *given = &threshold->subject->threshold;
+	const bool raised = threshold->state.raised;
+	json_t *record = new_record(raised ? "alert" : "clear");
 
-	return (left->id > right->id) - (left->id < right->id);
+	set_time(record, time_ns);
+	set_text(record, "name", given->name);
+	set_text(record, "metric", threshold->watched);
+	set_text(record, "trigger", given->option == OPTION_BELOW ? "below" : "above");
+	record_set(record, "threshold", record_number(given->level));
+	record_set(record, "value", record_number(threshold->value));
+	set_flags(record, threshold->flags);
+	emit(report, record, raised ? report->on_alert : report->on_clear);
 }
 
-static const struct cgroup *find_cgroup(const struct cgroups *sorted, uint64_t id)
+void report_summary(const struct report *report, const struct monitor_threshold *threshold,
+		    const struct gpmu_ioc_delivery *delivery, uint32_t more_flags)
 {
-	const struct cgroup key = { .id = id };
+	json_t *record = new_record("summary");
 
-	return sorted->nr ? bsearch(&key, sorted->items, sorted->nr, sizeof(key), by_id) : NULL;
-}
-
-/* As in /proc/PID/cgroup, or NULL if it has been removed or lies outside our hierarchy. */
-static const char *cgroup_path(uint64_t id)
-{
-	static struct cgroups known;
-	/* Ids only grow, so all up to this one are older than the last walk. */
-	static uint64_t covered;
-	const struct cgroup *found = find_cgroup(&known, id);
-
-	if (!found && id > covered) {
-		cgroups_free(&known);
-		cgroups_add_all(&known);
-		if (known.nr)
-			qsort(known.items, known.nr, sizeof(*known.items), by_id);
-		covered = id;
-		found = find_cgroup(&known, id);
-	}
-	if (!found)
-		return NULL;
-	return *found->name == '/' ? found->name : found->path + strlen(gpmu_cgroup_root());
+	set_text(record, "name", threshold->subject->threshold.name);
+	set_text(record, "event", threshold->watched);
+	set_count(record, "threshold", threshold->subject->threshold.count);
+	set_count(record, "count", threshold->count);
+	set_count(record, "crossings", threshold->alerts);
+	set_count(record, "delivered", delivery->delivered);
+	set_count(record, "lost", delivery->lost);
+	if (threshold->uncounted_ns)
+		set_count(record, "uncounted_ns", threshold->uncounted_ns);
+	set_flags(record, threshold->verdict.ever | more_flags);
+	emit(report, record, NULL);
 }
 
 /* The name by which its owner knows the encoding, or else the usual one, or NULL. */
-static const char *foreign_event_name(const struct gpmu_ioc_event *event)
+static const char *find_event_name(const struct gpmu_ioc_event *event)
 {
 	const size_t length = strcspn(event->name, ":");
 	const struct gpmu_catalog_entry *entry;
@@ -76,47 +122,47 @@ static const char *foreign_event_name(const struct gpmu_ioc_event *event)
 	return gpmu_catalog_name(NULL, event->config);
 }
 
-/* Alerts carry a label, which is the event as its owner wrote it unless --name gave another. */
-static void name_foreign_event(struct record *record, const struct gpmu_alert *alert)
+/* The event of somebody else's alert. A search of the catalogue costs more than all the rest. */
+static const char *foreign_event_name(const struct gpmu_alert *alert)
 {
 	static const char *const suffixes[] = { "", ":u", ":k", "" };
-	/* Searching the catalogue costs more than all the rest of an alert. */
-	static struct memo {
+	static struct cached {
 		struct gpmu_ioc_event event;
 		char name[128];
-	} memos[256];
-	struct memo *memo = &memos[(alert->set * 8 + alert->index) % ARRAY_SIZE(memos)];
+	} cache[256];
+	struct cached *cached = &cache[(alert->set * 8 + alert->index) % ARRAY_SIZE(cache)];
 	const struct gpmu_ioc_event *event = &alert->event;
 
-	if (memcmp(&memo->event, event, sizeof(*event))) {
+	if (memcmp(&cached->event, event, sizeof(*event))) {
 		const char *suffix = suffixes[event->flags & (GPMU_EVENT_USER | GPMU_EVENT_KERNEL)];
-		const char *known = foreign_event_name(event);
+		const char *known = find_event_name(event);
 
-		memo->event = *event;
+		cached->event = *event;
 		if (known)
-			snprintf(memo->name, sizeof(memo->name), "%s%s", known, suffix);
+			snprintf(cached->name, sizeof(cached->name), "%s%s", known, suffix);
 		else
-			snprintf(memo->name, sizeof(memo->name), "r%" PRIx64 "%s",
+			snprintf(cached->name, sizeof(cached->name), "r%" PRIx64 "%s",
 				 (uint64_t)event->config, suffix);
 	}
-	record->values[FIELD_EVENT] = memo->name;
-	if (*event->name && strcasecmp(event->name, memo->name))
-		record->values[FIELD_NAME] = event->name;
+	return cached->name;
 }
 
-static void describe_place(struct record *record, const struct gpmu_alert *alert)
+static void set_place(const struct report *report, json_t *record, const struct gpmu_alert *alert)
 {
+	const struct followed *target;
+
 	if (alert->cpu >= 0)
-		record_count(record, FIELD_CPU, (uint64_t)alert->cpu);
+		set_count(record, "cpu", (uint64_t)alert->cpu);
 	if (alert->flags & GPMU_ALERT_HAS_TASK) {
-		record_count(record, FIELD_PID, (uint64_t)alert->pid);
-		record_count(record, FIELD_TID, (uint64_t)alert->tid);
-		record->values[FIELD_COMM] = alert->comm;
+		set_count(record, "pid", (uint64_t)alert->pid);
+		set_count(record, "tid", (uint64_t)alert->tid);
+		set_text(record, "comm", alert->comm);
 	}
 	if (alert->flags & GPMU_ALERT_HAS_CGROUP)
-		record->values[FIELD_CGROUP] = cgroup_path(alert->cgroup);
-	if (alert->flags & GPMU_ALERT_HAS_IP)
-		record_address(record, alert->ip);
+		set_text(record, "cgroup", follow_path_of(report->follower, alert->cgroup));
+	target = follow_by_target(report->follower, (int)alert->target);
+	if (target)
+		set_text(record, "target", target->name);
 }
 
 static void report_alert(const struct report *report, const struct gpmu_alert *alert)
@@ -126,39 +172,39 @@ static void report_alert(const struct report *report, const struct gpmu_alert *a
 		[GPMU_TRIGGER_ONCE] = "once",
 		[GPMU_TRIGGER_ABOVE] = "above",
 	};
-	const struct cgroups *cgroups = &report->target->cgroups;
+	const struct gpmu_event *own =
+		report->events ? gpmu_events_get(report->events, alert->index) : NULL;
+	const char *event = own ? own->name : foreign_event_name(alert);
 	const bool raised = alert->type == GPMU_ALERT_CROSSING;
-	struct record record;
+	json_t *record = new_record(raised ? "alert" : "clear");
 
-	record_start(&record, raised ? "alert" : "clear");
-	record_count(&record, FIELD_SEQ, alert->seq);
-	record_stamp(&record, alert->time_ns);
-	describe_place(&record, alert);
-	if (report->events) {
-		const struct gpmu_event *event = gpmu_events_get(report->events, alert->index);
-
-		record.values[FIELD_EVENT] = event->name;
-		record.values[FIELD_NAME] = event->label;
-		if (alert->target < cgroups->nr)
-			record.values[FIELD_TARGET] = cgroups->items[alert->target].name;
-	} else {
-		name_foreign_event(&record, alert);
-		record_count(&record, FIELD_SET, alert->set);
-	}
+	set_count(record, "seq", alert->seq);
+	set_time(record, alert->time_ns);
+	/* An alert carries the event as its owner wrote it, unless --name gave a label. */
+	if (own)
+		set_text(record, "name", own->label);
+	else if (*alert->event.name && strcasecmp(alert->event.name, event) != 0)
+		set_text(record, "name", alert->event.name);
+	set_place(report, record, alert);
+	set_text(record, "event", event);
 	if (alert->event.trigger < ARRAY_SIZE(triggers))
-		record.values[FIELD_TRIGGER] = triggers[alert->event.trigger];
-	record_count(&record, FIELD_THRESHOLD, alert->event.threshold);
+		set_text(record, "trigger", triggers[alert->event.trigger]);
+	set_count(record, "threshold", alert->event.threshold);
 	if (alert->event.window_ns)
-		record_count(&record, FIELD_WINDOW_NS, alert->event.window_ns);
-	record_count(&record, FIELD_COUNT, alert->count);
+		set_count(record, "window_ns", alert->event.window_ns);
+	set_count(record, "count", alert->count);
 	if (raised)
-		record_count(&record, FIELD_CROSSINGS, alert->crossings);
-	report_change(report, &record, raised);
+		set_count(record, "crossings", alert->crossings);
+	if (alert->flags & GPMU_ALERT_HAS_IP)
+		record_set(record, "ip", json_sprintf("0x%" PRIx64, alert->ip));
+	if (!own)
+		set_count(record, "set", alert->set);
+	emit(report, record, raised ? report->on_alert : report->on_clear);
 }
 
 static void report_one(const struct report *report, const struct gpmu_alert *alert)
 {
-	struct record record;
+	json_t *record;
 
 	switch (alert->type) {
 	case GPMU_ALERT_CROSSING:
@@ -166,9 +212,9 @@ static void report_one(const struct report *report, const struct gpmu_alert *ale
 		report_alert(report, alert);
 		break;
 	case GPMU_ALERT_LOST:
-		record_start(&record, "lost");
-		record_count(&record, FIELD_ALERTS, alert->lost);
-		report_record(report, &record);
+		record = new_record("lost");
+		set_count(record, "alerts", alert->lost);
+		emit(report, record, NULL);
 		break;
 	case GPMU_ALERT_UNLOAD:
 		message("the gpmu module was unloaded%s; waiting for it to be loaded again",
@@ -183,11 +229,11 @@ static void report_one(const struct report *report, const struct gpmu_alert *ale
 }
 
 /* Few enough for signals and timers to have their turn. Returns whether there may be more. */
-static bool report_batch(const struct report *report, struct gpmu_alerts *alerts, uint64_t until_ns)
+static bool report_batch(const struct report *report, uint64_t until_ns)
 {
-	for (int i = 0; alerts && i < BATCH; i++) {
+	for (int i = 0; report->alerts && i < BATCH; i++) {
 		const struct gpmu_alert *alert;
-		const int result = gpmu_alerts_next(alerts, &alert);
+		const int result = gpmu_alerts_next(report->alerts, &alert);
 
 		if (result < 0)
 			die_gpmu();
@@ -195,34 +241,40 @@ static bool report_batch(const struct report *report, struct gpmu_alerts *alerts
 			return false;
 		report_one(report, alert);
 	}
-	return alerts;
+	return report->alerts;
 }
 
-void report_rest(const struct report *report, struct gpmu_alerts *alerts)
+void report_rest(const struct report *report)
 {
 	uint64_t end_ns;
 
-	if (alerts && gpmu_alerts_sync(alerts))
+	if (report->alerts && gpmu_alerts_sync(report->alerts))
 		die_gpmu();
 	/* Other people's sets run on, and may fill a listener's socket as fast as it is read. */
 	end_ns = report->events ? NO_DEADLINE : now_ns();
-	while (report_batch(report, alerts, end_ns))
+	while (report_batch(report, end_ns))
 		continue;
 }
 
-bool report_until(const struct report *report, struct gpmu_alerts *alerts, struct child *child,
-		  uint64_t deadline_ns)
+enum wake report_until(const struct report *report, struct child *child, uint64_t deadline_ns)
 {
-	struct pollfd stream = { .fd = alerts ? gpmu_alerts_fd(alerts) : -1, .events = POLLIN };
-
 	do {
-		const bool more = report_batch(report, alerts, NO_DEADLINE);
+		struct pollfd fds[] = {
+			{ .fd = follow_fd(report->follower), .events = POLLIN },
+			{ .fd = report->alerts ? gpmu_alerts_fd(report->alerts) : -1,
+			  .events = POLLIN },
+		};
+		const bool more = report_batch(report, NO_DEADLINE);
 		const uint64_t tend_ns = actions_tend();
-		const uint64_t until_ns = tend_ns < deadline_ns ? tend_ns : deadline_ns;
+		enum wake wake = WAKE_END;
 
-		if (!output_flush(report->file) ||
-		    target_wait(report->target, child, &stream, 1, more ? 0 : until_ns) == WAKE_END)
-			return false;
+		if (output_flush(report->file))
+			wake = target_wait(report->target, child, fds, ARRAY_SIZE(fds),
+					   more ? 0 : MIN(tend_ns, deadline_ns));
+		if (fds[0].revents)
+			follow_update(report->follower);
+		if (wake == WAKE_END || wake == WAKE_GRACE)
+			return wake;
 	} while (now_ns() < deadline_ns);
-	return true;
+	return WAKE_DEADLINE;
 }

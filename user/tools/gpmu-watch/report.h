@@ -3,30 +3,34 @@
 #ifndef GPMU_WATCH_REPORT_H
 #define GPMU_WATCH_REPORT_H
 
-#include "fields.h"
-#include "target.h"
+#include "follow.h"
+#include "monitor.h"
 
 struct report {
 	FILE *file;
 	bool json;
 	const char *on_alert, *on_clear; /* actions, or NULL */
 	const struct target *target;
+	struct follower *follower;
+	struct gpmu_alerts *alerts; /* NULL if only metrics are watched */
 	const struct gpmu_events *events; /* the set's; NULL for a listener */
 };
 
-void report_record(const struct report *report, const struct record *record);
+/* Reports a threshold on a metric that a sample at @time_ns has raised or cleared. */
+void report_metric(const struct report *report, const struct monitor_threshold *threshold,
+		   uint64_t time_ns);
 
-/* Prints a record of the type "alert" or "clear", and runs its action. */
-void report_change(const struct report *report, const struct record *record, bool raised);
+/* Reports the account of a threshold on an event, with @more_flags beside its own. */
+void report_summary(const struct report *report, const struct monitor_threshold *threshold,
+		    const struct gpmu_ioc_delivery *delivery, uint32_t more_flags);
 
-/* Reports all that has been sent, or its loss. Here and below, @alerts may be NULL. */
-void report_rest(const struct report *report, struct gpmu_alerts *alerts);
+/* Reports every alert that has been sent, or its loss. */
+void report_rest(const struct report *report);
 
 /*
- * Reports alerts and tends the actions until @deadline_ns. Returns false when the watch is over:
- * as for target_wait(), or because the output is lost.
+ * Reports alerts and tends the actions until @deadline_ns. Returns as target_wait() does, and
+ * WAKE_END also if the output is lost.
  */
-bool report_until(const struct report *report, struct gpmu_alerts *alerts, struct child *child,
-		  uint64_t deadline_ns);
+enum wake report_until(const struct report *report, struct child *child, uint64_t deadline_ns);
 
 #endif

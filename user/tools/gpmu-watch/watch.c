@@ -1,158 +1,194 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdlib.h>
 
-#include "gauge.h"
-#include "health.h"
-#include "message.h"
-#include "number.h"
 #include "watch.h"
 
 /* A read interrupts each CPU of the target, so without a metric it is rare. */
 #define METRIC_INTERVAL_NS NSEC_PER_SEC
-#define HEALTH_INTERVAL_NS (5 * NSEC_PER_SEC)
+#define CHECK_INTERVAL_NS (5 * NSEC_PER_SEC)
 
-struct watch {
-	const struct target *target;
-	struct gpmu_machine *machine;
-	struct gpmu_events *events;
-	struct gpmu_set *set;
-	struct gauges gauges;
-	struct health *health;
-	struct gpmu_snapshot *last; /* NULL until the first sample */
-	uint64_t interval_ns;
-};
+/* `gpmu-ctl status` shows who has paused the counters or holds them. */
+#define STATUS_FLAGS (GPMU_COUNT_NOT_COUNTED | GPMU_COUNT_PARTIAL | GPMU_COUNT_PAUSED)
 
-struct watch *watch_new(const struct options *options, const struct rules *rules,
-			uint64_t interval_ns)
+static void log_line(int priority, const char *text)
 {
-	struct watch *watch = xcalloc(1, sizeof(*watch));
+	if (priority != LOG_INFO)
+		message("%s", text);
+}
 
-	watch->target = &options->target;
-	watch->machine = options_machine(options);
-	watch->events = gpmu_events_new(watch->machine);
-	if (!watch->events)
-		die_gpmu();
-	for (size_t i = 0; i < rules->nr; i++) {
-		const struct rule *rule = &rules->items[i];
-		const char *problem = NULL;
+static int add_targets(struct gpmu_set *set, void *data)
+{
+	const struct watch *watch = data;
 
-		if (rule->is_metric)
-			gauges_add(&watch->gauges, rule, watch->events, options->event_flags);
-		else
-			problem = threshold_add_events(&rule->threshold, watch->events,
-						       rule->subject, options->event_flags);
-		if (problem)
-			die("%s", problem);
+	if (watch->report->target->kind != TARGET_CGROUPS)
+		return target_add(watch->report->target, set, watch->child);
+	return follow_add_targets(watch->report->follower, set);
+}
+
+/* Silence must mean that all is well, so each doubt gets a message when it starts. */
+static void warn_of_threshold(const struct monitor_threshold *threshold, uint32_t flags,
+			      uint32_t *warned)
+{
+	/* A removed cgroup has a message of its own, and a metric's inputs may take turns. */
+	flags &= (GPMU_COUNT_DOUBTFUL | GPMU_COUNT_NOT_COUNTED) & ~GPMU_COUNT_GONE;
+	/* These two are what a pause or a disturbance leaves behind. */
+	if (flags & (GPMU_COUNT_PAUSED | GPMU_COUNT_DISTURBED))
+		flags &= ~(GPMU_COUNT_NOT_COUNTED | GPMU_COUNT_PARTIAL);
+	for (uint32_t flag = 1; flag <= flags; flag <<= 1)
+		if (flags & ~*warned & flag)
+			message("%s %s; alerts may be missing%s", threshold->name,
+				gpmu_count_flag_text(flag),
+				flag & STATUS_FLAGS ? "; see `gpmu-ctl status`" : "");
+	if (*warned && !flags)
+		message("%s is being counted again", threshold->name);
+	*warned = flags ? *warned | flags : 0;
+}
+
+static void warn_of_targets(struct watch *watch)
+{
+	const struct gpmu_snapshot *step = watch->monitor.sampler.step;
+	const uint32_t flags = gpmu_snapshot_row(watch->monitor.sum, 0)->flags;
+	const uint32_t news = flags & ~watch->warned_rows;
+	const struct gpmu_row *row;
+
+	if (news & GPMU_ROW_PRIVILEGED_EXEC)
+		message("a task gained privilege and is no longer counted; run as root to follow it");
+	/* Nobody misses an offline CPU that they did not name. */
+	if (news & GPMU_ROW_OFFLINE && watch->report->target->cpus)
+		message("a CPU that -C names is offline; it is watched again when it returns");
+	watch->warned_rows = flags | (watch->warned_rows & ~GPMU_ROW_OFFLINE);
+
+	for (size_t i = 0; (row = gpmu_snapshot_row(step, i)); i++) {
+		const struct followed *cgroup =
+			follow_by_target(watch->report->follower, row->target);
+
+		if (cgroup && cgroup->named && !cgroup->gone_ns && row->flags & GPMU_ROW_GONE)
+			message("cgroup %s was removed; it is watched again when it returns",
+				cgroup->name);
 	}
-	if (!interval_ns)
-		interval_ns = watch->gauges.nr ? METRIC_INTERVAL_NS : HEALTH_INTERVAL_NS;
-	watch->interval_ns = interval_ns;
-	return watch;
 }
 
-void watch_start(struct watch *watch, const struct child *child)
+static void collect(struct watch *watch)
 {
-	watch->set = target_open(watch->target, watch->events, GPMU_SET_SUM_CPUS, child);
-	watch->health = health_new(watch->target, watch->set);
+	follow_prepare(watch->report->follower);
+	if (!monitor_collect(&watch->monitor))
+		exit(EXIT_REFUSED);
+	warn_of_targets(watch);
+	follow_prune(watch->report->follower, watch->monitor.sampler.step);
 }
 
-static struct gpmu_snapshot *or_die(struct gpmu_snapshot *snapshot)
+static void sample(struct watch *watch, bool evaluates)
 {
-	if (!snapshot)
-		die_gpmu();
-	return snapshot;
-}
+	struct monitor *monitor = &watch->monitor;
+	const uint32_t gap = follow_nr_left_out(watch->report->follower) ? GPMU_COUNT_MISSED : 0;
 
-/* Judges the metrics too, unless @span_ns is 0. Returns false if nothing is left to watch. */
-static bool sample(struct watch *watch, const struct report *report, uint64_t span_ns)
-{
-	struct gpmu_snapshot *now = or_die(gpmu_set_read(watch->set));
-	struct gpmu_snapshot *interval = or_die(gpmu_snapshot_diff(watch->last, now));
-	struct gpmu_snapshot *sum = or_die(gpmu_snapshot_aggregate(interval, GPMU_BY_ALL));
-	const bool alive = health_check(watch->health, interval, sum);
+	collect(watch);
+	if (evaluates)
+		monitor_evaluate(monitor);
+	for (size_t i = 0; i < monitor->nr_thresholds; i++) {
+		const struct monitor_threshold *threshold = &monitor->thresholds[i];
 
-	if (span_ns)
-		gauges_judge(&watch->gauges, interval, span_ns, report);
-	gpmu_snapshot_free(sum);
-	gpmu_snapshot_free(interval);
-	gpmu_snapshot_free(watch->last);
-	watch->last = now;
-	return alive;
-}
-
-static void summarize_event(const struct report *report, const struct gpmu_event *event,
-			    const struct gpmu_value *value,
-			    const struct gpmu_ioc_delivery *delivery)
-{
-	const uint32_t gaps = GPMU_COUNT_SCALED | GPMU_COUNT_PARTIAL;
-	struct record record;
-
-	record_start(&record, "summary");
-	record.values[FIELD_NAME] = event->label;
-	record.values[FIELD_EVENT] = event->name;
-	record_count(&record, FIELD_THRESHOLD, event->threshold);
-	record_count(&record, FIELD_COUNT, value->raw);
-	record_count(&record, FIELD_CROSSINGS, value->crossings);
-	record_count(&record, FIELD_DELIVERED, delivery->delivered);
-	record_count(&record, FIELD_LOST, delivery->lost);
-	if (value->running_ns < value->enabled_ns)
-		record_count(&record, FIELD_UNCOUNTED_NS, value->enabled_ns - value->running_ns);
-	/* The count is what the threshold saw, so a gap leaves it short, not estimated. */
-	fields_flags(&record,
-		     (value->flags & ~gaps) | (value->flags & gaps ? GPMU_COUNT_PARTIAL : 0));
-	report_record(report, &record);
-}
-
-static void summarize(const struct watch *watch, const struct report *report)
-{
-	const size_t nr_events = gpmu_events_count(report->events);
-	struct gpmu_ioc_delivery *deliveries = xcalloc(nr_events, sizeof(*deliveries));
-	struct gpmu_snapshot *sum = or_die(gpmu_snapshot_aggregate(watch->last, GPMU_BY_ALL));
-
-	if (gpmu_set_flush(watch->set, deliveries, NULL))
-		die_gpmu();
-	for (size_t i = 0; i < nr_events; i++) {
-		const struct gpmu_event *event = gpmu_events_get(report->events, i);
-
-		if (event->trigger == GPMU_TRIGGER_EVERY)
-			summarize_event(report, event, gpmu_snapshot_value(sum, 0, i),
-					&deliveries[i]);
+		warn_of_threshold(threshold, threshold->flags | gap, &watch->warned[i]);
+		if (evaluates && threshold->changed)
+			report_metric(watch->report, threshold,
+				      gpmu_snapshot_time_ns(monitor->sum));
 	}
-	gpmu_snapshot_free(sum);
+}
+
+/* An event that may never count is known from the start, and no alert would ever tell of it. */
+static void warn_of_unverified(struct watch *watch)
+{
+	const struct monitor *monitor = &watch->monitor;
+
+	for (size_t i = 0; i < monitor->nr_thresholds; i++) {
+		const struct monitor_threshold *threshold = &monitor->thresholds[i];
+		uint32_t flags = threshold->flags;
+
+		if (threshold->subject->is_metric)
+			gpmu_metrics_value(monitor->metrics, threshold->index, monitor->sum, 0,
+					   &flags);
+		warn_of_threshold(threshold, flags & GPMU_COUNT_UNVERIFIED, &watch->warned[i]);
+	}
+}
+
+void watch_start(struct watch *watch, const struct options *options,
+		 const struct subjects *subjects, uint64_t interval_ns)
+{
+	bool has_metric = false;
+
+	for (size_t i = 0; i < subjects->nr; i++)
+		has_metric |= subjects->items[i].is_metric;
+	watch->plan = (struct monitor_plan){
+		.backend = options_backend(options),
+		.event_lists = options->event_lists.items,
+		.nr_event_lists = options->event_lists.nr,
+		.subjects = subjects,
+		.event_flags = options->event_flags,
+		.set_flags = GPMU_SET_SUM_CPUS,
+		.interval_ns = interval_ns	  ?:
+				       has_metric ? METRIC_INTERVAL_NS :
+						    CHECK_INTERVAL_NS,
+		.data = watch,
+		.log = log_line,
+		.add_targets = add_targets,
+	};
+	monitor_start(&watch->monitor, &watch->plan);
+	if (watch->monitor.state != MONITOR_COUNTING)
+		exit(EXIT_REFUSED);
+	set_remember(watch->monitor.sampler.set);
+	watch->report->alerts = gpmu_set_alerts(watch->monitor.sampler.set);
+	watch->report->events = watch->monitor.events;
+	watch->warned = xcalloc(watch->monitor.nr_thresholds, sizeof(*watch->warned));
+	collect(watch);
+	warn_of_unverified(watch);
+}
+
+static void summarize(const struct watch *watch, bool cut_short)
+{
+	const struct monitor *monitor = &watch->monitor;
+	struct gpmu_ioc_delivery *deliveries =
+		xcalloc(gpmu_events_count(monitor->events), sizeof(*deliveries));
+	const uint32_t flags =
+		(cut_short ? GPMU_COUNT_CUT_SHORT : 0) |
+		(follow_nr_left_out(watch->report->follower) ? GPMU_COUNT_MISSED : 0);
+
+	if (watch->report->alerts && gpmu_set_flush(monitor->sampler.set, deliveries, NULL))
+		die_gpmu();
+	for (size_t i = 0; i < monitor->nr_thresholds; i++) {
+		const struct monitor_threshold *threshold = &monitor->thresholds[i];
+
+		if (threshold->subject->threshold.trigger == GPMU_TRIGGER_EVERY)
+			report_summary(watch->report, threshold, &deliveries[threshold->index],
+				       flags);
+	}
 	free(deliveries);
 }
 
-void watch_run(struct watch *watch, struct report *report, struct child *child)
+void watch_run(struct watch *watch)
 {
-	struct gpmu_alerts *alerts = gpmu_set_alerts(watch->set);
-	uint64_t sampled_ns = now_ns();
+	const uint64_t start_ns = now_ns(), interval_ns = watch->plan.interval_ns;
+	uint64_t deadline_ns = start_ns + interval_ns;
+	bool sampled = false;
+	enum wake wake;
 
-	report->events = gpmu_set_events(watch->set);
-	while (report_until(report, alerts, child, sampled_ns + watch->interval_ns)) {
-		/* Whole intervals, so that --for counts samples and not their jitter. */
-		const uint64_t late_ns = now_ns() - sampled_ns;
-		const uint64_t span_ns = late_ns - late_ns % watch->interval_ns;
-
-		sampled_ns += span_ns;
-		if (!sample(watch, report, span_ns))
-			break;
+	while ((wake = report_until(watch->report, watch->child, deadline_ns)) != WAKE_END) {
+		if (wake == WAKE_GRACE) {
+			sample(watch, false);
+			summarize(watch, true);
+			continue;
+		}
+		deadline_ns = sampler_deadline(start_ns, interval_ns, now_ns());
+		sample(watch, true);
+		sampled = true;
 	}
-	if (gpmu_set_stop(watch->set))
+	if (gpmu_set_stop(watch->monitor.sampler.set))
 		die_gpmu();
-	report_rest(report, alerts);
+	report_rest(watch->report);
 	/* The scrap after the last interval says little about a metric, unless it is all there is. */
-	sample(watch, report, watch->last ? 0 : now_ns() - sampled_ns);
-	if (alerts)
-		summarize(watch, report);
-}
+	sample(watch, !sampled);
+	summarize(watch, child_was_cut_short(watch->child));
 
-void watch_free(struct watch *watch)
-{
-	gpmu_snapshot_free(watch->last);
-	health_free(watch->health);
-	gpmu_set_free(watch->set);
-	gauges_free(&watch->gauges);
-	gpmu_events_free(watch->events);
-	gpmu_machine_close(watch->machine);
-	free(watch);
+	set_forget(watch->monitor.sampler.set);
+	monitor_stop(&watch->monitor);
+	free(watch->warned);
 }

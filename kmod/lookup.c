@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Linking to a CPU the tallies of what is there: the CPU itself, its task, and that task's cgroups. */
+#include <linux/cgroup.h>
+
+#include "lookup.h"
+#include "section.h"
+
+#define LOOKUP_TARGET_BITS 13
+
+DEFINE_HASHTABLE(gpmu_task_tallies, GPMU_TASK_BITS);
+DEFINE_RAW_SPINLOCK(gpmu_lookup_lock);
+atomic_t gpmu_nr_cgroups __read_mostly;
+
+/* Targets that count whole CPUs are here too, with no cgroup as their subject. */
+static DEFINE_HASHTABLE(lookup_targets, LOOKUP_TARGET_BITS);
+
+#define gpmu_for_each_target_of(target, subject)                                           \
+	hash_for_each_possible_rcu(lookup_targets, target, node, (unsigned long)(subject)) \
+		if ((target)->cgroup != (subject)) {                                       \
+		} else
+
+/* The CPUs notice at their next gpmu_lookup_relink(). */
+void gpmu_lookup_add(struct gpmu_target *target)
+{
+	if (target->cgroup)
+		atomic_inc(&gpmu_nr_cgroups);
+	target->listed = true;
+	raw_spin_lock_irq(&gpmu_lookup_lock);
+	hash_add_rcu(lookup_targets, &target->node, (unsigned long)target->cgroup);
+	raw_spin_unlock_irq(&gpmu_lookup_lock);
+}
+
+/* The CPUs notice at the next gpmu_sync(). */
+void gpmu_lookup_remove(struct gpmu_target *target)
+{
+	struct gpmu_tally *tally;
+
+	raw_spin_lock_irq(&gpmu_lookup_lock);
+	hash_del_rcu(&target->node);
+	raw_spin_unlock_irq(&gpmu_lookup_lock);
+	list_for_each_entry(tally, &target->tallies, member)
+		WRITE_ONCE(tally->state, GPMU_TALLY_DEAD);
+}
+
+/*
+ * The target's tallies are on no CPU any more. Until now the switch probe has had to look at
+ * cgroups, since only its last switch unlinks them from a CPU that is going offline.
+ */
+void gpmu_lookup_forget(struct gpmu_target *target)
+{
+	if (target->listed && target->cgroup)
+		atomic_dec(&gpmu_nr_cgroups);
+}
+
+/* Whether @set has a target that is @cgroup itself, or with @or_ancestor one that holds it. */
+bool gpmu_lookup_counts_cgroup(const struct gpmu_set *set, struct cgroup *cgroup, bool or_ancestor)
+{
+	const struct gpmu_target *target;
+	bool counts = false;
+
+	rcu_read_lock();
+	for (; cgroup; cgroup = or_ancestor ? cgroup_parent(cgroup) : NULL) {
+		gpmu_for_each_target_of(target, cgroup) counts |= target->set == set;
+	}
+	rcu_read_unlock();
+	return counts;
+}
+
+bool gpmu_lookup_counts_task(const struct gpmu_set *set, const struct task_struct *task)
+{
+	const struct gpmu_tally *tally;
+	bool counts = false;
+
+	rcu_read_lock();
+	gpmu_for_each_tally_of(tally, task) counts |= tally->set == set;
+	rcu_read_unlock();
+	return counts;
+}
+
+/* A context switch from or to a followed task. @first is the first tally of @next, or NULL. */
+void gpmu_lookup_switch_task(struct gpmu_tally *first, const struct task_struct *next)
+{
+	struct gpmu_cpu *cpu = gpmu_this_cpu();
+	struct hlist_head *linked = &cpu->linked[GPMU_SCOPE_TASK];
+	struct gpmu_tally *tally = first;
+
+	gpmu_section_begin(cpu);
+	while (!hlist_empty(linked))
+		gpmu_tally_leave(cpu, hlist_entry(linked->first, struct gpmu_tally, link));
+	hlist_for_each_entry_from_rcu(tally, node)
+	{
+		if (tally->task == next)
+			gpmu_tally_enter(cpu, tally, GPMU_SCOPE_TASK);
+	}
+	gpmu_section_end(cpu);
+}
+
+static void lookup_link_targets(struct gpmu_cpu *cpu, const struct cgroup *cgroup)
+{
+	const struct gpmu_target *target;
+
+	gpmu_for_each_target_of(target, cgroup)
+	{
+		struct gpmu_tally *tally = target->on_cpu[cpu->id];
+
+		if (tally && tally->cpu < 0)
+			gpmu_tally_link(cpu, tally, cgroup ? GPMU_SCOPE_CGROUP : GPMU_SCOPE_CPU);
+	}
+}
+
+/*
+ * Tasks still run on a CPU that has given up its counters to go offline, and that time must show as
+ * not running. The CPU's last switch is to the idle task, which has to leave nothing linked.
+ */
+static struct cgroup *lookup_cgroup(const struct gpmu_cpu *cpu, struct task_struct *task)
+{
+	return unlikely(!cpu->online) && is_idle_task(task) ? NULL : task_dfl_cgroup(task);
+}
+
+/* The cost goes by the depth of @cgroup, however many others are counted. */
+static void lookup_link_cgroups(struct gpmu_cpu *cpu, struct cgroup *cgroup)
+{
+	struct gpmu_tally *tally;
+	struct hlist_node *next;
+
+	hlist_for_each_entry_safe(tally, next, &cpu->linked[GPMU_SCOPE_CGROUP], link) {
+		if (!cgroup || !cgroup_is_descendant(cgroup, tally->target->cgroup))
+			gpmu_tally_unlink(cpu, tally);
+	}
+	cpu->cgroup_id = cgroup ? cgroup_id(cgroup) : 0;
+	for (; cgroup; cgroup = cgroup_parent(cgroup))
+		lookup_link_targets(cpu, cgroup);
+}
+
+void gpmu_lookup_switch_cgroup(struct task_struct *next)
+{
+	struct gpmu_cpu *cpu = gpmu_this_cpu();
+	struct cgroup *cgroup;
+
+	rcu_read_lock();
+	cgroup = lookup_cgroup(cpu, next);
+	if (!cgroup || cgroup_id(cgroup) != cpu->cgroup_id) {
+		gpmu_section_begin(cpu);
+		lookup_link_cgroups(cpu, cgroup);
+		gpmu_section_end(cpu);
+	}
+	rcu_read_unlock();
+}
+
+/* Catch up with what no context switch shows: a new target, a move between cgroups, hotplug. */
+void gpmu_lookup_relink(struct gpmu_cpu *cpu, void *unused)
+{
+	struct gpmu_tally *tally;
+	struct hlist_node *next;
+
+	rcu_read_lock();
+	gpmu_for_each_tally_of(tally, current)
+	{
+		if (tally->cpu < 0)
+			gpmu_tally_link(cpu, tally, GPMU_SCOPE_TASK);
+	}
+	lookup_link_cgroups(cpu, lookup_cgroup(cpu, current));
+	if (cpu->online) {
+		lookup_link_targets(cpu, NULL);
+	} else {
+		hlist_for_each_entry_safe(tally, next, &cpu->linked[GPMU_SCOPE_CPU], link)
+			gpmu_tally_unlink(cpu, tally);
+	}
+	rcu_read_unlock();
+}

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Having the CPUs bring a set's tallies up to date, and act on a change of their state. */
+#include "sync.h"
+
+static void sync_update(struct gpmu_cpu *cpu, void *arg)
+{
+	struct gpmu_set *set = arg;
+	struct gpmu_tally *tally;
+	struct hlist_node *next;
+
+	hlist_for_each_entry_safe(tally, next, &cpu->linked[set->targets.scope], link) {
+		if (tally->set == set)
+			gpmu_tally_update(cpu, tally);
+	}
+}
+
+static void sync_verify_and_update(struct gpmu_cpu *cpu, void *arg)
+{
+	struct gpmu_set *set = arg;
+	bool ended = set->targets.scope == GPMU_SCOPE_TASK && !READ_ONCE(set->tasks.nr);
+
+	gpmu_cpu_verify(cpu, cpu->bank.programmed);
+	gpmu_health_check(cpu, ended || !READ_ONCE(set->running));
+	sync_update(cpu, set);
+}
+
+static void sync_add_cpus_of_tasks(struct gpmu_set *set, struct cpumask *cpus)
+{
+	struct gpmu_target *target;
+	struct gpmu_tally *tally;
+	unsigned long id;
+
+	/* Pairs with gpmu_tally_enter(), for a change of set->running or of a tally's state. */
+	smp_mb();
+	gpmu_task_collect(set);
+	xa_for_each(&set->targets.by_id, id, target) {
+		list_for_each_entry(tally, &target->tallies, member) {
+			/* Pairs with gpmu_tally_leave(). */
+			int cpu = smp_load_acquire(&tally->cpu);
+
+			if (cpu >= 0)
+				__cpumask_set_cpu(cpu, cpus);
+		}
+	}
+}
+
+/*
+ * Have every linked tally brought up to date, with at most one call to each CPU. With @verify,
+ * every CPU on which the set has counted checks its counters first.
+ */
+void gpmu_sync(struct gpmu_set *set, bool verify)
+{
+	const struct cpumask *cpus = set->claim.reach;
+
+	lockdep_assert_held(&set->mutex);
+	if (set->targets.scope == GPMU_SCOPE_TASK) {
+		if (verify)
+			cpumask_copy(set->sync_cpus, set->claim.used);
+		else
+			cpumask_clear(set->sync_cpus);
+		sync_add_cpus_of_tasks(set, set->sync_cpus);
+		cpus = set->sync_cpus;
+	}
+	gpmu_section_call(cpus, verify ? sync_verify_and_update : sync_update, set);
+}

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The host freezes, slows, zeroes or resets counters while they count. */
+#include "common/test.h"
+
+SUITE_FOR_EACH_KIND(host);
+
+static void use_host_events(void)
+{
+	machine_will_change(false);
+	must(vpmu_set_mediated(false));
+}
+
+/* The host takes every counter for a moment. Its events stay off until something revives them. */
+static void evict(void)
+{
+	must(vpmu_set_room(0, 0) && vpmu_set_room(VPMU_ALL, VPMU_ALL));
+}
+
+/* Checks that the set counts a run whole again, and that only the flag remembers. */
+static void expect_revived(struct __test_metadata *_metadata, const struct set *set,
+			   const struct gpmu_ioc_event *events, struct worker *worker)
+{
+	const struct row before = (sleep_ms(120), set_verified(set));
+	const uint64_t ran = worker_run(worker, 100);
+	const struct row after = set_verified(set);
+
+	for (unsigned int i = 0; i < set->nr_events; i++) {
+		const uint64_t count = after.value[i].count - before.value[i].count;
+
+		EXPECT_EQ(GPMU_VALUE_DISTURBED, after.value[i].flags);
+		EXPECT_EQ(before.value[i].disturbances, after.value[i].disturbances);
+		if (events[i].flags & GPMU_EVENT_KERNEL) {
+			EXPECT_GT(count, emulated_count(events[i].config, ran));
+		} else {
+			EXPECT_EVENT(events[i].config, ran, count);
+		}
+	}
+}
+
+/* Nobody asks for a check here: the CPU's own looks have to find it. */
+static void evict_under(struct __test_metadata *_metadata, struct worker *worker,
+			struct target target, struct gpmu_ioc_event event)
+{
+	struct set set;
+
+	use_host_events();
+	set = set_run(&event, 1, target);
+	worker_begin_spinning(worker);
+	worker_await(worker, 100);
+	EXPECT_EQ(0, set_verified(&set).value[0].flags);
+	/* A trial that falls just after an eviction revives the counter before it is missed. */
+	for (int tries = 0; !set_sum(&set).value[0].flags; tries++) {
+		const uint64_t until = now_ns() + 500 * MSEC;
+
+		ASSERT_LT(tries, 20);
+		evict();
+		while (!set_sum(&set).value[0].flags && now_ns() < until)
+			sleep_ms(20);
+	}
+	worker_halt(worker);
+	expect_revived(_metadata, &set, &event, worker);
+}
+
+TEST_F(host, an_eviction_of_instructions_is_flagged_and_revived)
+{
+	evict_under(_metadata, WORKER, AROUND_WORKER, instructions);
+}
+
+SUITE(counter);
+
+/* On x86 this one never stands still: KVM goes on counting the instructions that it emulates. */
+TEST_F(counter, that_includes_kernel_mode_is_found_frozen)
+{
+	struct gpmu_ioc_event event = instructions;
+	struct set set;
+
+	use_host_events();
+	event.flags |= GPMU_EVENT_KERNEL;
+	set = set_run(&event, 1, ON_THREAD(WORKER->pid));
+	worker_begin_spinning(WORKER);
+	EXPECT_EQ(0, set_verified(&set).value[0].flags);
+	must(vpmu_set_room(0, 0));
+	eventually((sleep_ms(20), set_sum(&set).value[0].flags));
+	must(vpmu_set_room(VPMU_ALL, VPMU_ALL));
+	worker_halt(WORKER);
+	expect_revived(_metadata, &set, &event, WORKER);
+}
+
+TEST_F(counter, of_any_frequent_event_is_found_evicted)
+{
+	struct gpmu_ioc_event event;
+
+	pick(&event, 1, 0);
+	evict_under(_metadata, WORKER, ON_THREAD(WORKER->pid), event);
+}
+
+TEST_F(counter, with_a_threshold_is_found_evicted)
+{
+	evict_under(_metadata, WORKER, ON_CPU(WORK_CPU), EVERY(1ULL << 40));
+}
+
+/* The run is far too short for the CPU to look. */
+TEST_F(host, without_room_is_found_by_the_last_read)
+{
+	struct gpmu_ioc_event events[2] = { instructions };
+	struct set set;
+	struct row row;
+
+	use_host_events();
+	pick(events + 1, 1, 0);
+	set = set_run(events, 2, AROUND_WORKER);
+	worker_run(WORKER, 10);
+	must(vpmu_set_room(0, 0));
+	worker_run(WORKER, 10);
+	set_stop(&set);
+	sleep_ms(2);
+	row = set_verified(&set);
+	EXPECT_EQ(GPMU_VALUE_DISTURBED, row.value[0].flags);
+	EXPECT_EQ(GPMU_VALUE_DISTURBED, row.value[1].flags);
+
+	/* For as long as that lasts, the events are known not to run. */
+	set_start(&set);
+	worker_run(WORKER, 10);
+	EXPECT_EQ(row.value[1].running_ns, set_sum(&set).value[1].running_ns);
+	must(vpmu_set_room(VPMU_ALL, VPMU_ALL));
+	expect_revived(_metadata, &set, events, WORKER);
+}
+
+TEST_F(counter, that_the_host_keeps_has_the_events_take_turns_on_the_rest)
+{
+	struct gpmu_ioc_event events[3];
+	struct row before, after;
+	struct set set;
+	uint64_t ran;
+
+	use_host_events();
+	pick(events, 3, 0);
+	must(vpmu_set_room(2, VPMU_ALL));
+	set = set_run(events, 3, ON_THREAD(WORKER->pid));
+	worker_run(WORKER, 10);
+	before = set_verified(&set);
+	EXPECT_EQ(GPMU_VALUE_DISTURBED,
+		  before.value[0].flags | before.value[1].flags | before.value[2].flags);
+	worker_begin_spinning(WORKER);
+	for (int i = 0; i < 3; i++)
+		eventually(set_sum(&set).value[i].running_ns >
+			   before.value[i].running_ns + 8 * MSEC);
+	ran = worker_halt(WORKER);
+	after = set_sum(&set);
+	for (int i = 0; i < 3; i++) {
+		EXPECT_GT(after.value[i].count, before.value[i].count);
+		EXPECT_LT(after.value[i].count - before.value[i].count,
+			  emulated_count(events[i].config, ran));
+	}
+}
+
+TEST_F(host, that_slows_the_counters_is_noticed)
+{
+	const struct set set = set_run(&instructions, 1, AROUND_WORKER);
+
+	machine_will_change(false);
+	worker_run(WORKER, 100);
+	EXPECT_EQ(0, set_verified(&set).value[0].flags);
+	must(vpmu_set_rate(50));
+	worker_run(WORKER, 100);
+	sleep_ms(110);
+	EXPECT_EQ(GPMU_VALUE_DISTURBED, set_verified(&set).value[0].flags);
+	must(vpmu_set_rate(100));
+	expect_revived(_metadata, &set, &instructions, WORKER);
+}
+
+/* The worker causes none of this event, however busy it is, and the emulator does not count it. */
+TEST_F(counter, of_an_event_that_never_occurs_is_an_unflagged_zero)
+{
+	struct gpmu_ioc_event events[2] = { instructions };
+	const uint64_t until = now_ns() + 300 * MSEC;
+	struct set set;
+	struct row row;
+	uint64_t ran;
+
+	machine_will_change(false);
+	pick(events + 1, 1, 0);
+	must(vpmu_deny(events[1].config));
+	set = set_run(events, 2, ON_THREAD(WORKER->pid));
+	worker_begin_spinning(WORKER);
+	for (int i = 0; now_ns() < until; i++) {
+		sleep_ms(30);
+		if (i % 4 == 3)
+			set_verified(&set);
+	}
+	ran = worker_halt(WORKER);
+	set_stop(&set);
+	row = set_verified(&set);
+	EXPECT_COUNT(ran, row.value[0].count);
+	EXPECT_EQ(0, row.value[1].count);
+	for (int i = 0; i < 2; i++) {
+		EXPECT_EQ(0, row.value[i].flags);
+		EXPECT_ALWAYS_RAN(row, i);
+	}
+}
+
+/* As a migration might. The count that was dropped is never replaced by an invented one. */
+static void wipe_under(struct __test_metadata *_metadata, struct worker *worker,
+		       bool (*wipe)(uint16_t cpu))
+{
+	struct gpmu_ioc_event events[4] = { instructions, USER(CYCLES), EVERY(1ULL << 30) };
+	struct set set;
+	struct row row;
+	uint64_t ran;
+
+	machine_will_change(false);
+	pick(events + 3, 1, 0);
+	set = set_run(events, 4, ON_CPU(WORK_CPU));
+	ran = worker_run(worker, 100);
+	must(wipe(WORK_CPU));
+	ran += worker_run(worker, 100);
+	row = set_verified(&set);
+	for (int i = 0; i < 4; i++) {
+		EXPECT_EQ(GPMU_VALUE_DISTURBED, row.value[i].flags);
+		EXPECT_LE(row.value[i].count, emulated_count(events[i].config, ran));
+	}
+	expect_revived(_metadata, &set, events, worker);
+}
+
+TEST_F(counter, that_is_zeroed_is_flagged_and_mended)
+{
+	wipe_under(_metadata, WORKER, vpmu_zero);
+}
+
+TEST_F(counter, of_a_pmu_that_is_reset_is_flagged_and_mended)
+{
+	wipe_under(_metadata, WORKER, vpmu_reset);
+}
+
+TEST_HARNESS_MAIN

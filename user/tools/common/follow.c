@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include <gpmu/cgroup-tree.h>
+
+#include "follow.h"
+#include "message.h"
+#include "text.h"
+
+/* A cgroup that is back within this time, as when a service restarts, keeps its key. */
+#define REMEMBER_NS (600 * NSEC_PER_SEC)
+/* Where inotify fails an update walks the tree, so then they are this far apart. */
+#define WALK_EVERY_NS NSEC_PER_SEC
+/* perf_event takes descriptors for each cgroup. These are left for clients, files and actions. */
+#define SPARE_DESCRIPTORS 96
+
+struct link {
+	int target;
+	struct followed *cgroup;
+};
+
+struct follower {
+	const struct target *target;
+	struct gpmu_set *const *set;
+	struct cgroup_patterns patterns;
+	struct gpmu_cgroup_tree *tree; /* NULL if no cgroup can turn up, and no path is needed */
+	uint64_t next_update_ns; /* 0 until inotify has failed */
+
+	struct followed **cgroups; /* in order of key */
+	size_t nr_cgroups;
+	int64_t next_key;
+	void *by_path; /* a tsearch() tree of the same */
+	struct link *links; /* in order of target; one outlives its target by a read, for alerts */
+	size_t nr_links;
+};
+
+static int compare_paths(const void *a, const void *b)
+{
+	return strcmp(((const struct followed *)a)->path, ((const struct followed *)b)->path);
+}
+
+static struct followed *find_path(const struct follower *follower, const char *path)
+{
+	struct followed **found = tfind(&(struct followed){ .path = (char *)path },
+					&follower->by_path, compare_paths);
+
+	return found ? *found : NULL;
+}
+
+/* @typed is NULL for one that a pattern selects. */
+static struct followed *add_path(struct follower *follower, const char *path, const char *typed)
+{
+	struct followed *cgroup = xcalloc(1, sizeof(*cgroup));
+
+	cgroup->path = xstrdup(path);
+	cgroup->name = typed ?: cgroup->path + !!path[1];
+	cgroup->key = follower->next_key++;
+	cgroup->target = -1;
+	cgroup->named = typed;
+	allocated(tsearch(cgroup, &follower->by_path, compare_paths));
+	follower->cgroups =
+		xgrow(follower->cgroups, follower->nr_cgroups, sizeof(struct followed *));
+	follower->cgroups[follower->nr_cgroups++] = cgroup;
+	return cgroup;
+}
+
+static void free_cgroup(void *cgroup)
+{
+	free(((struct followed *)cgroup)->path);
+	free(cgroup);
+}
+
+/* On failure the cgroup stays wanted, and the library's error says why. */
+static bool add_to_set(struct follower *follower, struct gpmu_set *set, struct followed *cgroup)
+{
+	const struct gpmu_cpus *cpus = follower->target->cpus;
+	struct rlimit files, fewer;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	fewer = files;
+	fewer.rlim_cur -= MIN(SPARE_DESCRIPTORS, files.rlim_cur / 4);
+	setrlimit(RLIMIT_NOFILE, &fewer);
+	cgroup->target = set == *follower->set ? gpmu_set_add_late_cgroup(set, cgroup->path, cpus) :
+						 gpmu_set_add_cgroup(set, cgroup->path, cpus);
+	setrlimit(RLIMIT_NOFILE, &files);
+
+	cgroup->wanted = cgroup->target < 0;
+	if (cgroup->wanted)
+		return false;
+	cgroup->complained = false;
+	follower->links = xgrow(follower->links, follower->nr_links, sizeof(*follower->links));
+	follower->links[follower->nr_links++] = (struct link){ cgroup->target, cgroup };
+	return true;
+}
+
+static void add_late(struct follower *follower, struct followed *cgroup)
+{
+	if (!*follower->set || add_to_set(follower, *follower->set, cgroup) || cgroup->complained)
+		return;
+	message("leaving out the cgroup %s for now: %s", cgroup->path, gpmu_error_message());
+	cgroup->complained = true;
+}
+
+static void on_change(void *data, const char *path, enum gpmu_cgroup_change change)
+{
+	struct follower *follower = data;
+	struct followed *cgroup = find_path(follower, path);
+
+	if (!cgroup && cgroup_patterns_match(&follower->patterns, path + !!path[1], NULL))
+		cgroup = add_path(follower, path, NULL);
+	if (!cgroup)
+		return;
+	if (change != GPMU_CGROUP_MISSED)
+		cgroup->exists = change == GPMU_CGROUP_MADE;
+	if (change != GPMU_CGROUP_REMOVED && cgroup->target < 0)
+		add_late(follower, cgroup);
+}
+
+/* A list of names may hold some that do not exist yet, and so have no real path. */
+static void add_awaited(struct follower *follower, const char *names)
+{
+	char *copy = xstrdup(names), *rest = copy, *name;
+	const char *root = gpmu_cgroup_root();
+
+	while ((name = text_next_item(&rest))) {
+		char *path = gpmu_cgroup_get_path(name);
+
+		if (!path) {
+			name += strncmp(name, root, strlen(root)) ? 0 : strlen(root);
+			for (const char *part; (part = strsep(&name, "/"));)
+				if (*part && strcmp(part, ".") != 0)
+					list_append(&path, "", "/%s", part);
+			if (path && !find_path(follower, path))
+				add_path(follower, path, NULL)->named = true;
+		}
+		free(path);
+	}
+	free(copy);
+}
+
+struct follower *follow_new(const struct target *target, struct gpmu_set *const *set, bool paths)
+{
+	struct follower *follower = xcalloc(1, sizeof(*follower));
+
+	follower->target = target;
+	follower->set = set;
+	if (!target->cgroup_patterns ||
+	    !cgroup_patterns_parse(&follower->patterns, target->cgroup_patterns)) {
+		for (size_t i = 0; i < target->cgroups.nr; i++) {
+			const struct cgroup *typed = &target->cgroups.items[i];
+			const char *path = typed->path + strlen(gpmu_cgroup_root());
+
+			add_path(follower, *path ? path : "/", typed->name)->exists = true;
+		}
+		if (target->cgroup_patterns)
+			add_awaited(follower, target->cgroup_patterns);
+	}
+	if ((paths || target->cgroup_patterns) && gpmu_cgroup_root())
+		follower->tree = allocated(gpmu_cgroup_tree_new(true, on_change, follower));
+	follow_update(follower);
+	return follower;
+}
+
+void follow_free(struct follower *follower)
+{
+	gpmu_cgroup_tree_free(follower->tree);
+	cgroup_patterns_free(&follower->patterns);
+	tdestroy(follower->by_path, free_cgroup);
+	free(follower->cgroups);
+	free(follower->links);
+	free(follower);
+}
+
+int follow_add_targets(struct follower *follower, struct gpmu_set *set)
+{
+	follow_update(follower);
+	follower->nr_links = 0;
+	for (size_t i = 0; i < follower->nr_cgroups; i++)
+		follower->cgroups[i]->target = -1;
+	for (size_t i = 0; i < follower->nr_cgroups; i++)
+		if (follower->cgroups[i]->exists &&
+		    !add_to_set(follower, set, follower->cgroups[i]) && !follower->nr_links &&
+		    gpmu_error_kind() != GPMU_ERROR_TARGET)
+			return -1;
+	return 0;
+}
+
+int follow_fd(const struct follower *follower)
+{
+	if (!follower->tree || now_ns() < follower->next_update_ns)
+		return -1;
+	return gpmu_cgroup_tree_get_fd(follower->tree);
+}
+
+void follow_update(struct follower *follower)
+{
+	if (!follower->tree || now_ns() < follower->next_update_ns ||
+	    !gpmu_cgroup_tree_update(follower->tree))
+		return;
+	if (!follower->next_update_ns)
+		message("%s", gpmu_error_message());
+	follower->next_update_ns = now_ns() + WALK_EVERY_NS;
+}
+
+void follow_prepare(struct follower *follower)
+{
+	follow_update(follower);
+	for (size_t i = 0; i < follower->nr_cgroups; i++)
+		if (follower->cgroups[i]->wanted)
+			add_late(follower, follower->cgroups[i]);
+}
+
+static int compare_target(const void *target, const void *link)
+{
+	return *(const int *)target - ((const struct link *)link)->target;
+}
+
+static struct followed *find_target(const struct follower *follower, int target)
+{
+	const struct link *link = follower->nr_links ?
+					  bsearch(&target, follower->links, follower->nr_links,
+						  sizeof(*link), compare_target) :
+					  NULL;
+
+	return link ? link->cgroup : NULL;
+}
+
+static void forget_old(struct follower *follower, uint64_t now)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < follower->nr_links; i++)
+		if (follower->links[i].target == follower->links[i].cgroup->target)
+			follower->links[kept++] = follower->links[i];
+	follower->nr_links = kept;
+
+	kept = 0;
+	for (size_t i = 0; i < follower->nr_cgroups; i++) {
+		struct followed *cgroup = follower->cgroups[i];
+
+		if (cgroup->target >= 0 || cgroup->named || cgroup->wanted ||
+		    (cgroup->gone_ns && now - cgroup->gone_ns < REMEMBER_NS)) {
+			follower->cgroups[kept++] = cgroup;
+		} else {
+			tdelete(cgroup, &follower->by_path, compare_paths);
+			free_cgroup(cgroup);
+		}
+	}
+	follower->nr_cgroups = kept;
+}
+
+void follow_prune(struct follower *follower, const struct gpmu_snapshot *step)
+{
+	const uint64_t now = now_ns();
+	const struct gpmu_row *row;
+
+	forget_old(follower, now);
+	for (size_t i = 0; (row = gpmu_snapshot_row(step, i)); i++) {
+		struct followed *cgroup = find_target(follower, row->target);
+
+		if (!cgroup || cgroup->target < 0)
+			continue;
+		cgroup->gone_ns = row->flags & GPMU_ROW_GONE ? cgroup->gone_ns ?: now : 0;
+		if (cgroup->gone_ns && !cgroup->named && !cgroup->exists &&
+		    !gpmu_set_remove(*follower->set, cgroup->target))
+			cgroup->target = -1;
+	}
+}
+
+size_t follow_nr_left_out(const struct follower *follower)
+{
+	size_t nr = 0;
+
+	for (size_t i = 0; i < follower->nr_cgroups; i++)
+		nr += follower->cgroups[i]->wanted;
+	return nr;
+}
+
+const struct followed *follow_by_target(const struct follower *follower, int target)
+{
+	return find_target(follower, target);
+}
+
+static int compare_key(const void *key, const void *item)
+{
+	const int64_t wanted = *(const int64_t *)key,
+		      found = (*(struct followed *const *)item)->key;
+
+	return (wanted > found) - (wanted < found);
+}
+
+const struct followed *follow_by_key(const struct follower *follower, int64_t key)
+{
+	struct followed **found = follower->nr_cgroups ?
+					  bsearch(&key, follower->cgroups, follower->nr_cgroups,
+						  sizeof(struct followed *), compare_key) :
+					  NULL;
+
+	return found ? *found : NULL;
+}
+
+const char *follow_path_of(struct follower *follower, uint64_t id)
+{
+	if (!follower->tree)
+		return NULL;
+	if (!gpmu_cgroup_tree_find(follower->tree, id))
+		follow_update(follower);
+	return gpmu_cgroup_tree_find(follower->tree, id);
+}

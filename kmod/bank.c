@@ -129,6 +129,8 @@ void gpmu_bank_arm(struct gpmu_bank *bank, u32 n, u64 left, u64 period)
 	hw->sample_period = max_t(u64, period, BANK_MIN_PERIOD);
 	if (!bank->busy && slot->last == (-left & gpmu_pmu_mask(slot->index)))
 		return;
+	if (bank->busy)
+		bank->reloaded |= BIT(n);
 	if (!bank_load(bank, slot, left)) {
 		bank_load_far(bank, slot);
 		atomic_or(BIT(n), &bank->deferred);

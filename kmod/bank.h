@@ -43,6 +43,7 @@ struct gpmu_slot {
  * @programmed: slots with a key
  * @armed: slots with GPMU_KEY_ALERT
  * @changed: slots that were programmed since health.c last cleared this
+ * @reloaded: likewise, slots that a section has armed, which drops what they had counted
  * @busy: the CPU is in a section (section.h), so an NMI must keep out
  * @touched: a sample found that the driver had been at a lease. page.c clears this.
  * @deferred: armed slots whose overflow found @busy set, and awaits the section's end
@@ -55,6 +56,7 @@ struct gpmu_bank {
 	u32 programmed;
 	u32 armed;
 	u32 changed;
+	u32 reloaded;
 	bool busy;
 	bool touched;
 	atomic_t deferred;

@@ -63,10 +63,11 @@ static struct health_findings health_compare(struct gpmu_cpu *cpu)
 	struct gpmu_health *health = &cpu->health;
 	struct health_findings found = {};
 	u64 user_ns = health_user_ns();
-	u32 changed = cpu->bank.changed, frozen = 0;
+	u32 changed = cpu->bank.changed | cpu->bank.reloaded, frozen = 0;
 
+	health->untried |= cpu->bank.changed;
 	cpu->bank.changed = 0;
-	health->untried |= changed;
+	cpu->bank.reloaded = 0;
 	gpmu_cpu_sample(cpu, cpu->bank.programmed);
 	gpmu_for_each_slot(n, health_sound(cpu)) {
 		const struct gpmu_slot *slot = &cpu->bank.slot[n];
@@ -166,7 +167,7 @@ void gpmu_health_look(struct gpmu_cpu *cpu)
 	}
 
 	gpmu_cpu_verify(cpu, cpu->bank.programmed);
-	health_try(cpu, &found, stalled);
+	health_try(cpu, &found, found.still);
 	health->stalled = stalled;
 	health->revived = stalled & health_sound(cpu);
 	if (health->revived)

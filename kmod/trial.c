@@ -31,8 +31,9 @@ void gpmu_trial_in_place(struct gpmu_bank *bank, u32 slots, struct gpmu_trial *t
 	gpmu_pmu_loop(trial->rounds);
 	trial->bad |= gpmu_bank_sample(bank, slots);
 
+	/* A counter that perf has throttled is stopped until interrupts are on again. */
+	trial->right = atomic_read(&bank->throttled) & slots;
 	trial->moved = 0;
-	trial->right = 0;
 	gpmu_for_each_slot(n, slots) {
 		struct gpmu_slot *slot = &bank->slot[n];
 		u64 count = trial->bad & BIT(n) ? 0 : slot->total - start[n];

@@ -199,6 +199,25 @@ TEST_F(counter, of_an_event_that_never_occurs_is_an_unflagged_zero)
 	}
 }
 
+/* Arming drops what others have counted, so the total stands still while they run user code. */
+TEST_F(counter, of_a_threshold_whose_task_stays_in_the_kernel_is_not_flagged)
+{
+	static char zeros[16 << 20];
+	struct worker other = worker_new(WORK_CPU);
+	const struct set set = set_run(&EVERY(1ULL << 40), 1, ON_THREAD(WORKER->pid));
+	struct op *reads = WORKER->rest;
+	uint64_t ran;
+
+	for (int i = 0; i < 3; i++)
+		reads = op_call(0, reads, SYS_read, open("/dev/urandom", O_RDONLY), (long)zeros,
+				sizeof(zeros) / (X86 ? 8 : 2));
+	worker_begin_spinning(&other);
+	ran = worker_play(WORKER, reads);
+	worker_halt(&other);
+	EXPECT_COUNT(ran, set_count(&set, 0));
+	EXPECT_EQ(0, set_verified(&set).value[0].flags);
+}
+
 /* As a migration might. The count that was dropped is never replaced by an invented one. */
 static void wipe_under(struct __test_metadata *_metadata, struct worker *worker,
 		       bool (*wipe)(uint16_t cpu))

@@ -13,11 +13,12 @@
 #define ARRAY_SIZE(a) (sizeof(a) / sizeof((a)[0]))
 #define MAX_EVENTS 8
 #define MAX_CPUS 16
+#define MAX_TARGETS 1000
 #define HOME_CPU 0 /* where the measured thread runs */
 #define AWAY_CPU 1
 #define NSEC_PER_SEC 1000000000ULL
 
-/* What to count: the first nr_events of event_codes[], in user mode. */
+/* What to count: the first nr_events of event_codes[]. */
 struct spec {
 	int nr_events;
 	int group_size; /* 0 for one group of them all */
@@ -25,6 +26,7 @@ struct spec {
 	const int *cgroups; /* descriptors of cgroups, on HOME_CPU, or else the first CPUs */
 	int nr_targets;
 	bool inherit;
+	bool kernel; /* kernel mode as well as user mode */
 	uint64_t period; /* of alerts or samples */
 };
 
@@ -35,7 +37,7 @@ struct received {
 	uint64_t last_ns; /* when the latest overflow happened */
 };
 
-/* A function that fails ends the process with a message. A set lasts until the process ends. */
+/* A function that fails ends the process with a message. Open sets go with the process. */
 struct side {
 	const char *name;
 	const char *const *stat_command;
@@ -43,6 +45,9 @@ struct side {
 	void (*start)(void *set);
 	void (*stop)(void *set);
 	void (*read)(void *set);
+	/* As the side's own tools read. Only gpmu's check that the counters are as it left them. */
+	void (*read_as_tool)(void *set);
+	void (*close)(void *set); /* gpmu only */
 	/* Count four events of the calling thread, to be read without a system call. */
 	void *(*open_mapped)(void);
 	void (*read_mapped)(void *set);
@@ -55,9 +60,19 @@ struct side {
 extern const struct side gpmu_side, perf_side;
 extern const uint64_t event_codes[MAX_EVENTS];
 
+/* All but WORK are the emulator's tallies, which vm/model/stats.h describes. */
+enum figure {
+	READS,
+	WRITES,
+	EXITS,
+	REPROGRAMMINGS,
+	HOST_EVENTS,
+	WORK, /* guest instructions if emulated, else nanoseconds */
+	NR_FIGURES
+};
+
 struct cost {
-	double reads, writes; /* of PMU registers; emulated only */
-	double work; /* guest instructions if emulated, else nanoseconds */
+	double of[NR_FIGURES];
 	double ipis, ipis_before; /* the second is a control, for a row that has one */
 };
 
@@ -110,11 +125,13 @@ typedef struct cost operation(const struct side *side, int n);
 
 /* switch.c */
 extern struct cost bare_switch;
-operation op_round_trip, op_idle, op_switch, op_threads, op_uncounted;
+operation op_round_trip, op_idle, op_switch, op_beside_perf, op_threads;
+operation op_uncounted, op_uncounted_sleep;
 operation op_sets, op_sets_on_one, op_tasks, op_cgroups;
 
 /* read.c */
-operation op_read, op_page, op_start_stop, op_cpus, op_process, op_unused;
+operation op_read, op_read_as_tool, op_page, op_start_stop, op_cpus, op_process, op_unused;
+operation op_close_on_thread, op_close_on_cpu;
 
 /* overflow.c */
 operation op_overflow, op_latency, op_rate;

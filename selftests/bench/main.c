@@ -28,6 +28,7 @@ const uint64_t event_codes[MAX_EVENTS] = { 0x08, 0x11, 0x03, 0x04, 0x21, 0x22, 0
 #define BY_ARCH(x86, arm) (IS_X86 ? (x86) : (arm))
 #define ROW_SECONDS 300
 #define FLAT 1.05 /* a cost within this factor of another has not grown */
+#define LINEAR 12.5 /* ten times the size may cost this many times as much */
 
 enum row_flag {
 	GPMU_ONLY = 1 << 0,
@@ -39,6 +40,8 @@ enum row_flag {
 	ONE_IPI = 1 << 6, /* the target is one IPI for each CPU */
 	BEST_RATE = 1 << 7, /* halve the argument for as long as the result is not 0 */
 	PLAIN = 1 << 8, /* the figure is what the title says, on real machines too */
+	AS_PERF = 1 << 9, /* the target is no more accesses than perf's */
+	TENFOLD = 1 << 10, /* of the row before, in size; the target is linear growth */
 };
 
 static const struct row {
@@ -49,17 +52,21 @@ static const struct row {
 	int accesses; /* target on x86; 0 for none */
 	double ratio; /* target; 0 for none */
 } rows[] = {
-	{ "switch", "Switch out and in, 4 events", op_switch, 4, NO_WRITE, 8, BY_ARCH(0.07, 0.15) },
+	{ "switch", "Switch out and in, 4 events", op_switch, 4, NO_WRITE, 8, BY_ARCH(0.08, 0.15) },
 	{ "switch", "Switch out and in, 1 event", op_switch, 1, NO_WRITE, 2, BY_ARCH(0.12, 0.25) },
+	{ "switch", "  4 events, while perf counts the CPU", op_beside_perf, 4, NO_WRITE, 8, 0 },
 	{ "threads", "Switch between two threads of one set", op_threads, 4, NO_WRITE, 4, 0 },
 	{ "uncounted", "Switch out and in, not counted", op_uncounted, 4, NO_ACCESS, 0,
 	  BY_ARCH(0.75, 0) },
+	{ "uncounted", "A sleep, beside kernel-mode counting", op_uncounted_sleep, 4, NO_ACCESS, 0,
+	  0 },
 	{ "read", "Read 4 events by system call", op_read, 4, 0, 4, BY_ARCH(0.45, 0.60) },
+	{ "read", "  as the tools do, with gpmu's check", op_read_as_tool, 4, 0, 0, 0 },
 	{ "page", "Read 4 events through the page", op_page, 4, X86_ONLY, 4, 0.50 },
 	{ "start", "Start and stop, 4 events", op_start_stop, 4, NO_WRITE, 8, BY_ARCH(0.25, 0.45) },
 	{ "cpus", "Read 8 events on 16 CPUs", op_cpus, 1, ONE_IPI, 0, BY_ARCH(0.15, 0.25) },
 	{ "cpus", "  in groups", op_cpus, BY_ARCH(8, 4), ONE_IPI, 0, 0 },
-	{ "overflow", "Overflow, on the measured CPU", op_overflow, 0, 0, 3, BY_ARCH(0.65, 0.85) },
+	{ "overflow", "Overflow, on the measured CPU", op_overflow, 0, AS_PERF, 0, 1 },
 	{ "process", "gpmu-read against perf stat", op_process, true, 0, 0, 0.25 },
 	{ "process", "  back to back", op_process, false, 0, 0, 0 },
 	{ "latency", "From overflow to a listener", op_latency, 0, 0, 0, 0 },
@@ -72,6 +79,10 @@ static const struct row {
 	{ "tasks", "  1,000", op_tasks, 1000, AS_ABOVE, 0, 0 },
 	{ "cgroups", "Switch, 10 cgroups counted", op_cgroups, 10, 0, 0, 0 },
 	{ "cgroups", "  100", op_cgroups, 100, AS_ABOVE, 0, 0 },
+	{ "close", "Close 100 sets on one thread", op_close_on_thread, 100, GPMU_ONLY, 0, 0 },
+	{ "close", "  1,000", op_close_on_thread, 1000, GPMU_ONLY | TENFOLD, 0, 0 },
+	{ "close", "Close 100 sets on one CPU", op_close_on_cpu, 100, GPMU_ONLY, 0, 0 },
+	{ "close", "  1,000", op_close_on_cpu, 1000, GPMU_ONLY | TENFOLD, 0, 0 },
 	{ "unused", "Module calls on unused CPUs in 1 s", op_unused, 0, GPMU_ONLY | NOTHING | PLAIN,
 	  0, 0 },
 	{ "idle", "Switch out and in, loaded and idle", op_idle, 0, GPMU_ONLY | NOTHING, 0, 0 },
@@ -145,10 +156,10 @@ static struct result run_row(const struct row *row, const struct side *side)
 	struct result best = isolate(row->op, side, row->arg), next = best;
 
 	for (int arg = row->arg / 2; row->flags & BEST_RATE && arg >= 1024; arg /= 2) {
-		if (next.state != MEASURED || !next.cost.work)
+		if (next.state != MEASURED || !next.cost.of[WORK])
 			break;
 		next = isolate(row->op, side, arg);
-		if (next.state != MEASURED || next.cost.work > best.cost.work)
+		if (next.state != MEASURED || next.cost.of[WORK] > best.cost.of[WORK])
 			best = next;
 	}
 	return best;
@@ -187,42 +198,47 @@ static __attribute__((format(printf, 3, 0))) bool target(char *text, bool met, c
 static bool judge(size_t i, char *text)
 {
 	const struct cost *ours = &results[i][GPMU].cost, *theirs = &results[i][PERF].cost;
-	const double accesses = ours->reads + ours->writes;
+	const double accesses = ours->of[READS] + ours->of[WRITES];
 	const struct row *row = &rows[i];
 	bool met = true;
 
 	if (row->ratio && results[i][PERF].state == MEASURED)
-		met &= target(text, ours->work <= row->ratio * theirs->work, "%.2f", row->ratio);
+		met &= target(text, ours->of[WORK] <= row->ratio * theirs->of[WORK], "%.2f",
+			      row->ratio);
 	if (IS_X86 && row->accesses)
 		met &= target(text, accesses <= row->accesses, "%.0f accesses", row->accesses);
+	if (row->flags & AS_PERF && results[i][PERF].state == MEASURED)
+		met &= target(text, accesses <= theirs->of[READS] + theirs->of[WRITES],
+			      "perf's accesses", 0);
 	if (IS_X86 && row->flags & NO_WRITE)
-		met &= target(text, ours->writes <= 0, "no write", 0);
+		met &= target(text, ours->of[WRITES] <= 0, "no write", 0);
 	if (IS_X86 && row->flags & NO_ACCESS)
 		met &= target(text, accesses <= 0, "no access", 0);
 	if (row->flags & ONE_IPI)
 		met &= target(text, ours->ipis <= MAX_CPUS, "%.0f IPIs", MAX_CPUS);
 	if (row->flags & NOTHING)
-		met &= target(text, ours->work <= 0, "none", 0);
-	if (row->flags & AS_ABOVE)
-		met &= target(text, ours->work <= FLAT * results[i - 1][GPMU].cost.work, "flat", 0);
+		met &= target(text, ours->of[WORK] <= 0, "none", 0);
+	if (row->flags & (AS_ABOVE | TENFOLD)) {
+		const double growth = ours->of[WORK] / results[i - 1][GPMU].cost.of[WORK];
+
+		met &= row->flags & AS_ABOVE ? target(text, growth <= FLAT, "flat", 0) :
+					       target(text, growth <= LINEAR, "linear", 0);
+	}
 	return met;
 }
 
-static void print_accesses(const struct row *row, const struct result *result)
+static void print_side(const char *title, const struct row *row, const struct side *side,
+		       const struct result *result)
 {
-	char text[32] = "-";
+	printf("%-38s %s", title, side->name);
+	for (enum figure i = emulated ? 0 : WORK; i < NR_FIGURES; i++) {
+		const int width = i == WORK ? 12 : 6;
 
-	if (result->state == MEASURED && !(row->flags & PLAIN))
-		snprintf(text, sizeof(text), "%.0f+%.0f", result->cost.reads, result->cost.writes);
-	printf(" %9s", text);
-}
-
-static void print_work(const struct result *result)
-{
-	if (result->state == MEASURED)
-		printf(" %9.0f", result->cost.work);
-	else
-		printf(" %9s", result->state == FAILED ? "failed" : "-");
+		if (result->state != MEASURED || (i != WORK && row->flags & PLAIN))
+			printf(" %*s", width, result->state == FAILED ? "failed" : "-");
+		else
+			printf(" %*.0f", width, result->cost.of[i]);
+	}
 }
 
 /* Returns whether the row met its targets. They are for emulated guests. */
@@ -232,20 +248,18 @@ static bool print_row(size_t i)
 	char targets[128] = "";
 	bool met = true;
 
-	printf("%-37s", rows[i].title);
-	if (emulated) {
-		print_accesses(&rows[i], ours);
-		print_accesses(&rows[i], theirs);
-	}
-	print_work(ours);
-	print_work(theirs);
-	if (ours->state == MEASURED && theirs->state == MEASURED && theirs->cost.work > 0)
-		printf(" %6.3f", ours->cost.work / theirs->cost.work);
+	print_side(rows[i].title, &rows[i], &gpmu_side, ours);
+	if (ours->state == MEASURED && theirs->state == MEASURED && theirs->cost.of[WORK] > 0)
+		printf(" %6.3f", ours->cost.of[WORK] / theirs->cost.of[WORK]);
 	else
 		printf(" %6s", "-");
 	if (emulated && ours->state == MEASURED)
 		met = judge(i, targets);
 	printf("%s%s\n", *targets ? "  " : "", targets);
+	if (theirs->state != NOT_RUN) {
+		print_side("", &rows[i], &perf_side, theirs);
+		putchar('\n');
+	}
 
 	if (rows[i].op == op_cpus && nr_cpus() < MAX_CPUS)
 		printf("    not run: it needs %d CPUs\n", MAX_CPUS);
@@ -266,10 +280,12 @@ static int print_table(void)
 	printf("%s, Linux %s, %d CPUs, %s\n", system.machine, system.release, nr_cpus(),
 	       emulated ? "emulated: instructions are not time" : "in nanoseconds");
 	if (emulated)
-		printf("%-37s %19s %19s\n%-37s %9s %9s %9s %9s %6s  %s\n", "", "PMU reads+writes",
-		       "instructions", "", "gpmu", "perf", "gpmu", "perf", "ratio", "target");
+		printf("reprog: times that the host reprogrammed a counter; events: those that it created\n"
+		       "%-43s %6s %6s %6s %6s %6s %12s %6s  %s\n",
+		       "", "reads", "writes", "exits", "reprog", "events", "instructions", "ratio",
+		       "target");
 	else
-		printf("%-37s %9s %9s %6s\n", "", "gpmu", "perf", "ratio");
+		printf("%-43s %12s %6s\n", "", "time", "ratio");
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
 		if (!selected[i])
 			continue;

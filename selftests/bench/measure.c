@@ -48,11 +48,11 @@ double median(double *values, int n)
 
 struct cost cost_less(struct cost a, struct cost b)
 {
-	return (struct cost){
-		.reads = a.reads - b.reads,
-		.writes = a.writes - b.writes,
-		.work = a.work - b.work,
-	};
+	struct cost less = { 0 };
+
+	for (enum figure i = 0; i < NR_FIGURES; i++)
+		less.of[i] = a.of[i] - b.of[i];
+	return less;
 }
 
 static double tally(enum vpmu_stat which, enum scope scope)
@@ -65,18 +65,21 @@ static double tally(enum vpmu_stat which, enum scope scope)
 static struct cost so_far(enum scope scope)
 {
 	if (!emulated)
-		return (struct cost){ .work = (double)now_ns() };
+		return (struct cost){ .of[WORK] = (double)now_ns() };
 	return (struct cost){
-		.reads = tally(ST_RDMSR, scope) + tally(ST_RDPMC, scope),
-		.writes = tally(ST_WRMSR, scope),
-		.work = tally(ST_INSN_OS, scope) + tally(ST_INSN_USR, scope),
+		.of[READS] = tally(ST_RDMSR, scope) + tally(ST_RDPMC, scope),
+		.of[WRITES] = tally(ST_WRMSR, scope),
+		.of[EXITS] = tally(ST_EXITS, scope),
+		.of[REPROGRAMMINGS] = tally(ST_REPROGRAMMINGS, scope),
+		.of[HOST_EVENTS] = tally(ST_HOST_EVENTS, scope),
+		.of[WORK] = tally(ST_INSN_OS, scope) + tally(ST_INSN_USR, scope),
 	};
 }
 
 /* One copy of this code serves the job and the empty one, so that its own cost cancels. */
 static __attribute__((noipa)) struct cost gross(const struct job *job)
 {
-	static double reads[MAX_RUNS], writes[MAX_RUNS], work[MAX_RUNS];
+	static double seen[NR_FIGURES][MAX_RUNS];
 	const int runs = job->runs ? job->runs : emulated ? EMULATED_RUNS : MAX_RUNS;
 	struct cost cost = { 0 };
 
@@ -86,15 +89,15 @@ static __attribute__((noipa)) struct cost gross(const struct job *job)
 		cost = so_far(job->scope);
 		job->run(job->arg);
 		cost = cost_less(so_far(job->scope), cost);
-		reads[i] = cost.reads;
-		writes[i] = cost.writes;
-		work[i] = cost.work;
+		for (enum figure figure = 0; figure < NR_FIGURES; figure++)
+			seen[figure][i] = cost.of[figure];
 	}
-	cost.reads = median(reads, runs);
-	cost.writes = median(writes, runs);
-	cost.work = median(work, runs);
-	if (job->least)
-		cost.work = work[0];
+	for (enum figure figure = 0; figure < NR_FIGURES; figure++)
+		cost.of[figure] = median(seen[figure], runs);
+	if (job->least) {
+		cost.of[EXITS] = seen[EXITS][0];
+		cost.of[WORK] = seen[WORK][0];
+	}
 	return cost;
 }
 

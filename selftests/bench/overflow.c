@@ -104,7 +104,7 @@ struct cost op_latency(const struct side *side, int n)
 	listener.side = side;
 	if (!emulated) {
 		cross_and_wake(&listener);
-		return (struct cost){ .work = median(listener.delay_ns, listener.nr_delays) };
+		return (struct cost){ .of[WORK] = median(listener.delay_ns, listener.nr_delays) };
 	}
 	job.between = let_listener_sleep;
 	unarmed = measure(&job);
@@ -134,5 +134,5 @@ struct cost op_rate(const struct side *side, int period)
 	messages = listener.got.messages - messages;
 	if (side->lost(listener.set, &listener.got))
 		return (struct cost){ 0 };
-	return (struct cost){ .work = (double)messages * NSEC_PER_SEC / (double)elapsed };
+	return (struct cost){ .of[WORK] = (double)messages * NSEC_PER_SEC / (double)elapsed };
 }

@@ -35,6 +35,14 @@ struct cost op_read(const struct side *side, int nr_events)
 	return measure(&(struct job){ .run = side->read, .arg = set });
 }
 
+struct cost op_read_as_tool(const struct side *side, int nr_events)
+{
+	void *set = open_self(side, nr_events);
+
+	side->start(set);
+	return measure(&(struct job){ .run = side->read_as_tool, .arg = set });
+}
+
 struct cost op_page(const struct side *side, int n)
 {
 	return measure(&(struct job){ .run = side->read_mapped, .arg = side->open_mapped() });
@@ -53,6 +61,43 @@ struct cost op_start_stop(const struct side *side, int nr_events)
 	struct user user = { side, open_self(side, nr_events) };
 
 	return measure(&(struct job){ .run = start_stop, .arg = &user });
+}
+
+struct many {
+	const struct side *side;
+	int nr_sets;
+	void *set[MAX_TARGETS];
+};
+
+static void close_all(void *arg)
+{
+	const struct many *many = arg;
+
+	for (int i = 0; i < many->nr_sets; i++)
+		many->side->close(many->set[i]);
+}
+
+static struct cost close_many(const struct side *side, int nr_sets, const struct spec *spec)
+{
+	struct many many = { .side = side, .nr_sets = nr_sets };
+
+	for (int i = 0; i < nr_sets; i++) {
+		many.set[i] = side->open(spec);
+		side->start(many.set[i]);
+	}
+	return measure(&(struct job){ .run = close_all, .arg = &many, .runs = 1 });
+}
+
+struct cost op_close_on_thread(const struct side *side, int nr_sets)
+{
+	const pid_t self = gettid();
+
+	return close_many(side, nr_sets, &(struct spec){ 2, .tids = &self, .nr_targets = 1 });
+}
+
+struct cost op_close_on_cpu(const struct side *side, int nr_sets)
+{
+	return close_many(side, nr_sets, &(struct spec){ 2, .nr_targets = 1 });
 }
 
 struct cost op_cpus(const struct side *side, int group_size)
@@ -167,6 +212,6 @@ struct cost op_unused(const struct side *side, int n)
 	if (!traced_calls(HOME_CPU))
 		errx(1, "the tracer does not see the module");
 	for (int cpu = HOME_CPU + 1; cpu < nr_cpus(); cpu++)
-		cost.work += (double)traced_calls(cpu);
+		cost.of[WORK] += (double)traced_calls(cpu);
 	return cost;
 }

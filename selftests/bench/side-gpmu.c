@@ -17,6 +17,7 @@
 
 struct set {
 	int fd, socket;
+	uint32_t nr_rows;
 	size_t size; /* of the rows */
 	uint64_t rows[];
 };
@@ -45,7 +46,8 @@ static void create(struct set *set, const struct spec *spec)
 
 	for (int i = 0; i < spec->nr_events; i++) {
 		events[i].config = event_codes[i];
-		events[i].flags = GPMU_EVENT_USER | (i % group_size ? GPMU_EVENT_MEMBER : 0);
+		events[i].flags = GPMU_EVENT_USER | (spec->kernel ? GPMU_EVENT_KERNEL : 0) |
+				  (i % group_size ? GPMU_EVENT_MEMBER : 0);
 	}
 	if (spec->period) {
 		events[0].trigger = GPMU_TRIGGER_EVERY;
@@ -92,6 +94,7 @@ static void *set_open(const struct spec *spec)
 	create(set, spec);
 	for (int i = 0; i < (spec->tids || spec->cgroups ? spec->nr_targets : 1); i++)
 		add(set, spec, i);
+	set->nr_rows = spec->nr_targets;
 	set->size = spec->nr_targets * GPMU_ROW_SIZE(spec->nr_events);
 	return set;
 }
@@ -118,6 +121,28 @@ static void set_read(void *arg)
 
 	if (read(set->fd, set->rows, set->size) != (ssize_t)set->size)
 		err(1, "read of a set");
+}
+
+static void set_read_checked(void *arg)
+{
+	struct set *set = arg;
+	struct gpmu_ioc_read args = {
+		.size = sizeof(args),
+		.flags = GPMU_READ_VERIFY,
+		.rows = (uintptr_t)set->rows,
+		.max_rows = set->nr_rows,
+	};
+
+	if (ioctl(set->fd, GPMU_IOC_READ, &args) < 0)
+		err(1, "GPMU_IOC_READ");
+}
+
+static void set_close(void *arg)
+{
+	struct set *set = arg;
+
+	close(set->fd);
+	free(set);
 }
 
 static void *open_mapped(void)
@@ -194,6 +219,8 @@ const struct side gpmu_side = {
 	.start = set_start,
 	.stop = set_stop,
 	.read = set_read,
+	.read_as_tool = set_read_checked,
+	.close = set_close,
 	.open_mapped = open_mapped,
 	.read_mapped = read_mapped,
 	.receive = receive,

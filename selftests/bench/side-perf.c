@@ -46,7 +46,7 @@ static int open_event(const struct spec *spec, int target, int event, int leader
 			       (spec->group_size == 1 ? 0 : PERF_FORMAT_GROUP),
 		.disabled = leader < 0,
 		.inherit = spec->inherit,
-		.exclude_kernel = 1,
+		.exclude_kernel = !spec->kernel,
 		.exclude_hv = 1,
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
@@ -209,6 +209,7 @@ const struct side perf_side = {
 	.start = set_start,
 	.stop = set_stop,
 	.read = set_read,
+	.read_as_tool = set_read,
 #ifdef __x86_64__
 	.open_mapped = open_mapped,
 	.read_mapped = read_mapped,

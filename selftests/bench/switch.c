@@ -11,8 +11,6 @@
 
 #include "bench.h"
 
-#define MAX_TARGETS 1000
-
 /* The round trip before either side had hooked the scheduler. */
 struct cost bare_switch;
 
@@ -127,6 +125,31 @@ struct cost op_switch(const struct side *side, int nr_events)
 	return cost_less(round_trip(peer), uncounted);
 }
 
+/* perf counts one event on this CPU throughout. */
+struct cost op_beside_perf(const struct side *side, int nr_events)
+{
+	perf_side.start(perf_side.open(&(struct spec){ 1, .nr_targets = 1 }));
+	return op_switch(side, nr_events);
+}
+
+static void nap(void *arg)
+{
+	usleep(100);
+}
+
+/* Setting the timer is an exit, which KVM must add to any counter of kernel-mode instructions. */
+struct cost op_uncounted_sleep(const struct side *side, int nr_events)
+{
+	const struct job job = { .run = nap };
+	const struct cost before = measure(&job);
+	const pid_t peer = fork_peer();
+
+	side->start(side->open(
+		&(struct spec){ nr_events, .tids = &peer, .nr_targets = 1, .kernel = true }));
+	round_trip(peer);
+	return cost_less(measure(&job), before);
+}
+
 static struct cost thread_round_trip(void)
 {
 	struct cost cost;
@@ -153,7 +176,9 @@ struct cost op_threads(const struct side *side, int nr_events)
 	side->start(side->open(
 		&(struct spec){ nr_events, .tids = tids, .nr_targets = 1, .inherit = true }));
 	cost = cost_less(thread_round_trip(), cost);
-	return (struct cost){ cost.reads / 2, cost.writes / 2, .work = cost.work / 2 };
+	for (enum figure i = 0; i < NR_FIGURES; i++)
+		cost.of[i] /= 2;
+	return cost;
 }
 
 struct cost op_sets(const struct side *side, int n)

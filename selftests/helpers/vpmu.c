@@ -9,15 +9,16 @@
 #include "vm/model/control.h"
 #include "vm/model/stats.h"
 
-static const char usage[] = "usage: vpmu REQUEST...\n"
-			    "  rate PERCENT          room GENERAL FIXED     (numbers, or all)\n"
-			    "  allow HEX             deny HEX               allow-fixed BITMAP\n"
-			    "  tier architectural|standard|enhanced|unfiltered\n"
-			    "  interrupts on|off     mediated on|off        wiring on|off\n"
-			    "  skid INSTRUCTIONS     nmi ACCESS DELAY       user-access on|off\n"
-			    "  zero CPU|all          reset CPU|all          restore\n"
-			    "  tally reads|writes|interrupts|exits|reprogrammings|host-events\n"
-			    "For example: vpmu interrupts off deny 1ae room 5 all\n";
+static const char usage[] =
+	"usage: vpmu REQUEST...\n"
+	"  rate PERCENT          room GENERAL FIXED     (numbers, or all)\n"
+	"  allow HEX             deny HEX               allow-fixed BITMAP\n"
+	"  tier architectural|standard|enhanced|unfiltered\n"
+	"  interrupts on|off     mediated on|off        wiring on|off\n"
+	"  skid INSTRUCTIONS     nmi ACCESS DELAY       user-access on|off\n"
+	"  zero CPU|all          reset CPU|all          restore\n"
+	"  tally reads|writes|interrupts|exits|reprogrammings|host-events|instructions\n"
+	"For example: vpmu interrupts off deny 1ae room 5 all\n";
 
 static char **words;
 
@@ -67,15 +68,22 @@ static bool on_or_off(void)
 static bool print_tally(void)
 {
 	static const char *const names[] = {
-		"reads", "writes", "interrupts", "exits", "reprogrammings", "host-events", NULL,
+		"reads",	  "writes",	 "interrupts",	 "exits",
+		"reprogrammings", "host-events", "instructions", NULL,
 	};
-	static const enum vpmu_stat stats[] = {
-		ST_RDMSR, ST_WRMSR, ST_PMI, ST_EXITS, ST_REPROGRAMMINGS, ST_HOST_EVENTS,
+	/* Each is the sum of two tallies. The model has none at VPMU_STATS, and reads it as 0. */
+	static const enum vpmu_stat parts[][2] = {
+		{ ST_RDMSR, ST_RDPMC },
+		{ ST_WRMSR, VPMU_STATS },
+		{ ST_PMI, VPMU_STATS },
+		{ ST_EXITS, VPMU_STATS },
+		{ ST_REPROGRAMMINGS, VPMU_STATS },
+		{ ST_HOST_EVENTS, VPMU_STATS },
+		{ ST_INSN_OS, ST_INSN_USR },
 	};
-	const enum vpmu_stat which = stats[choice(names)];
+	const enum vpmu_stat *part = parts[choice(names)];
 
-	printf("%" PRIu64 "\n",
-	       vpmu_tally(which).all + (which == ST_RDMSR ? vpmu_tally(ST_RDPMC).all : 0));
+	printf("%" PRIu64 "\n", vpmu_tally(part[0]).all + vpmu_tally(part[1]).all);
 	return true;
 }
 

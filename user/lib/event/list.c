@@ -386,13 +386,13 @@ int gpmu_events_set_threshold(struct gpmu_events *events, size_t index, enum gpm
 
 bool gpmu_event_always_advances(const struct gpmu_machine *machine, const struct gpmu_event *event)
 {
-	const uint64_t branches = machine->arch == GPMU_TABLE_X86 ? 0x00c4 : 0x21;
+	const bool x86_branches = machine->arch == GPMU_TABLE_X86 && event->config == 0x00c4;
 
 	return machine->platform && event->source == GPMU_SOURCE_CORE && !event->refusal &&
 	       (event->flags & GPMU_EVENT_USER) &&
 	       (event->config == gpmu_basic_config(machine->arch, GPMU_FIXED_INSTRUCTIONS) ||
 		event->config == gpmu_basic_config(machine->arch, GPMU_FIXED_CYCLES) ||
-		event->config == branches);
+		x86_branches);
 }
 
 struct gpmu_ioc_event gpmu_event_to_ioc(const struct gpmu_event *event)

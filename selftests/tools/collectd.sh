@@ -101,6 +101,15 @@ test_a_refusal_is_logged_once_and_the_rest_goes_on() {
 	is_arm64 || assert logged 'leaving out LONGEST_LAT_CACHE.MISS: .*needs the ENHANCED'
 }
 
+test_all_is_every_event_of_the_list() {
+	code=$(is_x86 && echo 0xc4 || echo 0x21)
+	known=$(is_x86 && echo INST_RETIRED.ANY_P || echo INST_RETIRED)
+	printf '[{"EventName": "%s", "EventCode": "%s"}, {"EventName": "MINE", "EventCode": "%s"}]' \
+		"$known" "$(is_x86 && echo 0xc0 || echo 0x08)" "$code" >"$TMP/list.json"
+	start intel_pmu "EventList \"$TMP/list.json\"" 'HardwareEvents "All"' 'Cores "0"'
+	expect 0 "$known" MINE
+}
+
 test_a_name_stays_one_identifier() {
 	code=$(is_x86 && echo 0xc4 || echo 0x21)
 	start intel_pmu 'Cores "0"' \

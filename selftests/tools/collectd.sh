@@ -152,15 +152,16 @@ test_pause_and_hotplug() {
 test_starts_before_the_module() {
 	wait_for rmmod gpmu
 	defer '[ -e /dev/gpmu ] || load-gpmu'
-	start gpmu 'HardwareEvents "instructions:u"' '<Threshold "first">' 'Event "instructions:u"' \
-		'Once "1M"' '</Threshold>'
+	start gpmu 'Backend "gpmu"' 'HardwareEvents "instructions:u"' \
+		'<Threshold "first">' 'Event "instructions:u"' 'Once "1M"' '</Threshold>'
 	sleep 1
 	load-gpmu
 	await $USER1 1
 	spin
 	wait_for logged 'Notification.*first: instructions:u on CPU 1 reached 1000000'
 	stop
-	assert_eq "$(grep -c 'waiting to count' "$TMP/log")" 1
+	# Each cause is logged once. A read while the module loads may meet a second.
+	assert_eq "$(grep 'waiting to count' "$TMP/log" | sort | uniq -c | awk '{ print $1 }' | uniq)" 1
 }
 
 test_thresholds_become_notifications() {

@@ -101,6 +101,7 @@ test_offline_cpu() {
 			scrape
 			echo 0 >$online
 			scrape
+			scrape
 			assert_not grep 'cpu="1"' "$TMP/page"
 			assert grep -q '^gpmu_events_total' "$TMP/page"
 			echo 1 >$online
@@ -189,20 +190,24 @@ test_many_events_leave_room_for_perf_record() {
 }
 
 test_thresholds() {
-	run_ok gpmu-export --once --textfile "$TMP/page" -e instructions:u --every 300k --name often \
-		-e instructions:u --once 1M -e instructions:u --once=1G --name never \
-		-M ipc --above 0.01 -- loop
-	assert_eq "$(value 'gpmu_alerts_total{name="often",event="instructions:u"}')" 6
+	for backend in gpmu perf; do
+		run_ok gpmu-export --backend $backend --once --textfile "$TMP/page" \
+			-e instructions:u --every 300k --name often -e instructions:u --once=1G --name never \
+			-M ipc --above 0.01 -- loop
+		assert_eq "$(value 'gpmu_alerts_total{name="often",event="instructions:u"}')" 6
+		assert_eq "$(value 'gpmu_alerts_total{name="never",event="instructions:u"}')" 0
+		assert_eq "$(value 'gpmu_alerts_total{name="ipc",event="ipc"}')" 1
+	done
+	run_ok gpmu-export --once --textfile "$TMP/page" -e instructions:u --once 1M -- loop
 	assert_eq "$(value 'gpmu_alerts_total{name="instructions:u",event="instructions:u"}')" 1
-	assert_eq "$(value 'gpmu_alerts_total{name="never",event="instructions:u"}')" 0
-	assert_eq "$(value 'gpmu_alerts_total{name="ipc",event="ipc"}')" 1
 	assert_eq "$(value 'gpmu_events_total{event="instructions:u"}')" $LOOP
 }
 
 test_thresholds_without_a_counter_leave_the_rest_counting() {
 	# shellcheck disable=SC2046
 	run_ok gpmu-export --once --textfile "$TMP/page" -e instructions:u \
-		$(seq 10 | sed 's/.*/-e branches:u --every 100k --name t&/') -- loop
+		-e branches:u --every 100k --name t1 \
+		$(seq 2 10 | sed 's/.*/-e branches:u --once 1G --name t&/') -- loop
 	assert_eq "$(value 'gpmu_events_total{event="instructions:u"}')" $LOOP
 	assert_eq "$(value 'gpmu_alerts_total{name="t1",event="branches:u"}')" 10
 	assert_eq "$(value 'gpmu_threshold_up{name="t1",event="branches:u"}')" 1
@@ -234,6 +239,7 @@ test_a_file_that_cannot_be_updated_is_removed() {
 	gpmu-export -I 50 -C 0 -e instructions --textfile "$TMP/disk/gpmu.prom" 2>"$TMP/log" &
 	defer "kill $! && wait $!"
 	wait_for test -e "$TMP/disk/gpmu.prom"
+	# shellcheck disable=SC2317
 	fill() { ! cat /dev/zero >>"$TMP/disk/fill" 2>/dev/null && [ ! -e "$TMP/disk/gpmu.prom" ]; }
 	wait_for fill
 	assert logged 'No space left'

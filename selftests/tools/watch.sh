@@ -29,6 +29,13 @@ test_every_accounts_for_a_known_loop() {
 		'alerts[0] | (.count / 500000 | floor) == .crossings'
 }
 
+test_the_perf_back_end_gives_the_same_account() {
+	run_ok gpmu-watch -j --backend perf -e instructions:u --every 500k -- loop
+	assert_eq "$ERR" ''
+	expect "$TMP/out" gapless 'alerts | sum(.crossings) == 4 and each(.comm == "loop")' \
+		"summaries | map([.count - $LOOP < 3, .crossings, .delivered, .flags]) == [[true, 4, 4, null]]"
+}
+
 test_text_output_to_a_file() {
 	echo kept >"$TMP/log"
 	run_ok gpmu-watch -o "$TMP/log" --append -e instructions:u --every 1.5e6 --name 'a b' -- loop

@@ -66,22 +66,29 @@ static bool add_threshold(struct monitor *monitor, const struct subject *subject
 	return true;
 }
 
+static int set_threshold(const struct monitor *monitor, const struct monitor_threshold *threshold)
+{
+	const struct threshold *wanted = &threshold->subject->threshold;
+
+	return gpmu_events_set_threshold(monitor->events, threshold->index, wanted->trigger,
+					 wanted->count, wanted->window_ns, wanted->clear_below,
+					 wanted->name);
+}
+
 static bool add_event_threshold(struct monitor *monitor, const struct subject *subject,
 				size_t index)
 {
-	const struct threshold *wanted = &subject->threshold;
-	char **refusal;
+	struct monitor_threshold *threshold;
 
 	if (!add_threshold(monitor, subject, index, gpmu_events_get(monitor->events, index)->name))
 		return false;
-	if (!gpmu_events_set_threshold(monitor->events, index, wanted->trigger, wanted->count,
-				       wanted->window_ns, wanted->clear_below, wanted->name))
+	threshold = &monitor->thresholds[monitor->nr_thresholds - 1];
+	if (!set_threshold(monitor, threshold))
 		return true;
 	if (!may_skip(monitor, gpmu_error_kind(), gpmu_error_message()))
 		return false;
-	refusal = &monitor->thresholds[monitor->nr_thresholds - 1].refusal;
-	*refusal = strdup(gpmu_error_message());
-	return *refusal || fail_memory(monitor);
+	threshold->refusal = strdup(gpmu_error_message());
+	return threshold->refusal || fail_memory(monitor);
 }
 
 /* Every event that the event lists name, or without any, that the platform's table has. */
@@ -97,7 +104,8 @@ static bool add_all_events(struct monitor *monitor)
 		if (gpmu_events_count(monitor->events) >= GPMU_MAX_EVENTS)
 			monitor_warn(monitor, "leaving out %s: a set holds at most %d events",
 				     entry->name, GPMU_MAX_EVENTS);
-		else if (gpmu_events_add(monitor->events, entry->name, monitor->plan->event_flags) < 0 &&
+		else if (gpmu_events_add(monitor->events, entry->name, monitor->plan->event_flags) <
+				 0 &&
 			 !skip(monitor, entry->name))
 			return false;
 	}
@@ -250,7 +258,11 @@ static bool leave_out_threshold(struct monitor *monitor, int blamed)
 		if (threshold->subject->is_metric || threshold->refusal ||
 		    (blamed >= 0 && threshold->index != (size_t)blamed))
 			continue;
-		threshold->refusal = strdup(gpmu_error_message());
+		/* The library's advice is about groups and pinned events, which nobody asked for. */
+		threshold->refusal =
+			strdup(gpmu_error_kind() == GPMU_ERROR_NO_ROOM ?
+				       "no counter is left for it; set fewer thresholds" :
+				       gpmu_error_message());
 		return threshold->refusal &&
 		       !gpmu_events_set_threshold(monitor->events, threshold->index,
 						  GPMU_TRIGGER_NONE, 0, 0, 0, NULL);
@@ -258,20 +270,37 @@ static bool leave_out_threshold(struct monitor *monitor, int blamed)
 	return false;
 }
 
+/* Thresholds may have been taken off in vain, for an event that is now left out. */
+static void restore_thresholds(struct monitor *monitor)
+{
+	for (size_t i = 0; i < monitor->nr_thresholds; i++) {
+		struct monitor_threshold *threshold = &monitor->thresholds[i];
+
+		if (threshold->refusal && !set_threshold(monitor, threshold)) {
+			free(threshold->refusal);
+			threshold->refusal = NULL;
+		}
+	}
+}
+
 bool monitor_leave_out_blamed(struct monitor *monitor)
 {
 	const enum gpmu_error kind = gpmu_error_kind();
+	const bool crowded = kind == GPMU_ERROR_NO_ROOM || kind == GPMU_ERROR_BUSY;
 	const bool never = kind == GPMU_ERROR_UNSUPPORTED || kind == GPMU_ERROR_NO_ROOM ||
 			   kind == GPMU_ERROR_TIER;
 	const int blamed = gpmu_error_event();
 
-	if (monitor->plan->key_of &&
-	    (never || kind == GPMU_ERROR_BUSY || kind == GPMU_ERROR_NO_MODULE) &&
-	    leave_out_threshold(monitor, blamed))
+	/* Thresholds keep their counters, so they may be why an event without one has no room. */
+	if (monitor->plan->key_of && (never || crowded) &&
+	    (leave_out_threshold(monitor, blamed) || (crowded && leave_out_threshold(monitor, -1))))
 		return true;
-	return monitor->plan->skip_refused && never && blamed >= 0 &&
-	       !gpmu_events_get(monitor->events, blamed)->refusal &&
-	       !gpmu_events_refuse(monitor->events, blamed);
+	if (!monitor->plan->skip_refused || !never || blamed < 0 ||
+	    gpmu_events_get(monitor->events, blamed)->refusal ||
+	    gpmu_events_refuse(monitor->events, blamed))
+		return false;
+	restore_thresholds(monitor);
+	return true;
 }
 
 /* A name makes one series. Only one event that is split by PMU may have it more than once. */

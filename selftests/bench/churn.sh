@@ -60,7 +60,7 @@ exporter() {
 
 run_jobs() {
 	local job
-	for job in $(seq $JOBS); do
+	for job in $(seq "$JOBS"); do
 		mkdir "$TREE/job$job"
 		sh -c "echo 0 >$TREE/job$job/cgroup.procs && exec loop"
 		sleep 0.05

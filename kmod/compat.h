@@ -58,7 +58,7 @@ static inline void vm_flags_mod(struct vm_area_struct *vma, unsigned long set, u
 #define gpmu_return_notifier_init(notifier, func) ((notifier)->on_user_return = (func))
 #else
 #define GPMU_CAN_SEE_RETURNS false
-#define gpmu_return_notifier_init(notifier, func) ((void)(func))
+#define gpmu_return_notifier_init(notifier, func) ((void)(notifier), (void)(func))
 #define user_return_notifier_register(notifier) ((void)(notifier))
 #define user_return_notifier_unregister(notifier) ((void)(notifier))
 #endif

@@ -39,7 +39,8 @@ static bool demand_plan_all(struct gpmu_plan *plan, const struct list_head *sets
 	bool all = true;
 
 	gpmu_plan_init(plan, gpmu_tier_slots());
-	gpmu_for_each_set_on(set, sets, cpu) all &= demand_plan_set(plan, set);
+	gpmu_for_each_set_on(set, sets, cpu)
+		all &= demand_plan_set(plan, set);
 	return all;
 }
 
@@ -57,14 +58,12 @@ static bool demand_spares_turns(u32 slots, const struct list_head *sets, u32 cpu
 	u32 together;
 
 	gpmu_plan_init(&plan, slots);
-	gpmu_for_each_set_on(set, sets, cpu)
-	{
+	gpmu_for_each_set_on(set, sets, cpu) {
 		if (!demand_apart(set) && !demand_plan_set(&plan, set))
 			return false;
 	}
 	together = plan.nr;
-	gpmu_for_each_set_on(set, sets, cpu)
-	{
+	gpmu_for_each_set_on(set, sets, cpu) {
 		if (demand_apart(set) && !demand_plan_set(&plan, set))
 			return false;
 		gpmu_plan_truncate(&plan, together);
@@ -80,8 +79,7 @@ static bool demand_plan_pinned(struct gpmu_plan *plan, u32 slots, const struct l
 	bool all = true;
 
 	gpmu_plan_init(plan, slots);
-	gpmu_for_each_set_on(set, sets, cpu)
-	{
+	gpmu_for_each_set_on(set, sets, cpu) {
 		for (u32 copies = demand_copies(set); copies; copies--)
 			all &= gpmu_events_plan_pinned(&set->events, plan);
 	}
@@ -96,8 +94,7 @@ static bool demand_suffices(u32 slots, const struct list_head *sets, u32 cpu)
 
 	if (!demand_plan_pinned(&plan, slots, sets, cpu))
 		return false;
-	gpmu_for_each_set_on(set, sets, cpu)
-	{
+	gpmu_for_each_set_on(set, sets, cpu) {
 		if (gpmu_events_misfit(&set->events, &plan, set->events.nr_pinned) >= 0)
 			return false;
 	}

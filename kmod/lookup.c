@@ -60,7 +60,8 @@ bool gpmu_lookup_counts_cgroup(const struct gpmu_set *set, struct cgroup *cgroup
 
 	rcu_read_lock();
 	for (; cgroup; cgroup = or_ancestor ? cgroup_parent(cgroup) : NULL) {
-		gpmu_for_each_target_of(target, cgroup) counts |= target->set == set;
+		gpmu_for_each_target_of(target, cgroup)
+			counts |= target->set == set;
 	}
 	rcu_read_unlock();
 	return counts;
@@ -72,7 +73,8 @@ bool gpmu_lookup_counts_task(const struct gpmu_set *set, const struct task_struc
 	bool counts = false;
 
 	rcu_read_lock();
-	gpmu_for_each_tally_of(tally, task) counts |= tally->set == set;
+	gpmu_for_each_tally_of(tally, task)
+		counts |= tally->set == set;
 	rcu_read_unlock();
 	return counts;
 }
@@ -87,8 +89,7 @@ void gpmu_lookup_switch_task(struct gpmu_tally *first, const struct task_struct 
 	gpmu_section_begin(cpu);
 	while (!hlist_empty(linked))
 		gpmu_tally_leave(cpu, hlist_entry(linked->first, struct gpmu_tally, link));
-	hlist_for_each_entry_from_rcu(tally, node)
-	{
+	hlist_for_each_entry_from_rcu(tally, node) {
 		if (tally->task == next)
 			gpmu_tally_enter(cpu, tally, GPMU_SCOPE_TASK);
 	}
@@ -99,8 +100,7 @@ static void lookup_link_targets(struct gpmu_cpu *cpu, const struct cgroup *cgrou
 {
 	const struct gpmu_target *target;
 
-	gpmu_for_each_target_of(target, cgroup)
-	{
+	gpmu_for_each_target_of(target, cgroup) {
 		struct gpmu_tally *tally = target->on_cpu[cpu->id];
 
 		if (tally && tally->cpu < 0)
@@ -154,8 +154,7 @@ void gpmu_lookup_relink(struct gpmu_cpu *cpu, void *unused)
 	struct hlist_node *next;
 
 	rcu_read_lock();
-	gpmu_for_each_tally_of(tally, current)
-	{
+	gpmu_for_each_tally_of(tally, current) {
 		if (tally->cpu < 0)
 			gpmu_tally_link(cpu, tally, GPMU_SCOPE_TASK);
 	}

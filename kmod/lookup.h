@@ -29,7 +29,8 @@ static __always_inline struct gpmu_tally *gpmu_lookup_task(const struct task_str
 {
 	struct gpmu_tally *tally;
 
-	gpmu_for_each_tally_of(tally, task) return tally;
+	gpmu_for_each_tally_of(tally, task)
+		return tally;
 	return NULL;
 }
 

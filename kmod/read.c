@@ -23,6 +23,23 @@ static noinline void read_add_doubts(const struct gpmu_events *events, struct gp
 	}
 }
 
+/* In pieces of constant size, which hardened usercopy has no need to look up. */
+static __always_inline int read_copy(void __user *to, struct gpmu_ioc_row *row, size_t size)
+{
+	const void *from = row, *end = from + size;
+
+	BUILD_BUG_ON(sizeof(struct gpmu_ioc_value) != sizeof(*row));
+	if (!user_write_access_begin(to, size))
+		return -EFAULT;
+	for (; from != end; from += sizeof(*row), to += sizeof(*row))
+		unsafe_copy_to_user(to, from, sizeof(*row), fault);
+	user_write_access_end();
+	return 0;
+fault:
+	user_write_access_end();
+	return -EFAULT;
+}
+
 static __always_inline int read_emit(struct read_buffer *buffer, const struct gpmu_target *target,
 				     struct gpmu_ioc_row *row, int cpu, u32 flags)
 {
@@ -37,7 +54,7 @@ static __always_inline int read_emit(struct read_buffer *buffer, const struct gp
 	if (unlikely(READ_ONCE(set->events.doubted)))
 		read_add_doubts(&set->events, row);
 	buffer->to += set->rows.size;
-	return copy_to_user(to, row, set->rows.size) ? -EFAULT : 0;
+	return read_copy(to, row, set->rows.size);
 }
 
 static u32 read_offline_flag(const struct gpmu_tally *tally)

@@ -21,8 +21,8 @@ static __always_inline void row_copy(struct gpmu_ioc_row *row, const struct gpmu
 		value->disturbances = cell->disturbances;
 	}
 	/* The other events' crossings are zero in the set's row from the start. */
-	gpmu_for_each_threshold(threshold, tally) gpmu_row_values(row)[threshold->index].crossings =
-		threshold->crossings;
+	gpmu_for_each_threshold(threshold, tally)
+		gpmu_row_values(row)[threshold->index].crossings = threshold->crossings;
 }
 
 /* Returns the set's own row, which lasts until the next call. */

@@ -46,8 +46,7 @@ static u64 settle_quiet_count(const struct gpmu_threshold *threshold, u64 window
 /* Clear the tally's alerts that have had a whole quiet window by @now. */
 void gpmu_settle_quiet(struct gpmu_tally *tally, u64 now)
 {
-	gpmu_for_each_threshold(threshold, tally)
-	{
+	gpmu_for_each_threshold(threshold, tally) {
 		u64 raised = atomic64_read(&threshold->raised), window;
 
 		if (!raised)
@@ -67,8 +66,7 @@ u32 gpmu_settle_withheld(struct gpmu_tally *tally, u64 until, bool *more)
 {
 	u32 sent = 0;
 
-	gpmu_for_each_threshold(threshold, tally)
-	{
+	gpmu_for_each_threshold(threshold, tally) {
 		struct gpmu_alert alert;
 		u64 reported, since;
 		u32 seq;
@@ -103,8 +101,7 @@ void gpmu_settle_all(struct gpmu_tally *tally)
 
 	lockdep_assert_held(&tally->set->mutex);
 	gpmu_settle_withheld(tally, U64_MAX, &more);
-	gpmu_for_each_threshold(threshold, tally)
-	{
+	gpmu_for_each_threshold(threshold, tally) {
 		u64 raised = atomic64_read(&threshold->raised);
 
 		if (raised)

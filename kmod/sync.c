@@ -2,15 +2,32 @@
 /* Having the CPUs bring a set's tallies up to date, and act on a change of their state. */
 #include "sync.h"
 
+static void sync_update_if_here(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
+{
+	if (tally && READ_ONCE(tally->cpu) == cpu->id)
+		gpmu_tally_update(cpu, tally);
+}
+
+/* A set with one target goes straight to its tally, however many other sets are on the CPU. */
 static void sync_update(struct gpmu_cpu *cpu, void *arg)
 {
 	struct gpmu_set *set = arg;
 	struct gpmu_tally *tally;
 	struct hlist_node *next;
+	unsigned long id = 0;
 
-	hlist_for_each_entry_safe(tally, next, &cpu->linked[set->targets.scope], link) {
-		if (tally->set == set)
-			gpmu_tally_update(cpu, tally);
+	if (set->targets.only && set->targets.nr == 1) {
+		sync_update_if_here(cpu, set->targets.only);
+	} else if (set->targets.scope != GPMU_SCOPE_TASK && set->targets.nr == 1) {
+		const struct gpmu_target *target =
+			xa_find(&set->targets.by_id, &id, ULONG_MAX, XA_PRESENT);
+
+		sync_update_if_here(cpu, target ? target->on_cpu[cpu->id] : NULL);
+	} else {
+		hlist_for_each_entry_safe(tally, next, &cpu->linked[set->targets.scope], link) {
+			if (tally->set == set)
+				sync_update_if_here(cpu, tally);
+		}
 	}
 }
 

@@ -31,8 +31,7 @@ static int task_list_locked(struct gpmu_tally *tally, struct gpmu_ioc_refusal *r
 	lockdep_assert_held(&gpmu_lookup_lock);
 	if (tally->target->closing)
 		return -ESRCH;
-	gpmu_for_each_tally_of(other, tally->task)
-	{
+	gpmu_for_each_tally_of(other, tally->task) {
 		if (other->set == set)
 			return -EEXIST;
 		if (other->set->user == set->user)
@@ -281,8 +280,7 @@ void gpmu_task_fork(struct task_struct *child, bool thread)
 	struct gpmu_tally *tally;
 
 	rcu_read_lock();
-	gpmu_for_each_tally_of(tally, current)
-	{
+	gpmu_for_each_tally_of(tally, current) {
 		enum gpmu_tally_state state = READ_ONCE(tally->state);
 		struct gpmu_target *target = tally->target;
 		int err;
@@ -333,7 +331,8 @@ static void task_with_own_tallies(void (*func)(struct gpmu_cpu *cpu, struct gpmu
 	cpu = gpmu_this_cpu();
 	if (gpmu_lookup_task(current)) {
 		gpmu_section_begin(cpu);
-		gpmu_for_each_tally_of(tally, current) func(cpu, tally);
+		gpmu_for_each_tally_of(tally, current)
+			func(cpu, tally);
 		gpmu_section_end(cpu);
 	}
 	local_irq_restore(flags);

@@ -266,8 +266,7 @@ void gpmu_threshold_resume(struct gpmu_tally *tally)
 {
 	/* Pairs with gpmu_set_run(), for the epoch. */
 	smp_rmb();
-	gpmu_for_each_threshold(threshold, tally)
-	{
+	gpmu_for_each_threshold(threshold, tally) {
 		if (threshold->spec->trigger == GPMU_TRIGGER_ABOVE)
 			threshold_roll(threshold, ktime_get_mono_fast_ns());
 	}
@@ -276,8 +275,7 @@ void gpmu_threshold_resume(struct gpmu_tally *tally)
 /* Called before the cells move to their seats. A threshold that stays where it is stays armed. */
 void gpmu_threshold_seat(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
-	gpmu_for_each_threshold(threshold, tally)
-	{
+	gpmu_for_each_threshold(threshold, tally) {
 		u32 n = tally->seats[threshold->index];
 
 		if (n == GPMU_NONE)
@@ -295,8 +293,7 @@ void gpmu_threshold_fold(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 {
 	u64 now = ktime_get_mono_fast_ns();
 
-	gpmu_for_each_threshold(threshold, tally)
-	{
+	gpmu_for_each_threshold(threshold, tally) {
 		const struct gpmu_slot *slot = threshold_cell(threshold)->slot;
 
 		/* Without a counter the count has not moved, but a window may have. */

@@ -384,6 +384,39 @@ TEST_F(alert, thresholds_take_a_counter_each)
 	}
 }
 
+/* They all overflow with the same event, so that one interrupt finds them all. */
+TEST_F(alert, equal_thresholds_on_every_counter_cross_together)
+{
+	const unsigned int nr = nr_general();
+	const uint64_t config = X86 ? X86_BRANCHES : INSTRUCTIONS;
+	struct gpmu_ioc_event events[32];
+
+	for (unsigned int i = 0; i < nr; i++) {
+		events[i] = EVERY(100000);
+		events[i].config = config;
+	}
+	/* The second time, perf throttles each of them at each interrupt. */
+	for (int round = 0; round < 2; round++) {
+		struct worker worker = worker_new(WORK_CPU);
+		const int socket = listener();
+		const struct set set =
+			set_watch(events, nr,
+				  ON_TASK(GPMU_KIND_PROCESS, worker.pid, GPMU_ADD_ON_EXEC), socket);
+		struct account account = { 0 };
+		struct row row;
+
+		set_knob("/proc/sys/kernel/perf_event_max_sample_rate", round ? 1 : 100000);
+		worker_play(&worker, op_exec(0, LOOP));
+		EXPECT_EQ(0, settle(&set, socket, &account));
+		row = set_verified(&set);
+		for (unsigned int i = 0; i < nr; i++) {
+			EXPECT_EQ(0, row.value[i].flags);
+			EXPECT_EQ(X86 ? 10 : 20, account.crossings[i]);
+		}
+		set_close(&set);
+	}
+}
+
 TEST_F(alert, closing_in_a_storm_leaves_nothing_armed)
 {
 	struct worker busy = worker_new(WORK_CPU);

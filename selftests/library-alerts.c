@@ -8,6 +8,8 @@
 #include "library.h"
 
 #define MS 1000000ULL
+#define SAMPLE_RATE "/proc/sys/kernel/perf_event_max_sample_rate"
+#define SAMPLE_TIME "/proc/sys/kernel/perf_cpu_time_max_percent"
 
 FIXTURE(alerts)
 {
@@ -23,8 +25,15 @@ FIXTURE_VARIANT(alerts)
 FIXTURE_VARIANT_ADD(alerts, gpmu){ GPMU_BACKEND_GPMU };
 FIXTURE_VARIANT_ADD(alerts, perf){ GPMU_BACKEND_PERF };
 
+/* The emulator's interrupts are so slow that the kernel would go on lowering the rate. */
+static bool fix_sample_rate(const char *rate)
+{
+	return put(SAMPLE_TIME, "25") && put(SAMPLE_RATE, rate) && put(SAMPLE_TIME, "0");
+}
+
 FIXTURE_SETUP(alerts)
 {
+	MUST(fix_sample_rate("100000"));
 	self->events = gpmu_events_new(gpmu_machine_open(variant->backend));
 	MUST(self->events && !gpmu_events_add(self->events, "task-clock,instructions:u", 0));
 	prctl(PR_SET_NAME, "watched");
@@ -34,6 +43,8 @@ FIXTURE_SETUP(alerts)
 FIXTURE_TEARDOWN(alerts)
 {
 	gpmu_set_free(self->set);
+	fix_sample_rate("100000");
+	put(SAMPLE_TIME, "25");
 }
 
 static struct gpmu_set *watch(struct gpmu_events *events, enum gpmu_trigger trigger,
@@ -98,6 +109,21 @@ TEST_F(alerts, every_names_the_task)
 	settle(_metadata, set, 1, 3);
 }
 
+TEST_F(alerts, once_is_for_each_task)
+{
+	struct gpmu_set *set = self->set = watch(self->events, GPMU_TRIGGER_ONCE, 4 * MILLION, 0);
+
+	MUST(set && !gpmu_set_add_process(set, 0, GPMU_ADD_DESCENDANTS) && !gpmu_set_start(set));
+	for (int i = 0; i < 3; i++) {
+		if (!fork()) {
+			retire(i ? 10 * MILLION : 3 * MILLION);
+			_exit(0);
+		}
+		wait(NULL);
+	}
+	settle(_metadata, set, 0, 2);
+}
+
 TEST_F(alerts, a_low_threshold_loses_no_crossing)
 {
 	struct gpmu_set *set = self->set = watch(self->events, GPMU_TRIGGER_EVERY, 1000, 0);
@@ -116,11 +142,32 @@ TEST_F(alerts, above_is_raised_and_cleared)
 	retire(4 * MILLION);
 	EXPECT_EQ(GPMU_ALERT_CROSSING, wait_for_alert(set).type);
 	EXPECT_EQ(GPMU_ALERT_CLEAR, wait_for_alert(set).type);
+	/* Far above it, where the perf back end stops sampling for the rest of the window. */
+	retire(40 * MILLION);
+	EXPECT_EQ(GPMU_ALERT_CROSSING, wait_for_alert(set).type);
+	EXPECT_EQ(GPMU_ALERT_CLEAR, wait_for_alert(set).type);
 	retire(4 * MILLION);
 	EXPECT_EQ(GPMU_ALERT_CROSSING, wait_for_alert(set).type);
 	EXPECT_EQ(0U, value_of(set, 0, 1).flags);
 	MUST(!gpmu_set_remove(set, 0));
 	EXPECT_EQ(GPMU_ALERT_CLEAR, wait_for_alert(set).type);
+}
+
+/* At one sample a tick, the second burst is over before the perf back end has seen it. */
+TEST_F(alerts, above_is_raised_or_flagged_when_the_kernel_throttles)
+{
+	struct gpmu_set *set = self->set =
+		watch(self->events, GPMU_TRIGGER_ABOVE, MILLION, 500 * MS);
+	struct gpmu_value value;
+
+	MUST(set && !gpmu_set_add_thread(set, 0, 0) && !gpmu_set_start(set));
+	retire(4 * MILLION);
+	ASSERT_EQ(GPMU_ALERT_CROSSING, wait_for_alert(set).type);
+	ASSERT_EQ(GPMU_ALERT_CLEAR, wait_for_alert(set).type);
+	MUST(fix_sample_rate("1"));
+	retire(3 * MILLION);
+	value = value_of(set, 0, 1);
+	EXPECT_TRUE(value.crossings == 2 || value.flags & GPMU_COUNT_DISTURBED);
 }
 
 TEST_F(alerts, a_threshold_without_a_counter_is_blamed)

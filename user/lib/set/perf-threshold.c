@@ -48,6 +48,7 @@ struct gpmu_sampler {
 	uint64_t nr_heirs; /* ever */
 	uint64_t sampled; /* by all of them, or written off */
 	bool was_raised; /* since the last read; its steps may then have been left out on purpose */
+	bool throttled; /* the kernel has held its steps back, and it has not been raised since */
 	bool muted; /* no sample can change anything before the window ends */
 };
 
@@ -172,6 +173,7 @@ static void add_to_window(struct gpmu_set *set, struct tracker *tracker,
 		return;
 	if (!tracker->raised) {
 		tracker->raised = sampler->was_raised = true;
+		sampler->throttled = false;
 		LIST_INSERT_HEAD(&thresholds->raised, tracker, link);
 		wake_at_end_of_window(thresholds, tracker);
 		send_alert(set, tracker, 1, sample);
@@ -224,6 +226,8 @@ static void handle_record(struct gpmu_set *set, void *owner, const struct gpmu_r
 
 	if (record->type == PERF_RECORD_FORK && !is_inherited(sampler))
 		return;
+	if (record->type == PERF_RECORD_THROTTLE)
+		sampler->throttled |= is_inherited(sampler) || !sampler->own.raised;
 	if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE)
 		return;
 	tracker = find_tracker(sampler, record);
@@ -298,8 +302,9 @@ static void correct(struct gpmu_set *set, struct gpmu_sampler *sampler)
 		remainders += sampler->nr_heirs + 1;
 	if (missing > remainders) {
 		sampler->sampled += missing * sampler->step;
-		port->disturbances += !sampler->was_raised;
+		port->disturbances += !sampler->was_raised || sampler->throttled;
 	}
+	sampler->throttled = false;
 	sampler->was_raised = !LIST_EMPTY(&set->perf->thresholds->raised);
 }
 

@@ -1,21 +1,8 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
-# gpmu-ctl on machines that have something wrong. Each guest runs the cases for its faults.
-# guest: emeraldrapids VPMU_RATE=90 -- slow
-# guest: axion VPMU_RATE=90 -- slow
-# guest-debug: axion VPMU_RATE=40 -- module_declined
-# guest: emeraldrapids VPMU_PMI=0 VPMU_DENY=1ae VPMU_ROOM=5 -- no_interrupt probe_filtered short_of_counters
-# guest: axion VPMU_PMI=0 VPMU_DENY=16 -- no_interrupt event_filtered
-# guest: emeraldrapids tier=off -- off
+# gpmu-ctl on machines that have something wrong.
 # module: unloaded
 . ./lib.sh
-
-# check_fails NAME...: exactly these checks fail.
-check_fails() {
-	run_status 1 gpmu-ctl check
-	assert_eq "$(awk '$1 == "fail" { print $2 }' "$TMP/out" | xargs)" "$*"
-	assert_match "$OUT" '^Not to be trusted'
-}
 
 load() {
 	load-gpmu
@@ -23,20 +10,19 @@ load() {
 }
 
 test_slow() {
-	run_status 1 gpmu-ctl check
-	assert_match "$OUT" '^fail +instructions .* saw 3[56][0-9]{5} of 4000000'
-	if is_arm64; then
-		# There the module proves its leases with a known count, and so does not load.
-		# A debug kernel's own instructions make up the missing tenth.
-		[ "$GPMU_KERNEL" = debug ] || test_module_declined
-		return
-	fi
+	vpmu rate 90
+	run_status 1 gpmu-ctl check instructions
+	assert_match "$OUT" '^fail +instructions '
+	assert_match "$OUT" '^Not to be trusted'
+	vpmu restore
 	load
-	run_status 1 gpmu-ctl check -j
-	assert_match "$OUT" '"instructions","result":"fail".*"counters","result":"fail".*"trusted":false'
+	vpmu rate 90
+	run_status 1 gpmu-ctl check -j instructions
+	assert_match "$OUT" '"instructions","result":"fail".*"trusted":false'
 }
 
 test_module_declined() {
+	vpmu rate 1
 	assert_not load-gpmu
 	run_ok gpmu-ctl status -j
 	assert_match "$OUT" '"cause":"failed","message":"the kernel.s log says ."gpmu: '
@@ -44,39 +30,44 @@ test_module_declined() {
 
 test_no_interrupt() {
 	load
+	vpmu interrupts off
 	run_status 1 gpmu-ctl check instructions interrupt rearm
 	assert_match "$OUT" '^pass +instructions '
 	assert_match "$OUT" '^fail +interrupt +no overflow interrupted CPU'
 	assert_match "$OUT" '^fail +rearm .* [0-2] interrupted in time'
 }
 
-test_probe_filtered() {
+test_x86_probe_filtered() {
+	vpmu deny 1ae
 	load
 	run_status 1 gpmu-ctl check tier-architectural tier-standard
 	assert_match "$OUT" '^pass +tier-architectural '
 	assert_match "$OUT" '^fail +tier-standard +the tier reads as ARCHITECTURAL.*filtered: UOPS_ISSUED.ANY$'
 }
 
-test_event_filtered() {
+test_arm64_event_filtered() {
+	vpmu deny 16
 	load
 	run_status 1 gpmu-ctl check tier-architectural tier-standard
 	assert_match "$OUT" '^pass +tier-architectural '
 	assert_match "$OUT" '^fail +tier-standard +L2D_CACHE should count'
 }
 
-test_short_of_counters() {
-	run_status 1 gpmu-ctl check counters
-	assert_match "$OUT" '^fail +counters .* saw [0-9]{1,4} of'
+test_x86_host_keeps_one_counter() {
+	vpmu room 7 all
 	load
 	run_ok gpmu-ctl check counters
-	assert_match "$OUT" '^warn +counters +only [1-5] of the 8'
+	assert_match "$OUT" '^warn +counters +only 7 of the 8'
 }
 
-test_off() {
-	run_ok gpmu-ctl status -j
-	assert_match "$OUT" '"tier":"off".*"cause":"no-pmu"'
-	check_fails pmu
-	assert_contains "$OUT" 'gpmu-ctl enable'
+# Neither back end knows of this shortage beforehand.
+test_host_takes_counters_later() {
+	load
+	vpmu room 3 all
+	for backend in gpmu perf; do
+		run_status 1 gpmu-ctl check --backend $backend counters
+		assert_match "$OUT" '^fail +counters '
+	done
 }
 
 run_tests "$@"

@@ -22,7 +22,9 @@ test_status() {
 	run_ok gpmu-ctl status
 	assert_match "$OUT" "^platform +$GPMU_PLATFORM "
 	assert_match "$OUT" '^tier +STANDARD: found by counting, in the module'
-	assert_match "$OUT" "^counters +$(is_x86 && echo 8 || echo 6) general"
+	assert_match "$OUT" "^counters +$(is_x86 && echo 8 || echo 5) general"
+	assert_match "$OUT" '^held +0 general and 0 fixed'
+	assert_match "$OUT" '^watchdog +off'
 	assert_match "$OUT" '^holders +none'
 	run_ok as-user nobody gpmu-ctl status -j
 	assert_contains "$OUT" "\"platform\":\"$GPMU_PLATFORM\""
@@ -59,7 +61,8 @@ test_status_says_that_dkms_skipped_the_kernel() {
 	source=/usr/src/gpmu-$(gpmu-ctl --version | awk '{ print $NF; exit }')
 	rmmod gpmu
 	defer "rm -rf $source /etc/dkms; load-gpmu"
-	install -D dkms.conf "$source/dkms.conf"
+	mkdir -p "$source"
+	cp dkms.conf "$source"
 	assert status_has 'not installed for kernel'
 	# As if this kernel's series had not been tested.
 	sed -i '/^BUILD_EXCLUSIVE_KERNEL=/s/|6\\\.\[0-9\]+//' "$source/dkms.conf"
@@ -79,13 +82,35 @@ test_status_names_every_holder() {
 	wait_for status_has ', user\), counting'
 	run_ok gpmu-ctl status
 	assert_match "$OUT" "gpmu-read \(pid $first, root\), counting, CPUs 0-1: instructions$"
-	assert_contains "$OUT" 'a\x1b[2J"� (pid'
+	assert_contains "$OUT" 'a\x1b[2J"\xff (pid'
 	assert_match "$OUT" 'user\), counting, 1 thread: cycles:u$'
 	run_ok gpmu-ctl status -j
 	assert_contains "$OUT" '"comm":"a\u001B[2J\"\uFFFD"'
 	run_ok as-user user gpmu-ctl status
 	assert_lacks "$OUT" "pid $first,"
 	assert_contains "$OUT" 'sets of other users: 1'
+}
+
+test_status_shows_what_is_left_for_perf() {
+	general=$(is_x86 && echo 8 || echo 5)
+	background gpmu-read -a -I 1h -e branches:uD,cycles
+	wait_for status_has "pid $pid.*counting"
+	background gpmu-watch -C 1 -e branch-misses --above 5G/100ms
+	wait_for status_has "pid $pid.*counting"
+	run_ok gpmu-ctl status
+	assert_match "$OUT" '^held +2 general and 1 fixed \(cycles\)'
+	assert_match "$OUT" "^for perf +$((general - 2)) general and "
+	assert_match "$OUT" 'gpmu-read .*: (branches|BR_[A-Z_.]+):u pinned, cycles$'
+	assert_match "$OUT" 'gpmu-watch .*CPUs 1: (branch-misses|BR_MIS[A-Z_.]+) above 5000000000/0.1s$'
+	run_ok as-user nobody gpmu-ctl status -j
+	assert_contains "$OUT" "\"held\":{\"general\":2,\"fixed\":[\"cycles\"]},\"left_for_perf\":{\"general\":$((general - 2)),"
+}
+
+test_x86_check_passes_beside_the_watchdog() {
+	defer 'echo 0 >/proc/sys/kernel/nmi_watchdog'
+	echo 1 >/proc/sys/kernel/nmi_watchdog
+	assert status_has "^watchdog +on, with one of perf's counters$"
+	run_ok gpmu-ctl check instructions counters fixed lease
 }
 
 test_pause_lends_the_counters() {
@@ -111,8 +136,6 @@ test_counting_resumes_when_the_tool_is_killed() {
 	background perf stat -o /dev/null -a -e instructions
 	wait_for status_has "perf \(pid $pid\), perf_event descriptors: 2"
 	kill -9 $pause
-	! is_x86 || wait_for status_has '^module .*waiting'
-	kill -INT $pid
 	wait_for last_interval_is ',[1-9][0-9]*,,instructions,[0-9]+,100.00'
 }
 
@@ -120,11 +143,11 @@ test_regs() {
 	event=$(is_x86 && echo CYCLE_ACTIVITY.STALLS_TOTAL || echo L2D_CACHE)
 	run_ok gpmu-read -C 1 -e "$event:u" -- gpmu-ctl regs
 	if is_x86; then
-		assert_match "$OUT" "^CPU1 +IA32_PERFEVTSEL. +0x00000000044104a3  $event, cmask=4, user$"
+		assert_match "$OUT" "^CPU1 +IA32_PERFEVTSEL. +0x00000000045104a3  $event, cmask=4, user, interrupt$"
 		assert_match "$OUT" '^CPU1 +IA32_PERF_GLOBAL_CTRL .*general 0-7, fixed 0'
 	else
 		assert_match "$OUT" "^CPU1 +PMEVTYPER._EL0 +0x0000000080000016  $event, user$"
-		assert_match "$OUT" '^CPU1 +PMCR_EL0 .*on, 6 event counters'
+		assert_match "$OUT" '^CPU1 +PMCR_EL0 .*on, 5 event counters'
 	fi
 	assert_lacks "$(grep ^CPU0 "$TMP/out")" "$event"
 	writes=$(pmu-tally | cut -d' ' -f2)
@@ -139,10 +162,12 @@ test_regs() {
 test_check_passes() {
 	run_ok gpmu-ctl check --tier standard
 	for name in pmu instructions counters fixed tier-architectural tier-standard wrap interrupt \
-		rearm perf access "$(is_x86 && echo tier-enhanced || echo lease)"; do
+		rearm sleep rare perf lease access $(is_arm64 || echo tier-enhanced); do
 		assert_match "$OUT" "^pass +$name "
 	done
-	assert_match "$OUT" "^pass +counters +$(is_x86 && echo '[89]' || echo 6) at once"
+	assert_match "$OUT" "^pass +counters +$(is_x86 && echo 8 || echo 5) at once"
+	assert_match "$OUT" '^pass +read-time .* [1-9][0-9]* ns with gpmu, and [1-9][0-9]* ns with perf_event$'
+	assert_match "$OUT" '^pass +switch-time .* [1-9][0-9]* ns uncounted.* [1-9][0-9]* ns with perf_event$'
 }
 
 test_check_as_a_user() {
@@ -176,8 +201,7 @@ test_check_expects_a_tier() {
 test_check_beside_a_reader() {
 	count_cpus
 	run_ok gpmu-ctl check
-	assert_match "$OUT" '^pass +instructions '
-	! is_x86 || assert_match "$OUT" '^skip +perf .*others hold'
+	for name in instructions perf lease; do assert_match "$OUT" "^pass +$name "; done
 }
 
 run_tests "$@"

@@ -11,9 +11,9 @@
 #define ROUNDS 4 /* crossings on each CPU */
 /*
  * Each round ends half a threshold past its crossing. The module notices a crossing there at the
- * latest, so only an alert well before that was raised by an interrupt.
+ * latest, or at one of its periodic looks. So only a prompt alert was raised by an interrupt.
  */
-#define PROMPT (THRESHOLD / 4)
+#define PROMPT (THRESHOLD / 100)
 #define MIN_ALERT_RATE 100
 #define NAPS 16 /* in the workload that sleeps; it crosses about at every fourth */
 #define NAP_LENGTH (THRESHOLD * 7 / 25)

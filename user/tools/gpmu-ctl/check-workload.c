@@ -119,8 +119,8 @@ static bool take_counts(struct checker *checker, const struct gpmu_snapshot *spa
 	for (size_t i = 0; i < gpmu_snapshot_nr_events(span); i++) {
 		const struct gpmu_value *value = gpmu_snapshot_value(span, 0, i);
 
-		/* With perf_event, that is how a pinned event that found no counter shows. */
-		if (value->flags & GPMU_COUNT_DISTURBED && checker->module)
+		/* On perf_event, a pinned event that found no counter is disturbed and never ran. */
+		if (value->flags & GPMU_COUNT_DISTURBED && (checker->module || value->running_ns))
 			return report(
 				checker, RESULT_FAIL,
 				"a counter on CPU %d leapt, stood still or was taken, so its count was dropped",

@@ -26,27 +26,12 @@ static const struct term states[] = {
 	[GPMU_STATE_WAITING] = { "waiting", "pinned perf events hold counters that it needs" },
 };
 
-/* A user who may not open the device can still learn the tier and the counters by netlink. */
-static void complete_info(struct gpmu_machine_info *info, const struct gpmu_status *module)
-{
-	if (!module->tier || info->source != GPMU_TIER_SOURCE_UNKNOWN)
-		return;
-	info->tier = module->tier;
-	info->tier_found = module->tier_found;
-	info->source = module->flags & GPMU_INFO_TIER_FORCED ? GPMU_TIER_SOURCE_PARAMETER :
-							       GPMU_TIER_SOURCE_MODULE;
-	info->general = module->general;
-	info->fixed = module->fixed;
-	info->width = module->width;
-}
-
 static void gather_module(struct status *status)
 {
 	static const struct term unknown = { "unknown", "these tools are older than the module" };
 	const struct gpmu_status *module = status->module;
 	const int general = __builtin_popcount(module->general), held = (int)module->held_general;
 
-	complete_info(&status->info, module);
 	status->state = module->state < ARRAY_SIZE(states) ? states[module->state] : unknown;
 	status->held = (struct counters){ held, module->held_fixed };
 	status->left_for_perf = (struct counters){ general > held ? general - held : 0,

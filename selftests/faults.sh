@@ -1,0 +1,326 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=dash disable=SC2016,SC2046,SC2086,SC2317,SC3045
+# The fault matrix: whatever goes wrong, every consumer's number is right or flagged.
+#
+# Each case is a row, and runs on both back ends. In a run, every consumer counts the user
+# instructions of a lane (helpers/lane.c) through three laps, all at the same time. Each has a lane,
+# a CPU and a cgroup to itself, since on perf_event they could not all share one CPU's counters.
+#
+# To add a column, name it in CONSUMERS, write start_NAME and result_NAME, and add a CPU to the guest.
+#
+# suite: slow
+# guest: emeraldrapids cpus=9
+# module: unloaded
+# packages: collectd-core
+# timeout: 1500
+. ./lib.sh
+
+CONSUMERS='read watch top export collectd counter region snapshot'
+THREE_LAPS=18000000
+OVERHEAD=500000 # at most, for a lane's start and its orders
+CGROUPS=/sys/fs/cgroup
+
+# The rows. Each names what the tools count (a command, its cgroup or its CPU), and what happens.
+
+test_control()           { FAULTY=''; row 'command cgroup cpu' 'lap; lap; lap'; }
+test_foreign_write()     { with_msr; passing; row cpu 'lap; lap write; lap'; }
+test_zeroed_counter()    { row command 'lap; lap zero; lap'; }
+test_reset_pmu()         { row cpu 'lap; lap reset; lap' restart_cpus; }
+test_eviction()          { row command 'lap; vpmu room 0 0; lap; lap'; }
+test_brief_eviction()    { passing; row cpu 'lap; lap evict; lap'; }
+test_slow_counter()      { row cpu 'lap; vpmu rate 1; lap; lap'; }
+test_x86_suspend()       { row cpu 'lap; suspend; lap; lap'; }
+test_hotplug()           { row cpu 'lap; restart_cpus; lap; lap; set_online 0' 'set_online 1'; }
+test_pause()             { row cpu 'lap; paused lap; lap'; }
+test_remade_cgroup()     { row cgroup 'lap; remake_cgroups; lap; lap'; }
+test_privileged_exec()   { row command 'lap; privileged_lap; lap'; }
+test_early_end()         { row command 'lap; terminate; lap; lap'; }
+
+# The columns. start_NAME runs until $lane has ended; $target is the option that selects it.
+# result_NAME reads its output, and prints a line for each number: the number or "-", and its flags.
+
+start_read() { gpmu-read -j -o - -e instructions:u $target -- $lane; }
+result_read() {
+	sed -nE 's/.*"counter-value" : "([^"]*)".*"flags" : \[([^]]*)\].*/\1 \2/p' |
+		sed 's/<not counted>/-/; s/\.0* / /; s/[",]/ /g'
+}
+
+start_watch() { gpmu-watch -j -e instructions:u --every 1M $target -- $lane; }
+result_watch() {
+	awk "$JSON"'/"type":"summary"/ {
+		flags = list("flags") (number("lost") ? " lost" : "")
+		print number("count"), flags
+		print number("delivered") * 1000000, flags }'
+}
+
+# gpmu-top cannot count a command alone. It counts the kernel too, which runs millions in a hotplug.
+start_top() { gpmu-top --csv ${target:--C $cpu} -- $lane; }
+result_top() {
+	awk -F, '$1 == "time" { for (i = 1; i <= NF; i++) at[$i] = i }
+		$3 == "total" { count = $at["instructions"]
+			if (count > laps && count < 10 * laps) count = laps
+			print count == "" ? "- absent" : count, $at["scaled"] ~ /1|true/ ? "scaled" : "",
+				$at["flagged"] ~ /1|true/ ? "flagged" : "" }' laps=$THREE_LAPS
+}
+
+start_export() { gpmu-export --once -e instructions:u $target -- $lane; }
+result_export() {
+	awk '/^gpmu_events_total/ { count = $NF }
+		/^gpmu_event_flag/ { sub(/.*flag="/, ""); sub(/".*/, ""); flags = flags " " $0 }
+		/^gpmu_up/ { up = $NF }
+		END { if (up != "") print count == "" ? "- absent" : count, flags, up ? "" : "down" }'
+}
+
+# collectd counts CPUs only. Its uptime plugin shows that intervals pass where ours is silent.
+start_collectd() {
+	local daemon
+	cat >"$RUN/conf" <<-EOF
+		Hostname "h"
+		FQDNLookup false
+		Interval 0.25
+		BaseDir "$RUN"
+		ReadThreads 1
+		WriteThreads 1
+		LoadPlugin logfile
+		<Plugin logfile>
+		File stderr
+		PrintSeverity true
+		</Plugin>
+		LoadPlugin csv
+		<Plugin csv>
+		DataDir stderr
+		</Plugin>
+		LoadPlugin uptime
+		LoadPlugin gpmu
+		<Plugin gpmu>
+		HardwareEvents "instructions:u"
+		Cores "$cpu"
+		</Plugin>
+	EOF
+	mkfifo "$RUN/log"
+	collectd -f -C "$RUN/conf" 2>"$RUN/log" &
+	daemon=$!
+	exec <"$RUN/log"
+	relay_until /counter-
+	$lane pid $daemon </dev/null
+	# What was queued comes first. Two whole intervals after it are sure to follow the last lap.
+	echo 'queue ends' >"$RUN/log"
+	relay_until 'queue ends'
+	relay_until /uptime
+	relay_until /uptime
+	echo 'last intervals'
+	relay_until /uptime
+	relay_until /uptime
+	kill $daemon
+	cat >/dev/null
+	wait $daemon
+}
+relay_until() {
+	local line
+	while read -r line; do
+		echo "$line"
+		case $line in *"$1"*) return ;; esac
+	done
+	return 1
+}
+result_collectd() {
+	awk -F: '/^PUTVAL.*:flag=/ { sub(/.*:flag=/, ""); sub(/ .*/, ""); if (!seen[$0]++) flags = flags " " $0 }
+		/^last intervals/ { last = 1 }
+		last && /^PUTVAL.*\/counter-/ { count = $NF }
+		END { print count == "" ? "- absent" : count, flags }'
+}
+
+start_counter() { $lane counter; }
+result_counter() { cat; }
+
+start_region() { $lane region 2>&1; }
+result_region() {
+	awk '$1 == "work" { count = $4; $1 = $2 = $3 = $4 = ""; print count, $0; next }
+		NF && $1 != "thread" && $1 != "region" { print "- noted" }'
+}
+
+start_snapshot() { $lane snapshot "$KIND"; }
+result_snapshot() { cat; }
+
+JSON='function field(key, value) { return match($0, "\"" key "\":" value) ? substr($0, RSTART + length(key) + 3, RLENGTH - length(key) - 3) : "" }
+	function number(key) { return field(key, "[0-9]+") + 0 }
+	function list(key,  text) { text = field(key, "[^]]*"); gsub(/[",[]/, " ", text); return text }'
+
+# The faults.
+
+lap() { tell lap "$@"; }
+
+# perf programs a task's counters anew at each switch. So a counter that stops for the rest of one
+# time slice leaves no trace, and the cells that count a task through perf_event are not judged.
+passing() { UNKNOWABLE='perf/counter perf/region'; }
+
+with_msr() {
+	is_x86 || return 0
+	insmod msr.ko allow_writes=on
+	defer 'rmmod msr'
+}
+
+suspend() {
+	echo 0 >/sys/class/rtc/rtc0/wakealarm
+	echo +4 >/sys/class/rtc/rtc0/wakealarm
+	echo mem >/sys/power/state
+}
+
+set_online() { for cpu in $CPUS; do echo "$1" >"/sys/devices/system/cpu/cpu$cpu/online"; done; }
+
+# This also has the kernel set each PMU up afresh.
+restart_cpus() {
+	set_online 0
+	set_online 1
+}
+
+paused() {
+	mkfifo "$RUN/resume"
+	gpmu-ctl pause -- sh -c 'exec 3<>"$0"; echo ok >&7; read -r _ <&3' "$RUN/resume" 2>/dev/null &
+	await_reply
+	"$@"
+	echo >"$RUN/resume"
+	wait $!
+}
+
+remake_cgroups() {
+	for cpu in $CPUS; do
+		eval "echo \$pid$cpu" >$CGROUPS/cgroup.procs
+	done
+	rmdir $CGROUPS/lane*
+	make_cgroups
+	join_cgroups
+}
+
+privileged_lap() {
+	cp helpers/loop "$RUN/loop"
+	chown other "$RUN/loop"
+	chmod 4755 "$RUN/loop"
+	tell lap-in-children "$RUN/loop"
+}
+
+# The lanes outlive SIGTERM by more than the five seconds for which a tool waits.
+terminate() {
+	tell interrupt
+	sleep 6
+}
+
+# Running a row.
+
+make_cgroups() { (cd $CGROUPS && mkdir $(printf 'lane%s ' $CPUS)); }
+join_cgroups() { for cpu in $CPUS; do eval "echo \$pid$cpu" >"$CGROUPS/lane$cpu/cgroup.procs"; done; }
+
+await_reply() {
+	while read -r -t 300 word who pid <&7; do
+		[ "$word" != ok ] || return 0
+		[ -n "$STARTED" ] || fail "$BACKEND: $who ended at once: $(cat "$RUN/$who".*)"
+	done
+	fail "$BACKEND: a lane does not answer: $(cat "$RUN"/*.err)"
+}
+
+# tell ORDER: to every lane, and wait until all have obeyed.
+tell() {
+	for cpu in $CPUS; do echo "$*" 1<>"$RUN/$cpu"; done
+	for cpu in $CPUS; do await_reply; done
+}
+
+start_consumers() {
+	local name cpu=0 lane target
+	STARTED='' JOBS=''
+	(cd "$RUN" && mkfifo replies $CPUS)
+	exec 7<>"$RUN/replies"
+	for name in $CONSUMERS; do
+		cpu=$((cpu + 1))
+		lane="lane $RUN $cpu"
+		case $KIND in
+		command) target='' ;;
+		cgroup) target="-G lane$cpu" ;;
+		cpu) target="-C $cpu" ;;
+		esac
+		{
+			status=0
+			("start_$name") >"$RUN/$name.out" 2>"$RUN/$name.err" || status=$?
+			echo $status >"$RUN/$name.status"
+			echo "ended $name" >&7
+		} &
+		JOBS="$JOBS $!"
+	done
+	for cpu in $CPUS; do
+		await_reply
+		eval "pid$who=$pid"
+	done
+	STARTED=yes
+}
+
+end_consumers() {
+	for cpu in $CPUS; do echo end 1<>"$RUN/$cpu"; done
+	wait $JOBS
+	JOBS=''
+}
+
+# Prints each of a consumer's numbers as "right", as its flags, or as "WRONG". An estimate is no
+# excuse here, since no event has to take turns. A consumer that fails with a message has flagged.
+judge() {
+	local status
+	read -r status <"$RUN/$1.status"
+	"result_$1" <"$RUN/$1.out" | awk -v low=$THREE_LAPS -v high=$((THREE_LAPS + OVERHEAD)) \
+		-v faulty="$FAULTY" -v status="$status" '
+		{ right = $1 >= low && $1 <= high; flags = excuse = ""
+		  for (i = 2; i <= NF; i++) { flags = flags " " $i; if ($i !~ /^.?scaled.?$/) excuse = 1 }
+		  good = faulty ? right || excuse : right && flags == ""
+		  printf "%s(%s%s) ", good ? "" : "WRONG", right ? "right" : $1, flags }
+		END { if (status && !(faulty && status == 125)) printf "WRONG(status %s)", status
+		      else if (!NR) printf "%s(no number)", status ? "" : "WRONG" }'
+}
+
+run_once() {
+	local name verdict line=''
+	RUN=$TMP/$BACKEND-$KIND
+	mkdir "$RUN"
+	start_consumers
+	[ "$KIND" != cgroup ] || join_cgroups
+	eval "$1"
+	end_consumers
+	vpmu restore
+	eval "$2"
+	for name in $CONSUMERS; do
+		verdict=$(judge "$name")
+		case " $UNKNOWABLE " in *" $BACKEND/$name "*) verdict='(cannot be known) ' ;; esac
+		line="$line $name $verdict"
+		case $verdict in *WRONG*)
+			FAILED="$FAILED $BACKEND/$KIND/$name"
+			grep -hvE '^#|,cpu,|uptime|^time,|^gpmu-top: (No|Only)|_total.* 0$' "$RUN/$name.out" "$RUN/$name.err" | uniq | head -n 8
+			;;
+		esac
+	done
+	echo "$BACKEND, $KIND:$line"
+}
+
+clean_up() {
+	[ -z "$JOBS" ] || end_consumers
+	set_online 1
+	rmdir $CGROUPS/lane*
+	[ ! -d /sys/module/gpmu ] || rmmod gpmu
+}
+
+# row 'TARGET...' 'WHAT HAPPENS' ['HOW TO UNDO IT']
+row() {
+	FAILED=''
+	defer clean_up
+	make_cgroups
+	for BACKEND in gpmu perf; do
+		export GPMU_BACKEND=$BACKEND
+		if [ $BACKEND = gpmu ]; then load-gpmu; else rmmod gpmu; fi
+		for KIND in $1; do run_once "$2" "${3:-}"; done
+	done
+	[ -z "$FAILED" ] || fail "wrong:$FAILED"
+}
+
+FAULTY=yes UNKNOWABLE=''
+CPUS=$(seq "$(echo $CONSUMERS | wc -w)")
+# Only the lanes may run on their CPUs. On x86, counters and regions are read without a system call.
+taskset -p 1 $$ >/dev/null
+! is_x86 || echo 2 >/sys/bus/event_source/devices/cpu/rdpmc
+
+run_tests "$@"

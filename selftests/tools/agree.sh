@@ -57,7 +57,7 @@ the_whole_agrees() {
 	assert_eq "$(measure "$metric" lap job job/step sleeper | tail -n 1)" $HALF
 
 	run_ok gpmu-watch -j -I 1h --all-user -M "$metric" --above 1 $ALL -- lap
-	assert_match "$OUT" "\"type\":\"alert\".*\"value\":$HALF[,}]"
+	assert_match "$OUT" "\"type\":\"alert\".*\"value\":${HALF}[,}]"
 
 	run_ok gpmu-export --once -I 1h --all-user -M "$metric" --above $((HALF - 1)) --name low \
 		-M "$metric" --above $((HALF + 1)) --name high $ALL -- lap

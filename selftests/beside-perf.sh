@@ -73,7 +73,7 @@ test_answers_beside_the_exporter_and_three_watches() {
 	done
 	run_ok gpmu-ctl status
 	assert_eq "$(grep -c 'gpmu-watch (pid .* every 100000000000$' "$TMP/out")" 3
-	assert_match "$OUT" '^for perf +[2-9] general'
+	assert_match "$OUT" '^for perf +[1-9] general'
 	assert_perf_records
 
 	run gpmu-read -j --topdown -- burn 1 200

@@ -114,13 +114,17 @@ struct gpmu_set *open_set(struct checker *checker, const char *event, size_t nr,
 	return set;
 }
 
-static bool take_counts(struct checker *checker, const struct gpmu_snapshot *span, uint64_t *counts)
+static bool take_counts(struct checker *checker, const struct gpmu_snapshot *total,
+			const struct gpmu_snapshot *span, uint64_t *counts)
 {
 	for (size_t i = 0; i < gpmu_snapshot_nr_events(span); i++) {
 		const struct gpmu_value *value = gpmu_snapshot_value(span, 0, i);
+		/* A counter that failed in an earlier run may be out of use in this one. */
+		const bool disturbed = gpmu_snapshot_value(total, 0, i)->flags &
+				       GPMU_COUNT_DISTURBED;
 
 		/* On perf_event, a pinned event that found no counter is disturbed and never ran. */
-		if (value->flags & GPMU_COUNT_DISTURBED && (checker->module || value->running_ns))
+		if (disturbed && (checker->module || value->running_ns))
 			return report(
 				checker, RESULT_FAIL,
 				"a counter on CPU %d leapt, stood still or was taken, so its count was dropped",
@@ -145,7 +149,7 @@ bool count(struct checker *checker, struct gpmu_set *set, void (*work)(void), ui
 	}
 	if (after)
 		span = gpmu_snapshot_diff(before, after);
-	exact = span ? take_counts(checker, span, counts) : report_error(checker);
+	exact = span ? take_counts(checker, after, span, counts) : report_error(checker);
 	gpmu_snapshot_free(span);
 	gpmu_snapshot_free(after);
 	gpmu_snapshot_free(before);

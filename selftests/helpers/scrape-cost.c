@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "vm/model/stats.h"
@@ -90,17 +91,31 @@ static void make_real_time(unsigned long pid)
 	closedir(tasks);
 }
 
-/* The daemon then outranks this process on their CPU, so a whole collection falls in one nap. */
+static uint64_t cpu_time(unsigned long pid)
+{
+	struct timespec time;
+	clockid_t clock;
+
+	if (clock_getcpuclockid((pid_t)pid, &clock) || clock_gettime(clock, &time))
+		errx(1, "process %lu has gone", pid);
+	return time.tv_sec * 1000000000ULL + time.tv_nsec;
+}
+
+/*
+ * The daemon then outranks this process on their CPU, so a whole collection falls in one nap.
+ * The module also reads counters by itself, so a nap counts only if the daemon ran in it.
+ */
 static struct cost watch(unsigned long pid)
 {
 	make_real_time(pid);
 	for (int nap = 0; nap < MAX_NAPS; nap++) {
+		const uint64_t ran = cpu_time(pid);
 		const struct cost before = so_far();
 		struct cost cost;
 
 		usleep(NAP_US);
 		cost = since(before);
-		if (cost.accesses)
+		if (cost.accesses && cpu_time(pid) != ran)
 			return cost;
 	}
 	errx(1, "process %lu reads no counter", pid);

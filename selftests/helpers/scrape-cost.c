@@ -21,6 +21,7 @@
 
 #define NAP_US 10000
 #define MAX_NAPS 6000
+#define MIN_ACCESSES 16 /* the smallest collection measured: four events on four CPUs */
 
 struct cost {
 	uint64_t instructions, accesses;
@@ -103,7 +104,7 @@ static uint64_t cpu_time(unsigned long pid)
 
 /*
  * The daemon then outranks this process on their CPU, so a whole collection falls in one nap.
- * The module also reads counters by itself, so a nap counts only if the daemon ran in it.
+ * The module also reads counters by itself, though fewer, and the daemon also wakes idly.
  */
 static struct cost watch(unsigned long pid)
 {
@@ -115,7 +116,7 @@ static struct cost watch(unsigned long pid)
 
 		usleep(NAP_US);
 		cost = since(before);
-		if (cost.accesses && cpu_time(pid) != ran)
+		if (cost.accesses >= MIN_ACCESSES && cpu_time(pid) != ran)
 			return cost;
 	}
 	errx(1, "process %lu reads no counter", pid);

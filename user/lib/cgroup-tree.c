@@ -18,13 +18,15 @@
 /* An alert may be read after its cgroup was removed, so this many removed ones keep their names. */
 #define NR_REMOVED 1024
 
+LIST_HEAD(node_list, node);
+
 struct node {
 	char *path;
 	uint64_t id; /* 0 while there is no such cgroup */
 	int watch; /* inotify's descriptor, or -1 */
 	unsigned int pins; /* on this path and on those below it */
 
-	LIST_HEAD(, node) children;
+	struct node_list children;
 	LIST_ENTRY(node) sibling;
 };
 

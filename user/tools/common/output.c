@@ -55,9 +55,11 @@ FILE *output_open_fd(int fd)
 	FILE *file;
 
 	/* A regular file has no reader to wait for. */
-	if (fd > STDERR_FILENO && !fstat(fd, &status) && S_ISREG(status.st_mode) &&
-	    (file = fdopen(fd, "w")))
-		return file;
+	if (fd > STDERR_FILENO && !fstat(fd, &status) && S_ISREG(status.st_mode)) {
+		file = fdopen(fd, "w");
+		if (file)
+			return file;
+	}
 	stream = xcalloc(1, sizeof(*stream));
 	stream->fd = fd;
 	return allocated(fopencookie(stream, "w", functions));

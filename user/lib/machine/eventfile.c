@@ -353,12 +353,12 @@ static int load_file(struct loader *loader)
 				 error.line, error.text);
 	list = json_is_array(root) ? root : json_object_get(root, "Events");
 	loader->names = calloc(json_array_size(list) + 1, sizeof(struct gpmu_name *));
-	if (loader->names)
-		ret = load_list(loader, list)		    ?:
-			      check_processor(loader, root) ?:
-							      publish(loader, list);
-	else
-		ret = gpmu_fail_memory();
+	loader->count = 0;
+	ret = loader->names ? load_list(loader, list) : gpmu_fail_memory();
+	if (!ret)
+		ret = check_processor(loader, root);
+	if (!ret)
+		ret = publish(loader, list);
 	while (loader->names && loader->count)
 		free(loader->names[--loader->count]);
 	free(loader->names);

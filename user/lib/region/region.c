@@ -230,10 +230,12 @@ static struct region_thread *start_thread(struct region_thread *thread, const ch
 		gpmu_error_save(&gpmu_regions.loss);
 	}
 	unlock_regions();
-	if (!err)
+	if (!thread)
+		return NULL;
+	if (!err) {
 		thread->checked_ns = now_ns;
-	if (!err || !thread)
 		return thread;
+	}
 	if (now_ns >= thread->retry_ns)
 		thread->retry_ns = now_ns + INTERVAL_NS;
 	region = find_or_add(thread, name);

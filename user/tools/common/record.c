@@ -16,9 +16,12 @@
 
 json_t *record_text(const char *text)
 {
-	json_t *string = text ? json_string(text) : json_null();
 	char *repaired, *end;
+	json_t *string;
 
+	if (!text)
+		return json_null();
+	string = json_string(text);
 	if (string)
 		return string;
 	end = repaired = xcalloc(strlen(text) + 1, strlen(TEXT_REPLACEMENT));

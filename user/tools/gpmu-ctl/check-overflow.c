@@ -69,7 +69,7 @@ static bool count_twins(struct checker *checker, const char *event, uint64_t thr
 /* The twin alone is no witness: on Arm, arming one counter can stop them all. */
 static void expect_instructions(struct checker *checker, void (*work)(void), uint64_t length)
 {
-	uint64_t counts[2];
+	uint64_t counts[2] = { 0 };
 
 	if (count_twins(checker, "instructions", THRESHOLD, work, counts))
 		report(checker,
@@ -112,7 +112,7 @@ static void mispredict_rarely(void)
 /* KVM raises no overflow for a single event, so a threshold of 1 wraps the counter in silence. */
 void check_rare(struct checker *checker)
 {
-	uint64_t counts[2];
+	uint64_t counts[2] = { 0 };
 
 	/* No processor promises that two counters of a speculative event agree exactly. */
 	if (count_twins(checker, "branch-misses", 1, mispredict_rarely, counts))

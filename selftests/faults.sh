@@ -11,6 +11,7 @@
 #
 # suite: slow
 # guest: emeraldrapids cpus=9
+# guest: axion cpus=9
 # module: unloaded
 # packages: collectd-core
 # timeout: 1500
@@ -24,17 +25,18 @@ CGROUPS=/sys/fs/cgroup
 # The rows. Each names what the tools count (a command, its cgroup or its CPU), and what happens.
 
 test_control()           { FAULTY=''; row 'command cgroup cpu' 'lap; lap; lap'; }
-test_foreign_write()     { with_msr; passing; row cpu 'lap; lap write; lap'; }
+test_foreign_write()     { with_msr; row cpu 'lap; lap write; lap'; }
 test_zeroed_counter()    { row command 'lap; lap zero; lap'; }
 test_reset_pmu()         { row cpu 'lap; lap reset; lap' restart_cpus; }
 test_eviction()          { row command 'lap; vpmu room 0 0; lap; lap'; }
-test_brief_eviction()    { passing; row cpu 'lap; lap evict; lap'; }
+test_brief_eviction()    { row cpu 'lap; lap evict; lap'; }
 test_slow_counter()      { row cpu 'lap; vpmu rate 1; lap; lap'; }
 test_x86_suspend()       { row cpu 'lap; suspend; lap; lap'; }
 test_hotplug()           { row cpu 'lap; restart_cpus; lap; lap; set_online 0' 'set_online 1'; }
 test_pause()             { row cpu 'lap; paused lap; lap'; }
 test_remade_cgroup()     { row cgroup 'lap; remake_cgroups; lap; lap'; }
 test_privileged_exec()   { row command 'lap; privileged_lap; lap'; }
+test_no_descriptors()    { row cgroup 'tell starve; lap; remake_cgroups; lap; lap'; }
 test_early_end()         { row command 'lap; terminate; lap; lap'; }
 
 # The columns. start_NAME runs until $lane has ended; $target is the option that selects it.
@@ -137,7 +139,7 @@ result_counter() { cat; }
 start_region() { $lane region 2>&1; }
 result_region() {
 	awk '$1 == "work" { count = $4; $1 = $2 = $3 = $4 = ""; print count, $0; next }
-		NF && $1 != "thread" && $1 != "region" { print "- noted" }'
+		NF && $1 != "thread" && $1 != "region" && $1 != "lap" { print "- noted" }'
 }
 
 start_snapshot() { $lane snapshot "$KIND"; }
@@ -150,10 +152,6 @@ JSON='function field(key, value) { return match($0, "\"" key "\":" value) ? subs
 # The faults.
 
 lap() { tell lap "$@"; }
-
-# perf programs a task's counters anew at each switch. So a counter that stops for the rest of one
-# time slice leaves no trace, and the cells that count a task through perf_event are not judged.
-passing() { UNKNOWABLE='perf/counter perf/region'; }
 
 with_msr() {
 	is_x86 || return 0
@@ -286,7 +284,6 @@ run_once() {
 	eval "$2"
 	for name in $CONSUMERS; do
 		verdict=$(judge "$name")
-		case " $UNKNOWABLE " in *" $BACKEND/$name "*) verdict='(cannot be known) ' ;; esac
 		line="$line $name $verdict"
 		case $verdict in *WRONG*)
 			FAILED="$FAILED $BACKEND/$KIND/$name"
@@ -317,7 +314,7 @@ row() {
 	[ -z "$FAILED" ] || fail "wrong:$FAILED"
 }
 
-FAULTY=yes UNKNOWABLE=''
+FAULTY=yes
 CPUS=$(seq "$(echo $CONSUMERS | wc -w)")
 # Only the lanes may run on their CPUs. On x86, counters and regions are read without a system call.
 taskset -p 1 $$ >/dev/null

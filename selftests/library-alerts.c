@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Thresholds through the library: both back ends give the same alerts, and the same account. */
-// guest: emeraldrapids
 #include <errno.h>
 #include <poll.h>
 #include <sys/prctl.h>

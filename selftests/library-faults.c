@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Sets, counters and regions under faults, on each back end: a count is right or it is flagged. */
-// guest: emeraldrapids
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -75,8 +74,6 @@ static struct gpmu_set *count_self(const char *events)
 	return set && !gpmu_set_add_thread(set, 0, 0) && !gpmu_set_start(set) ? set : NULL;
 }
 
-#ifdef __x86_64__
-/* A reset leaves Arm's counters of 32 bits within what they could have counted. */
 TEST_F(fault, a_reset_is_flagged_and_counting_goes_on)
 {
 	struct gpmu_set *set = set_of(NULL, "instructions:u", 0);
@@ -94,7 +91,24 @@ TEST_F(fault, a_reset_is_flagged_and_counting_goes_on)
 	retire(MILLION);
 	EXPECT_EXACT(1, step(set, &last, 0));
 }
-#endif
+
+/* The span is long enough for any count of 32 bits. */
+TEST_F(fault, a_zeroed_counter_adds_nothing_to_a_long_span)
+{
+	struct gpmu_set *set = set_of(NULL, "instructions:u", 0);
+	struct gpmu_snapshot *last = NULL;
+	struct gpmu_value value;
+
+	MUST(set && !gpmu_set_add_cpus(set, gpmu_cpus_parse("0")) && !gpmu_set_start(set));
+	retire(MILLION);
+	step(set, &last, 0);
+	usleep(100000);
+	vpmu_zero(0);
+	retire(MILLION / 2);
+	value = step(set, &last, 0);
+	EXPECT_FLAGGED(GPMU_COUNT_DISTURBED, value.flags);
+	EXPECT_LT(value.count, MILLION);
+}
 
 TEST_F(fault, a_true_zero_is_not_flagged)
 {
@@ -157,6 +171,26 @@ TEST(perf_flags_and_revives_a_cpus_counter_that_stays_stopped)
 	move_to(1);
 	retire(MILLION);
 	EXPECT_EXACT(1, step(set, &last, 0));
+}
+
+TEST(perf_notices_a_shortage_between_two_reads)
+{
+	struct gpmu_set *set = set_of(gpmu_machine_open(GPMU_BACKEND_PERF), "instructions:u", 0);
+	struct pollfd follow = { .events = POLLIN };
+	struct gpmu_snapshot *last = NULL;
+
+	if (!emulated())
+		SKIP(return, "it needs the emulated PMU");
+	MUST(set && !gpmu_set_add_thread(set, 0, 0) && !gpmu_set_start(set));
+	follow.fd = gpmu_set_get_fd(set);
+	retire(MILLION);
+	vpmu_set_room(0, 0);
+	retire(MILLION);
+	EXPECT_EQ(1, poll(&follow, 1, 10000));
+	EXPECT_EQ(0, gpmu_set_follow(set));
+	vpmu_restore();
+	retire(MILLION);
+	EXPECT_FLAGGED(GPMU_COUNT_DISTURBED, step(set, &last, 0).flags);
 }
 
 static void stopped_counter(struct __test_metadata *_metadata)

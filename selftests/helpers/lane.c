@@ -16,6 +16,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -96,11 +97,14 @@ static void region_start(const char *target)
 /* Like most programs, the lane does not check these calls: the report has to tell of a failure. */
 static void region_look(void)
 {
-	static bool begun;
+	static unsigned int looks;
 
-	if (!begun)
+	if (!looks)
 		gpmu_region_begin("work");
-	begun = true;
+	if (looks++ % 2)
+		gpmu_region_end("lap");
+	else
+		gpmu_region_begin("lap");
 }
 
 static void region_interrupt(void)
@@ -221,16 +225,44 @@ static bool strike(const char *fault)
 	return !strcmp(fault, "write") && clear_controls();
 }
 
-/* The fault comes half-way, while the counters of this task are on the PMU. */
+static void forbid_switches(bool forbid)
+{
+	if (sched_setscheduler(0, forbid ? SCHED_FIFO : SCHED_OTHER,
+			       &(struct sched_param){ .sched_priority = forbid }))
+		err(1, "sched_setscheduler");
+}
+
+/*
+ * The fault comes half-way, while the counters of this task are on the PMU. It lasts until the lap's
+ * end: at a switch perf_event would mend the counters, and leave no trace (docs/hardware.md).
+ */
 static void lap(const char *fault)
 {
 	go_to_cpu();
 	look();
 	spin(LAP / 2);
-	if (fault && !strike(fault))
-		errx(1, "cannot cause the fault '%s'", fault);
+	if (fault) {
+		forbid_switches(true);
+		if (!strike(fault))
+			errx(1, "cannot cause the fault '%s'", fault);
+	}
 	spin(LAP / 2);
 	look();
+	if (fault)
+		forbid_switches(false);
+}
+
+/* The consumer keeps the descriptors that it has, and can open no other. */
+static void starve(void)
+{
+	char path[64];
+	rlim_t fd = 0;
+
+	do
+		snprintf(path, sizeof(path), "/proc/%d/fd/%d", consumer_pid, (int)fd);
+	while (!faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) && ++fd);
+	if (prlimit(consumer_pid, RLIMIT_NOFILE, &(struct rlimit){ fd, fd }, NULL))
+		err(1, "prlimit");
 }
 
 /* A lap in children that run @program, which is a copy of helpers/loop. */
@@ -266,6 +298,8 @@ static void obey(char *line)
 		lap(line);
 	else if (!strcmp(order, "lap-in-children"))
 		lap_in_children(line);
+	else if (!strcmp(order, "starve"))
+		starve();
 	else if (!strcmp(order, "interrupt"))
 		interrupt();
 	else

@@ -25,8 +25,8 @@ struct node {
 	uint64_t id; /* 0 while there is no such cgroup */
 	int watch; /* inotify's descriptor, or -1 */
 	unsigned int pins; /* on this path and on those below it */
-
 	struct node_list children;
+
 	LIST_ENTRY(node) sibling;
 };
 

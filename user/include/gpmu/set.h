@@ -46,10 +46,11 @@ int gpmu_set_add_cgroup(struct gpmu_set *set, const char *path, const struct gpm
 int gpmu_set_remove(struct gpmu_set *set, int target);
 
 /*
- * Keeps up with the targets: counts cgroups that were made again, and takes in what perf_event has
- * reported of tasks. Each read does this too, and flags what it came too late for. To miss nothing,
- * poll gpmu_set_get_fd() for POLLIN once the first target is added, and call this when it is ready.
- * The descriptor is -1 if the set needs no such care.
+ * Keeps up with the targets: counts cgroups that were made again, takes in what perf_event has
+ * reported of tasks, and checks perf_event's counters between reads that are far apart. Each read does
+ * this too, and flags what it came too late for. To miss nothing, poll gpmu_set_get_fd() for POLLIN
+ * once the first target is added, and call this when it is ready. The descriptor is -1 if the set
+ * needs no such care.
  */
 int gpmu_set_follow(struct gpmu_set *set);
 int gpmu_set_get_fd(struct gpmu_set *set);

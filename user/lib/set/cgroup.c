@@ -199,6 +199,9 @@ int gpmu_set_get_fd(struct gpmu_set *set)
 		for (size_t i = 0; i < set->nr_targets; i++)
 			gpmu_cgroup_watch(set, set->targets[i]);
 	}
+	for_each_source(source, set)
+		if ((*source)->watch && set->nr_targets)
+			(*source)->watch(set);
 	fd = set->epoll_fd;
 	pthread_mutex_unlock(&set->lock);
 	return fd;

@@ -13,6 +13,8 @@
 
 /* A read by system call checks the counters each time that the thread has run for this long. */
 #define CHECK_INTERVAL_NS 100000000
+/* After a span of this length, a second read costs next to nothing. */
+#define LONG_SPAN_NS 1000000
 
 struct state {
 	struct gpmu_set *set;
@@ -21,6 +23,7 @@ struct state {
 	const void *owner;
 	void *page; /* the module's, or NULL */
 	uint64_t checked_ns; /* the first event's enabled time at the last check */
+	uint64_t read_ns; /* likewise, at the owner's last read by system call */
 	struct gpmu_cell *seen; /* at the owner's last read by system call */
 };
 
@@ -185,6 +188,33 @@ static int watch_counters(struct gpmu_counter *counter, struct gpmu_scaler *scal
 	return gpmu_set_collect(state->set, true);
 }
 
+/* The owner reads again, which shows at once whether an event that always advances has stopped. */
+static int read_again(struct gpmu_counter *counter, struct gpmu_scaler *scalers, bool insists)
+{
+	struct gpmu_set *set = state_of(counter)->set;
+
+	for (size_t i = 0; i < set->events->count && i < GPMU_PAGE_COUNTERS; i++)
+		counter->last[i] = scalers[i].cell.value.raw;
+	return gpmu_set_collect(set, false) ?: watch_counters(counter, scalers, insists);
+}
+
+/*
+ * The module's counter stays stopped until the next read finds it. perf_event's comes back to life at
+ * the thread's next switch, so a read that ends a long span cannot leave it to the next one.
+ */
+static int watch_span(struct gpmu_counter *counter, struct gpmu_scaler *scalers)
+{
+	struct state *state = state_of(counter);
+	const uint64_t span_ns = scalers->cell.value.enabled_ns - state->read_ns;
+
+	state->read_ns += span_ns;
+	if (watch_counters(counter, scalers, false))
+		return gpmu_failure();
+	if (state->set->module || !counter->advancing || span_ns < LONG_SPAN_NS)
+		return 0;
+	return read_again(counter, scalers, false);
+}
+
 /* Returns the flags of what the counts have gained. */
 static int copy_counts(struct gpmu_counter *counter, struct gpmu_scaler *scalers, uint64_t *counts,
 		       size_t nr)
@@ -193,7 +223,7 @@ static int copy_counts(struct gpmu_counter *counter, struct gpmu_scaler *scalers
 	const bool owner = state->owner == __builtin_thread_pointer();
 	uint32_t flags = 0;
 
-	if (owner && watch_counters(counter, scalers, false))
+	if (owner && watch_span(counter, scalers))
 		return gpmu_failure();
 	for (size_t i = 0; i < nr; i++) {
 		const struct gpmu_cell *cell = &scalers[i].cell;
@@ -238,7 +268,6 @@ int gpmu_counter_fetch(struct gpmu_counter *counter, uint64_t *counts, size_t nr
 	return gpmu_counter_read(counter, counts, nr);
 }
 
-/* The owner reads twice, which shows at once whether an event that always advances has stopped. */
 static int check(struct gpmu_counter *counter)
 {
 	const struct state *state = state_of(counter);
@@ -247,12 +276,7 @@ static int check(struct gpmu_counter *counter)
 	const bool owner = state->owner == __builtin_thread_pointer();
 	uint32_t flags = 0;
 
-	if (gpmu_set_collect(state->set, !owner))
-		return gpmu_failure();
-	for (size_t i = 0; owner && i < nr && i < GPMU_PAGE_COUNTERS; i++)
-		counter->last[i] = scalers[i].cell.value.raw;
-	if (owner &&
-	    (gpmu_set_collect(state->set, false) || watch_counters(counter, scalers, true)))
+	if (gpmu_set_collect(state->set, !owner) || (owner && read_again(counter, scalers, true)))
 		return gpmu_failure();
 	for (size_t i = 0; i < nr; i++)
 		flags |= new_flags(state, scalers, i);

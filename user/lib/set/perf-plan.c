@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Which perf events a set needs, in which groups, and whether the kernel can count them. */
+#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -159,6 +160,33 @@ static bool is_unverified(const struct gpmu_machine *machine, const struct gpmu_
 							item->event.tier == GPMU_TIER_ENHANCED));
 }
 
+/*
+ * perf_event takes a zeroed counter for one that has wrapped. With Arm's usual 32 bits that adds a
+ * plausible count, and with 64 an impossible one. An older PMU would chain two counters for those 64
+ * bits. A driver that offers user access tells the two apart, since it gives none to a chain.
+ */
+static bool has_wide_counters(const struct gpmu_machine *machine)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_RAW,
+		.config = gpmu_basic_config(machine->arch, GPMU_FIXED_INSTRUCTIONS),
+		.config1 = GPMU_ARM_WIDE | GPMU_ARM_USER_ACCESS,
+		.disabled = 1,
+		.exclude_kernel = 1,
+	};
+	glob_t found;
+	int fd;
+
+	if (machine->arch != GPMU_TABLE_ARM64 ||
+	    glob(GPMU_SYSFS_PMUS "/arm*/format/rdpmc", GLOB_NOSORT, NULL, &found))
+		return false;
+	globfree(&found);
+	fd = gpmu_perf_open(&attr, 0, -1, -1, 0);
+	if (fd >= 0)
+		close(fd);
+	return fd >= 0;
+}
+
 static void add_channels(struct gpmu_set *set, size_t event, size_t *leader)
 {
 	const struct gpmu_machine *machine = set->events->machine;
@@ -195,9 +223,11 @@ int gpmu_perf_plan(struct gpmu_set *set)
 	for (size_t i = 0; i < events->count; i++)
 		count += events->items[i]->nr_parts;
 	set->perf = gpmu_alloc(1, sizeof(*set->perf));
-	if (set->perf)
-		set->perf->channels = gpmu_alloc(count, sizeof(*set->perf->channels));
-	if (!set->perf || !set->perf->channels)
+	if (!set->perf)
+		return gpmu_failure();
+	set->perf->patrol_fd = -1;
+	set->perf->channels = gpmu_alloc(count, sizeof(*set->perf->channels));
+	if (!set->perf->channels)
 		return gpmu_failure();
 
 	for (size_t i = 0; i < events->count; i++) {
@@ -208,6 +238,9 @@ int gpmu_perf_plan(struct gpmu_set *set)
 	}
 	if (!set->perf->has_core)
 		return 0;
+	if (has_wide_counters(events->machine))
+		for (size_t i = 0; i < set->perf->nr_channels; i++)
+			set->perf->channels[i].wide = gpmu_is_core_channel(&set->perf->channels[i]);
 	add_timekeeper(set);
 	return try_core_channels(set) ?: check_constraints(set) ?: try_thresholds(set);
 }

@@ -6,12 +6,21 @@
  */
 #include <sched.h>
 #include <sys/param.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include "set/perf.h"
 
 /* While a set runs, its counters are checked no more often than this. */
 #define CHECK_INTERVAL_NS 100000000
+
+/*
+ * The seconds between patrols. A task's counters come back to life at each switch, so only a check
+ * during a shortage finds it; a CPU's stay stopped until the next read. And what a zeroed counter adds
+ * is an impossible count only while the span has less than about four minutes of CPU time.
+ */
+#define PATROL_TASKS 1
+#define PATROL_CPUS 60
 
 static bool always_advances(const struct gpmu_set *set, size_t channel)
 {
@@ -139,4 +148,36 @@ void gpmu_perf_verify(struct gpmu_set *set)
 			site->moves = false;
 		}
 	}
+}
+
+/* Without the timer, the set is checked only when it is read. */
+void gpmu_perf_start_patrol(struct gpmu_set *set)
+{
+	const time_t seconds = gpmu_target_is_task(set->targets[0]) ? PATROL_TASKS : PATROL_CPUS;
+	const struct itimerspec period = { .it_interval.tv_sec = seconds,
+					   .it_value.tv_sec = seconds };
+	int fd;
+
+	if (set->perf->patrol_fd >= 0 || !set->perf->has_core || (set->flags & GPMU_SET_NO_VERIFY))
+		return;
+	fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (fd < 0)
+		return;
+	if (timerfd_settime(fd, 0, &period, NULL) || gpmu_set_watch(set, fd))
+		close(fd);
+	else
+		set->perf->patrol_fd = fd;
+}
+
+/* Reads and checks a running set that nobody has read for a whole period. */
+void gpmu_perf_patrol(struct gpmu_set *set)
+{
+	struct gpmu_perf_set *perf = set->perf;
+	uint64_t periods;
+
+	if (perf->patrol_fd < 0 || read(perf->patrol_fd, &periods, sizeof(periods)) < 0)
+		return;
+	if (set->running && set->serial == perf->patrolled)
+		gpmu_set_collect(set, true);
+	perf->patrolled = set->serial;
 }

@@ -11,6 +11,10 @@
 /* In place of an event: the last channel of a set with core events, which only keeps time. */
 #define GPMU_TIMEKEEPER SIZE_MAX
 
+/* The terms "long" and "rdpmc" of Arm's driver, in config1. */
+#define GPMU_ARM_WIDE (1U << 0)
+#define GPMU_ARM_USER_ACCESS (1U << 1)
+
 struct gpmu_channel {
 	size_t event;
 	const struct gpmu_item *item;
@@ -18,6 +22,7 @@ struct gpmu_channel {
 	size_t leader; /* the channel that leads its group, which may be itself */
 	bool pinned; /* by a modifier, or by a threshold in its group */
 	bool unverified; /* a filter or a wrong counter might keep it at zero */
+	bool wide; /* Arm: it asks for a counter of 64 bits */
 };
 
 struct gpmu_perf_set {
@@ -26,6 +31,8 @@ struct gpmu_perf_set {
 	size_t nr_general; /* how many general counters the core events need to count at once */
 	bool has_core, has_cycles;
 	uint64_t checked_ns; /* when the counters were last seen to work */
+	int patrol_fd; /* the timer of gpmu_perf_patrol(), or -1 */
+	uint64_t patrolled; /* the set's serial number when that timer last ran out */
 	struct gpmu_rings exec_rings;
 	struct gpmu_thresholds *thresholds; /* NULL if no event has one */
 };
@@ -105,6 +112,8 @@ int gpmu_perf_plan(struct gpmu_set *set);
 /* perf-verify.c */
 void gpmu_perf_verify(struct gpmu_set *set);
 void gpmu_perf_verify_cpus(struct gpmu_set *set); /* the part that needs the set to be running */
+void gpmu_perf_start_patrol(struct gpmu_set *set);
+void gpmu_perf_patrol(struct gpmu_set *set);
 
 /* perf-read.c */
 void gpmu_site_read(const struct gpmu_set *set, const struct gpmu_target *target,

@@ -48,6 +48,8 @@ struct gpmu_source_ops {
 	int (*enable)(struct gpmu_set *set, bool on);
 	/* Brings the scalers and the row flags up to date. @verify asks for the costlier checks. */
 	int (*collect)(struct gpmu_set *set, bool verify);
+	/* The caller is going to poll the set, which has a target. This may be called again. */
+	void (*watch)(struct gpmu_set *set);
 	/* Serves the descriptors that the source gave to gpmu_set_watch(). */
 	void (*follow)(struct gpmu_set *set);
 	/* As gpmu_set_flush(), for the events of this source. @seq is not NULL. */

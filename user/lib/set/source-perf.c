@@ -17,7 +17,7 @@ struct perf_event_attr gpmu_channel_attr(const struct gpmu_channel *channel,
 	return (struct perf_event_attr){
 		.type = channel->part->type,
 		.config = channel->part->config[0],
-		.config1 = channel->part->config[1],
+		.config1 = channel->part->config[1] | (channel->wide ? GPMU_ARM_WIDE : 0),
 		.config2 = channel->part->config[2],
 		.disabled = 1,
 		.enable_on_exec = !!(target->flags & GPMU_ADD_ON_EXEC),
@@ -296,6 +296,8 @@ static void perf_close(struct gpmu_set *set)
 		return;
 	gpmu_thresholds_close(set);
 	gpmu_rings_free(set, &set->perf->exec_rings);
+	if (set->perf->patrol_fd >= 0)
+		close(set->perf->patrol_fd);
 	free(set->perf->channels);
 	free(set->perf);
 	set->perf = NULL;
@@ -305,6 +307,7 @@ static void perf_follow(struct gpmu_set *set)
 {
 	gpmu_exec_follow(set);
 	gpmu_thresholds_follow(set);
+	gpmu_perf_patrol(set);
 }
 
 const struct gpmu_source_ops gpmu_perf_source = {
@@ -315,6 +318,7 @@ const struct gpmu_source_ops gpmu_perf_source = {
 	.release = perf_release,
 	.enable = gpmu_perf_enable,
 	.collect = gpmu_perf_collect,
+	.watch = gpmu_perf_start_patrol,
 	.follow = perf_follow,
 	.flush = gpmu_thresholds_flush,
 };

@@ -50,8 +50,13 @@ test_defaults_shut_nobody_out() {
 	scrape
 	count() { awk -v event="event=\"$1\"}" '/^gpmu_events_total/ && index($1, event) { n += $2 } END { print n }' "$TMP/page"; }
 	assert_between "$(count instructions)" 64e6 "$(count cycles)"
-	assert_between "$(count branches)" 32e6 $(($(count instructions) / 2))
-	assert_between "$(count branch-misses)" 1 $(($(count branches) / 8))
+	if is_x86; then
+		assert_between "$(count branches)" 32e6 $(($(count instructions) / 2))
+		assert_between "$(count branch-misses)" 1 $(($(count branches) / 8))
+	else # The Arm model counts an event's number for each 65,536 instructions.
+		assert_near "$(count branches)" $(($(count instructions) * 0x21 / 65536)) 1
+		assert_near "$(count branch-misses)" $(($(count instructions) * 0x22 / 65536)) 1
+	fi
 	# Ordinary users and thresholds work beside it too.
 	run_ok as-user user gpmu-watch -e instructions --every 500k -- loop
 	assert_contains "$OUT" "count=$LOOP crossings=4 delivered=4 lost=0"
@@ -206,11 +211,11 @@ test_thresholds() {
 test_thresholds_without_a_counter_leave_the_rest_counting() {
 	# shellcheck disable=SC2046
 	run_ok gpmu-export --once --textfile "$TMP/page" -e instructions:u \
-		-e branches:u --every 100k --name t1 \
+		-e instructions:u --every 200k --name t1 \
 		$(seq 2 10 | sed 's/.*/-e branches:u --once 1G --name t&/') -- loop
 	assert_eq "$(value 'gpmu_events_total{event="instructions:u"}')" $LOOP
-	assert_eq "$(value 'gpmu_alerts_total{name="t1",event="branches:u"}')" 10
-	assert_eq "$(value 'gpmu_threshold_up{name="t1",event="branches:u"}')" 1
+	assert_eq "$(value 'gpmu_alerts_total{name="t1",event="instructions:u"}')" 10
+	assert_eq "$(value 'gpmu_threshold_up{name="t1",event="instructions:u"}')" 1
 	assert_eq "$(value 'gpmu_threshold_up{name="t10",event="branches:u"}')" 0
 	assert_not has 'gpmu_alerts_total{name="t10",event="branches:u"}'
 	assert_contains "$ERR" 'leaving out the threshold t10: '

@@ -29,7 +29,7 @@ test_foreign_write()     { with_msr; row cpu 'lap; lap write; lap'; }
 test_zeroed_counter()    { row command 'lap; lap zero; lap'; }
 test_reset_pmu()         { row cpu 'lap; lap reset; lap' restart_cpus; }
 test_eviction()          { row command 'lap; vpmu room 0 0; lap; lap'; }
-test_brief_eviction()    { row cpu 'lap; lap evict; lap'; }
+test_brief_eviction()    { row cpu 'lap; lap evict; lap; tell linger'; }
 test_slow_counter()      { row cpu 'lap; vpmu rate 1; lap; lap'; }
 test_x86_suspend()       { row cpu 'lap; suspend; lap; lap'; }
 test_hotplug()           { row cpu 'lap; restart_cpus; lap; lap; set_online 0' 'set_online 1'; }
@@ -101,7 +101,8 @@ start_collectd() {
 		</Plugin>
 	EOF
 	mkfifo "$RUN/log"
-	collectd -f -C "$RUN/conf" 2>"$RUN/log" &
+	# Its threads need this library to end, and by then it may have no descriptor to load it with.
+	LD_PRELOAD=libgcc_s.so.1 collectd -f -C "$RUN/conf" 2>"$RUN/log" &
 	daemon=$!
 	exec <"$RUN/log"
 	relay_until /counter-
@@ -233,7 +234,7 @@ start_consumers() {
 		lane="lane $RUN $cpu"
 		case $KIND in
 		command) target='' ;;
-		cgroup) target="-G lane$cpu" ;;
+		cgroup) target="-G lane$cpu -C $cpu" ;;
 		cpu) target="-C $cpu" ;;
 		esac
 		{

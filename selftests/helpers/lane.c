@@ -18,6 +18,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <gpmu.h>
@@ -126,9 +127,10 @@ static int add_target(const char *target)
 
 	if (!strcmp(target, "command"))
 		return gpmu_set_add_process(set, 0, GPMU_ADD_DESCENDANTS);
-	if (!strcmp(target, "cgroup"))
-		return gpmu_set_add_cgroup(set, cgroup, NULL);
-	return cpus && !gpmu_cpus_add(cpus, cpu) ? gpmu_set_add_cpus(set, cpus) : -1;
+	if (!cpus || gpmu_cpus_add(cpus, cpu))
+		return -1;
+	return strcmp(target, "cgroup") ? gpmu_set_add_cpus(set, cpus) :
+					  gpmu_set_add_cgroup(set, cgroup, cpus);
 }
 
 static void snapshot_start(const char *target)
@@ -252,6 +254,15 @@ static void lap(const char *fault)
 		forbid_switches(false);
 }
 
+/* The module needs a tenth of a second to see that a counter of user mode has stopped for good. */
+static void linger(void)
+{
+	const clock_t end = clock() + CLOCKS_PER_SEC / 5;
+
+	while (clock() < end)
+		spin(LAP / 10);
+}
+
 /* The consumer keeps the descriptors that it has, and can open no other. */
 static void starve(void)
 {
@@ -298,6 +309,8 @@ static void obey(char *line)
 		lap(line);
 	else if (!strcmp(order, "lap-in-children"))
 		lap_in_children(line);
+	else if (!strcmp(order, "linger"))
+		linger();
 	else if (!strcmp(order, "starve"))
 		starve();
 	else if (!strcmp(order, "interrupt"))

@@ -65,6 +65,11 @@ TEST_F(narrow, the_page_agrees)
 	set = set_run(events, 2, ON_THREAD(0));
 	page = page_map(&set);
 	set_sum(&set);
+	/* Without full-width writes perf's driver reloads counters unseen, so there is no page. */
+	if (getenv("VPMU_FW_WRITE")) {
+		EXPECT_FALSE(page_read(page, counts));
+		return;
+	}
 	for (uint64_t left = laps_to_wrap() / 100; left; left--) {
 		spin(100);
 		if (left % 10 == 0)

@@ -5,7 +5,10 @@
 # What the kernel prints when something is wrong with it.
 COMPLAINT='\] (WARNING:|BUG:|Oops|Internal error|UBSAN:|ODEBUG:|Kernel panic|kernel BUG'
 COMPLAINT+='|rcu: INFO:|INFO: task .* blocked|INFO: trying to register|watchdog: BUG'
-COMPLAINT+='|unchecked MSR access|Uhhuh\. NMI|kmemleak: .* suspected|irq [0-9]+: nobody cared)'
+COMPLAINT+='|Uhhuh\. NMI|kmemleak: .* suspected|irq [0-9]+: nobody cared'
+# Where CPUID overstates, perf's own driver trips over the missing counter while the kernel boots.
+[ -n "${VPMU_CPUID_FIXED:-}" ] || COMPLAINT+='|unchecked MSR access'
+COMPLAINT+=')'
 
 # choose_platform PLATFORM: sets $arch, $core, $cpu and, on Arm, $counters.
 choose_platform() {

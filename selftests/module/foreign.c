@@ -129,21 +129,22 @@ TEST_F(foreign, a_zeroed_threshold_counter_is_armed_again)
 	struct gpmu_ioc_event event = EVERY(1000 * LAP);
 	const int msrs = open_msrs(), socket = listener();
 	struct account account = { 0 };
+	uint64_t ran, writes = 0;
 	struct set set;
-	uint64_t ran;
 
 	event.config = X86_BRANCHES;
 	set = set_watch(&event, 1, AROUND_WORKER, socket);
 	worker_begin_spinning(WORKER);
 	worker_await(WORKER, 10);
-	eventually((write_msr(msrs, IA32_PMC0 + branch_counter(msrs), 0),
+	eventually((write_msr(msrs, IA32_PMC0 + branch_counter(msrs), 0), writes++,
 		    set_verified(&set).value[0].flags));
 	drain(socket, &account);
 	account.alerts = 0;
 	eventually((drain(socket, &account), account.alerts > 1));
 	ran = worker_halt(WORKER);
 	settle(&set, socket, &account);
-	EXPECT_LE(set_count(&set, 0), ran / 2);
+	/* KVM may answer a write with an overflow, which passes for a true one (docs/hardware.md). */
+	EXPECT_LE(set_count(&set, 0), ran / 2 + (writes - 1) * event.threshold);
 	EXPECT_EQ(set_count(&set, 0) / event.threshold, account.crossings[0]);
 }
 

@@ -79,12 +79,22 @@ bool gpmu_lookup_counts_task(const struct gpmu_set *set, const struct task_struc
 	return counts;
 }
 
+/*
+ * Tasks still run on a CPU that has given up its counters to go offline, and that time must show as
+ * not running. But tracepoints are silent once it is offline, so the last switch that we see is to
+ * one of its own kernel threads. Nothing may be linked for those: no call could unlink it again.
+ */
+static bool lookup_may_be_last(const struct gpmu_cpu *cpu, const struct task_struct *task)
+{
+	return unlikely(!cpu->online) && task->flags & PF_KTHREAD && task->nr_cpus_allowed == 1;
+}
+
 /* A context switch from or to a followed task. @first is the first tally of @next, or NULL. */
 void gpmu_lookup_switch_task(struct gpmu_tally *first, const struct task_struct *next)
 {
 	struct gpmu_cpu *cpu = gpmu_this_cpu();
 	struct hlist_head *linked = &cpu->linked[GPMU_SCOPE_TASK];
-	struct gpmu_tally *tally = first;
+	struct gpmu_tally *tally = lookup_may_be_last(cpu, next) ? NULL : first;
 
 	gpmu_section_begin(cpu);
 	while (!hlist_empty(linked))
@@ -108,13 +118,9 @@ static void lookup_link_targets(struct gpmu_cpu *cpu, const struct cgroup *cgrou
 	}
 }
 
-/*
- * Tasks still run on a CPU that has given up its counters to go offline, and that time must show as
- * not running. The CPU's last switch is to the idle task, which has to leave nothing linked.
- */
 static struct cgroup *lookup_cgroup(const struct gpmu_cpu *cpu, struct task_struct *task)
 {
-	return unlikely(!cpu->online) && is_idle_task(task) ? NULL : task_dfl_cgroup(task);
+	return lookup_may_be_last(cpu, task) ? NULL : task_dfl_cgroup(task);
 }
 
 /* The cost goes by the depth of @cgroup, however many others are counted. */
@@ -155,7 +161,7 @@ void gpmu_lookup_relink(struct gpmu_cpu *cpu, void *unused)
 
 	rcu_read_lock();
 	gpmu_for_each_tally_of(tally, current) {
-		if (tally->cpu < 0)
+		if (tally->cpu < 0 && !lookup_may_be_last(cpu, current))
 			gpmu_tally_link(cpu, tally, GPMU_SCOPE_TASK);
 	}
 	lookup_link_cgroups(cpu, lookup_cgroup(cpu, current));

@@ -169,6 +169,48 @@ TEST_F(pause, a_set_can_change_and_go_during_one)
 	await_idle();
 }
 
+/* The thread that takes WORK_CPU offline, and so is the last to run there. */
+static pid_t stopper(void)
+{
+	char path[32], name[32], wanted[32];
+
+	snprintf(wanted, sizeof(wanted), "migration/%d\n", WORK_CPU);
+	for (pid_t pid = 2;; pid++) {
+		FILE *comm;
+
+		must(pid < 100000);
+		snprintf(path, sizeof(path), "/proc/%d/comm", pid);
+		comm = fopen(path, "r");
+		if (!comm)
+			continue;
+		must(fgets(name, sizeof(name), comm) && !fclose(comm));
+		if (!strcmp(name, wanted))
+			return pid;
+	}
+}
+
+/* A tally that stayed there would gain the time offline, and could not be called off to be freed. */
+TEST_F(pause, no_tally_stays_on_a_cpu_that_is_offline)
+{
+	struct target root = ON_CGROUP(cgroup_root());
+	uint64_t online_ns = now_ns();
+	struct set sets[2];
+
+	root.cpus = 1 << WORK_CPU;
+	sets[0] = set_run(&instructions, 1, root);
+	sets[1] = set_run(&instructions, 1, ON_THREAD(stopper()));
+	cpu_set_online(WORK_CPU, false);
+	online_ns = now_ns() - online_ns;
+	sleep_ms(500 + 2 * online_ns / MSEC);
+	online_ns -= now_ns();
+	cpu_set_online(WORK_CPU, true);
+	for (int i = 0; i < 2; i++) {
+		const uint64_t enabled_ns = set_sum(&sets[i]).head.enabled_ns;
+
+		EXPECT_LT(enabled_ns, online_ns + now_ns());
+	}
+}
+
 /* The last set of cgroups closes while a CPU whose every task it counts is going offline. */
 TEST_F(pause, a_set_on_the_root_cgroup_closes_during_hotplug)
 {

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The library as a program's user meets it: the examples, and what it says when it cannot count.
 # module: unloaded
+# suite: routine
 . ./lib.sh
 
 examples=/usr/lib/gpmu/examples

@@ -2,6 +2,7 @@
 /*
  * The emulated Arm PMU, register by register, from user mode. Every other test trusts it.
  *
+ * suite: routine
  * guest: axion
  * module: unloaded
  */

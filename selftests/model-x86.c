@@ -2,6 +2,7 @@
 /*
  * The emulated x86 PMU, register by register, through /dev/cpu/0/msr. Every other test trusts it.
  *
+ * suite: routine
  * guest: emeraldrapids
  * module: unloaded
  */

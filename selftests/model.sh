@@ -3,6 +3,7 @@
 # The emulated guests, as the kernel's own PMU drivers see them. Every other test trusts them.
 #
 # module: unloaded
+# suite: routine
 . ./lib.sh
 
 if is_x86; then

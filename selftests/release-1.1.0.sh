@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Programs written for 1.1.0 keep working: its examples, compiled against its headers, run on
 # today's library and module. data/release-1.1.0 holds those files as released. Never change them.
+# suite: routine
 . ./lib.sh
 
 counting_examples() {

@@ -3,6 +3,7 @@
 # gpmu-ctl on an instance whose PMU is off.
 # guest: emeraldrapids tier=off
 # module: unloaded
+# suite: routine
 . ./lib.sh
 
 test_off() {

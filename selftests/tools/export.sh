@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck disable=SC2016
 # gpmu-export with a PMU, on both back ends.
+# suite: routine
 . ./lib.sh
 . ./data/exporter.sh
 

@@ -4,6 +4,7 @@
 # guest: graniterapids tier=enhanced cpus=4,sockets=2,threads=2
 # packages: collectd-core
 # setup: "$TOP/selftests/top/build-sim"
+# suite: routine
 . ./lib.sh
 . ./data/collectd.sh
 

@@ -4,6 +4,7 @@
 #
 # timeout: 600
 # shellcheck disable=SC2016
+# suite: routine
 . ./lib.sh
 . ./data/read-lib.sh
 

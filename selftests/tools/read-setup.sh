@@ -8,6 +8,7 @@
 # guest: axion tier=off -- pmu_off
 # guest: emeraldrapids tier=enhanced cpu-model=model=143 append=EXPECT_PLATFORM=intel -- another_processor
 # module: unloaded
+# suite: routine
 . ./lib.sh
 . ./data/read-lib.sh
 

@@ -3,6 +3,7 @@
 # gpmu-read on two sockets with top/sim's PMUs. Socket 1 has CPUs 2 and 3, and counts twice as fast.
 # guest: graniterapids tier=enhanced cpus=4,sockets=2,threads=2
 # setup: "$TOP/selftests/top/build-sim"
+# suite: routine
 . ./lib.sh
 . ./data/read-lib.sh
 

@@ -5,6 +5,7 @@
 # guest: graniterapids tier=enhanced cpus=4,sockets=2,threads=2
 # files: selftests/top/cells.sh
 # setup: "$TOP/selftests/top/build-sim"
+# suite: routine
 . ./lib.sh
 . ./selftests/top/cells.sh
 

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # gpmu-top in a STANDARD guest, against the emulator's known rates.
 # files: selftests/top/cells.sh
+# suite: routine
 . ./lib.sh
 . ./data/read-lib.sh
 . ./selftests/top/cells.sh

@@ -4,6 +4,7 @@
 #
 # packages: jq
 # shellcheck disable=SC2016
+# suite: routine
 . ./lib.sh
 # shellcheck source=selftests/data/watch.sh
 . ./data/watch.sh

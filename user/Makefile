@@ -2,8 +2,8 @@
 # The library, the tools, the examples and the collectd plugin, built into $(O).
 #
 # Every C file under lib/ is part of the library. Every tools/gpmu-NAME/ is a tool, linked with
-# tools/common/. A deps.mk there may set "PACKAGES := ..." to the pkg-config packages that it needs,
-# and the tool is left out where one of them is not installed.
+# what it uses of tools/common/, monitor/ and print/. A deps.mk there may set "PACKAGES := ..." to the
+# pkg-config packages that it needs, and the tool is left out where one of them is not installed.
 
 O ?= ../build
 override O := $(abspath $(O))
@@ -102,6 +102,8 @@ TOOLS := $(notdir $(patsubst %/,%,$(sort $(dir $(wildcard tools/gpmu-*/*.c)))))
 TOOL_CFLAGS := -Itools -Itools/common -Itools/monitor $(call pkg_cflags,jansson)
 # The collectd plugin links with these too.
 ARCHIVES := $(O)/obj/monitor.a $(O)/obj/common.a
+PRINT := $(O)/obj/print.a
+$(O)/obj/tools/print/%.o: OWN_CFLAGS := $(TOOL_CFLAGS)
 $(O)/obj/tools/common/%.o $(O)/obj/tools/monitor/%.o: OWN_CFLAGS := $(TOOL_CFLAGS) -fPIC -fvisibility=hidden
 
 define tool
@@ -119,15 +121,15 @@ NOT_INSTALLED += $(O)/bin/$1 man/$1.1 dist/completions/$1 dist/$1.service
 endif
 endef
 $(foreach name,$(TOOLS),$(eval $(call tool,$(name))))
-$(foreach dir,common monitor $(TOOLS),$(eval $(O)/obj/$(dir).a: $(call objects,tools/$(dir))))
+$(foreach dir,common monitor print $(TOOLS),$(eval $(O)/obj/$(dir).a: $(call objects,tools/$(dir))))
 
 $(O)/obj/%.a:
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(O)/bin/%: $(ARCHIVES) $(LIBGPMU)
+$(O)/bin/%: $(PRINT) $(ARCHIVES) $(LIBGPMU)
 	@mkdir -p $(@D)
-	$(LINK) $(filter %.o,$^) $(ARCHIVES) $(LIBGPMU) $(RPATH) $(call pkg_libs,$($*_PACKAGES)) $(LIB_LIBS)
+	$(LINK) $(filter %.o,$^) $(PRINT) $(ARCHIVES) $(LIBGPMU) $(RPATH) $(call pkg_libs,$($*_PACKAGES)) $(LIB_LIBS)
 
 # The examples
 

@@ -4,7 +4,7 @@
 #define GPMU_READ_CONFIG_H
 
 #include "options.h"
-#include "report.h"
+#include "print/report.h"
 
 struct config {
 	struct options options;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* What a line of output covers, as a key by which the library groups rows. */
-#ifndef GPMU_READ_SCOPE_H
-#define GPMU_READ_SCOPE_H
+#ifndef GPMU_PRINT_SCOPE_H
+#define GPMU_PRINT_SCOPE_H
 
 #include <gpmu.h>
 

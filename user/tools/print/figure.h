@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /* Which ratios and metrics go on which line, and under what names. */
-#ifndef GPMU_READ_FIGURE_H
-#define GPMU_READ_FIGURE_H
+#ifndef GPMU_PRINT_FIGURE_H
+#define GPMU_PRINT_FIGURE_H
 
 #include <gpmu.h>
 

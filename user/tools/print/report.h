@@ -3,8 +3,8 @@
  * Prints the library's summaries in perf's order, as text, CSV or JSON. It needs no set, no target
  * and no PMU: only a summary whose rows have the keys of scope.h, and a style.
  */
-#ifndef GPMU_READ_REPORT_H
-#define GPMU_READ_REPORT_H
+#ifndef GPMU_PRINT_REPORT_H
+#define GPMU_PRINT_REPORT_H
 
 #include <stdio.h>
 #include <sys/resource.h>

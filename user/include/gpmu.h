@@ -56,6 +56,9 @@ const char *gpmu_version(void);
 #include <gpmu/status.h>
 #include <gpmu/tools.h>
 #include <gpmu/summary.h>
+#include <gpmu/saved.h>
+#include <gpmu/job.h>
+#include <gpmu/statistics.h>
 
 #ifdef __cplusplus
 }

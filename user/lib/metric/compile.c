@@ -71,6 +71,8 @@ struct metric_input gpmu_metric_input(const struct gpmu_event *event, char *text
 		.config = event->config,
 		.modes = event->flags & GPMU_EVENT_MODES,
 		.counters = event->counters ?: GPMU_TABLE_ANY_COUNTER,
+		.source = event->source,
+		.kind = event->kind,
 		.core = event->source == GPMU_SOURCE_CORE,
 		.known = event->tier != GPMU_TIER_OFF,
 	};
@@ -111,6 +113,10 @@ static int resolve_event(struct compiler *c, int scope, const char *name,
 	struct gpmu_saved_error error;
 	int index;
 
+	/* A saved run may have names that only its own machine knew. */
+	event = c->metrics->counted ? gpmu_metric_find_counted(c->metrics, name) : NULL;
+	if (event)
+		return add_input(c, name, event, operand);
 	gpmu_events_truncate(c->trial, 0);
 	index = gpmu_events_add(c->trial, name, c->flags);
 	kind = index < 0 ? gpmu_error_kind() : GPMU_ERROR_NONE;
@@ -226,7 +232,10 @@ static int compile(struct compiler *c, const char *text, int scope)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
 				 "metric %s names no event; see gpmu-metrics(7)",
 				 metric->public.name);
-	return check_tier(c->metrics, metric);
+	err = check_tier(c->metrics, metric);
+	if (!err && !metric->refusal && c->metrics->counted && gpmu_metric_bind(c->metrics, metric))
+		return refuse(metric);
+	return err;
 }
 
 /* Takes over the metric, and frees it on failure. */

@@ -186,9 +186,10 @@ static int note_omissions(struct gpmu_metrics *metrics, const char *group,
 						   group, gpmu_tier_title(tier),
 						   omitted->names[tier]);
 	if (!err && *omitted->names[0])
-		err = gpmu_metric_add_note(metrics,
-					   "left out of %s, as this machine cannot count them: %s",
-					   group, omitted->names[0]);
+		err = gpmu_metric_add_note(metrics, "left out of %s, as %s: %s", group,
+					   metrics->counted ? "the run did not count their events" :
+							      "this machine cannot count them",
+					   omitted->names[0]);
 	return err;
 }
 
@@ -335,7 +336,9 @@ int gpmu_metrics_add(struct gpmu_metrics *metrics, const char *text, uint32_t fl
 		return gpmu_fail_memory();
 	first = add_items(metrics, copy, flags);
 	free(copy);
-	err = first < 0 ? first : gpmu_metric_add_inputs(metrics, count, flags);
+	err = first < 0 ? first : 0;
+	if (!err && !metrics->counted)
+		err = gpmu_metric_add_inputs(metrics, count, flags);
 	if (err)
 		shrink(metrics, count, nr_notes);
 	return err ?: first;

@@ -21,6 +21,8 @@ struct metric_input {
 	uint64_t config; /* tells core events apart only if they are 'known' */
 	uint32_t modes; /* GPMU_EVENT_USER and GPMU_EVENT_KERNEL */
 	uint32_t counters;
+	enum gpmu_source source;
+	enum gpmu_event_kind kind;
 	bool core;
 	bool known; /* to the platform's table; the kernel judges any other */
 };
@@ -41,6 +43,7 @@ struct gpmu_metrics {
 	struct gpmu_events *events; /* NULL in the catalogue */
 	struct gpmu_machine *machine;
 	enum gpmu_table_arch arch;
+	bool counted; /* the events are those of a saved run, so none can be appended */
 	struct metric *list[GPMU_MAX_METRICS];
 	size_t count;
 	char **notes;
@@ -61,6 +64,14 @@ struct metric_input gpmu_metric_input(const struct gpmu_event *event, char *text
 void gpmu_metric_free(struct metric *metric);
 /* A metric that only has a name, and the thread's last error as its refusal. */
 struct metric *gpmu_metric_from_error(const char *name);
+
+/* bind.c, for events that were counted already. gpmu_metric_bind() fails if they lack an input. */
+const struct gpmu_event *gpmu_metric_find_counted(const struct gpmu_metrics *metrics,
+						  const char *name);
+int gpmu_metric_bind(const struct gpmu_metrics *metrics, struct metric *metric);
+/* Takes one input from another event, if that counts the same. */
+void gpmu_metric_rebind(const struct gpmu_metrics *metrics, struct metric *metric, size_t input,
+			size_t event);
 
 /* group.c. Appends the inputs of the metrics from @first on to the events, all or none. */
 int gpmu_metric_add_inputs(struct gpmu_metrics *metrics, size_t first, uint32_t flags);

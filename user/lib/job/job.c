@@ -1,0 +1,394 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Sums the files of a job, and keeps of each only the means of its figures. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "job/job.h"
+
+static uint32_t modes_of(const struct gpmu_events *events, size_t index)
+{
+	const struct gpmu_event *event = gpmu_events_get(events, index);
+
+	return event->source == GPMU_SOURCE_CLOCK ? 0 : event->flags & GPMU_EVENT_MODES;
+}
+
+/* The metrics may count an event again, in another group. */
+static bool is_repeated(const struct gpmu_events *events, size_t index)
+{
+	for (size_t i = 0; i < index; i++)
+		if (!strcmp(events->items[i]->event.name, events->items[index]->event.name))
+			return true;
+	return false;
+}
+
+static void list_quantities(struct gpmu_job *job, size_t nr_named)
+{
+	struct gpmu_quantity *next = job->quantities;
+	const struct gpmu_metric *metric;
+	const struct gpmu_event *event;
+
+	*next++ = (struct gpmu_quantity){ .name = "elapsed", .unit = "s" };
+	for (size_t i = 0; (event = gpmu_events_get(job->events, i)); i++)
+		if (i < nr_named ||
+		    (event->kind != GPMU_EVENT_KIND_DURATION && !is_repeated(job->events, i)))
+			*next++ = (struct gpmu_quantity){ .name = event->name,
+							  .unit = event->unit,
+							  .kind = GPMU_QUANTITY_EVENT,
+							  .index = i,
+							  .modes = modes_of(job->events, i) };
+	for (size_t i = 0; (metric = gpmu_metrics_get(job->metrics, i)); i++, next++) {
+		*next = (struct gpmu_quantity){ .name = metric->name,
+						.unit = metric->unit,
+						.kind = GPMU_QUANTITY_METRIC,
+						.index = i };
+		for (size_t input = 0; input < metric->nr_events; input++)
+			next->modes |= modes_of(job->events, metric->events[input]);
+	}
+	job->nr_quantities = (size_t)(next - job->quantities);
+}
+
+struct gpmu_job *gpmu_job_new(const struct gpmu_saved_info *info,
+			      const struct gpmu_metrics *metrics, uint32_t flags)
+{
+	const size_t most = 1 + info->events->count + gpmu_metrics_count(metrics);
+	struct job *job = gpmu_alloc(1, sizeof(*job));
+
+	if (!job)
+		return NULL;
+	job->flags = flags;
+	job->public.events = info->events;
+	job->public.metrics = metrics;
+	job->public.quantities = gpmu_alloc(most, sizeof(struct gpmu_quantity));
+	job->means = gpmu_alloc(most, sizeof(*job->means));
+	if (!job->public.quantities || !job->means) {
+		gpmu_job_free(&job->public);
+		return NULL;
+	}
+	list_quantities(&job->public, info->nr_named);
+	return &job->public;
+}
+
+static void free_sums(struct job_sums *sums)
+{
+	for (size_t i = 0; i < sums->count; i++) {
+		gpmu_snapshot_free(sums->items[i].row);
+		free(sums->items[i].rates);
+	}
+	free(sums->items);
+}
+
+static void free_spans(struct gpmu_job_span *spans, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		free(spans[i].figures);
+	free(spans);
+}
+
+void gpmu_job_free(struct gpmu_job *public)
+{
+	struct job *job = (struct job *)public;
+
+	if (!job)
+		return;
+	for (size_t i = 0; i < public->nr_members; i++) {
+		free(public->members[i].path);
+		free(public->members[i].host);
+		free(public->members[i].figures);
+	}
+	for (size_t i = 0; i < public->nr_notes; i++)
+		free(public->notes[i]);
+	free_spans(public->runs, public->nr_runs);
+	free_spans(public->intervals, public->nr_intervals);
+	free_sums(&job->runs);
+	free_sums(&job->intervals);
+	gpmu_description_put(job->description);
+	free(public->notes);
+	free(public->members);
+	free(public->quantities);
+	free(job->means);
+	free(job->processor);
+	free(job);
+}
+
+/* The sums have one target, whose kind says whether no time enabled means asleep or offline. */
+static int describe(struct job *job, const struct gpmu_description *first)
+{
+	const struct gpmu_target_info target = { .kind = first->nr_targets ? first->targets->kind :
+									     GPMU_KIND_CPUS };
+
+	job->public.backend = first->backend;
+	job->description =
+		gpmu_description_new((struct gpmu_events *)job->public.events, first->backend);
+	return job->description ? gpmu_description_add(job->description, &target) : gpmu_failure();
+}
+
+/* One row with all that a reading has, of every event. */
+static struct gpmu_snapshot *sum_reading(struct job *job, const struct gpmu_saved_reading *reading)
+{
+	const struct gpmu_snapshot *first = reading->parts->snapshot;
+	struct gpmu_snapshot *sum = NULL;
+
+	if (job->description || !describe(job, first->description))
+		sum = gpmu_snapshot_alloc(job->description, 1);
+	if (!sum)
+		return NULL;
+	job->has_parts |= reading->nr_parts > 1;
+	sum->elapsed_ns = first->elapsed_ns;
+	sum->rows[0] = (struct gpmu_row){ .place = GPMU_NOWHERE, .elapsed_ns = first->elapsed_ns };
+	for (size_t p = 0; p < reading->nr_parts; p++) {
+		const struct gpmu_saved_part *part = &reading->parts[p];
+		struct gpmu_snapshot *all = gpmu_snapshot_aggregate(part->snapshot, GPMU_BY_ALL);
+
+		if (!all) {
+			gpmu_snapshot_free(sum);
+			return NULL;
+		}
+		for (size_t i = 0; i < all->nr_events; i++)
+			sum->cells[part->columns ? part->columns[i] : i] = all->cells[i];
+		gpmu_snapshot_free(all);
+	}
+	return sum;
+}
+
+static struct gpmu_figure figure_of(const struct gpmu_job *job,
+				    const struct gpmu_quantity *quantity, const struct job_sum *sum)
+{
+	struct gpmu_figure figure = { (double)sum->elapsed_ns / 1e9,
+				      sum->row->cells->value.flags & GPMU_COUNT_CUT_SHORT };
+	const size_t index = quantity->index;
+
+	if (quantity->kind == GPMU_QUANTITY_METRIC && ((const struct job *)job)->has_parts)
+		return (struct gpmu_figure){ NAN, GPMU_COUNT_NOT_COUNTED };
+	if (quantity->kind == GPMU_QUANTITY_METRIC)
+		figure.value = gpmu_metrics_value(job->metrics, index, sum->row, 0, &figure.flags);
+	if (quantity->kind != GPMU_QUANTITY_EVENT)
+		return figure;
+	figure.flags = gpmu_snapshot_get_flags(sum->row, 0, index);
+	figure.value = sum->rates ? sum->rates[index] : (double)sum->row->cells[index].value.count;
+	figure.value *= figure.flags & GPMU_COUNT_NOT_COUNTED ?
+				NAN :
+				gpmu_events_get(job->events, index)->scale;
+	return figure;
+}
+
+/* Adds one member's @own figures to the sum at @index, which is at most one past the last. */
+static int add_to_sum(struct job_sums *sums, size_t index, const struct job_sum *own)
+{
+	const struct gpmu_events *events = own->row->description->events;
+	struct job_sum *sum;
+
+	if (index == sums->count) {
+		struct gpmu_snapshot *copy = gpmu_snapshot_diff(NULL, own->row);
+
+		if (!copy || gpmu_grow(&sums->items, &sums->capacity, index, sizeof(*sum))) {
+			gpmu_snapshot_free(copy);
+			return gpmu_failure();
+		}
+		sums->items[sums->count++] = (struct job_sum){ copy, own->elapsed_ns, NULL };
+		return 0;
+	}
+	sum = &sums->items[index];
+	sum->elapsed_ns = MAX(sum->elapsed_ns, own->elapsed_ns);
+	sum->row->elapsed_ns = MAX(sum->row->elapsed_ns, own->row->elapsed_ns);
+	sum->row->rows->elapsed_ns = sum->row->elapsed_ns;
+	for (size_t i = 0; i < events->count; i++) {
+		struct gpmu_cell *to = &sum->row->cells[i];
+		const struct gpmu_cell *from = &own->row->cells[i];
+
+		if (events->items[i]->event.kind != GPMU_EVENT_KIND_DURATION) {
+			gpmu_cell_add(to, from);
+			continue;
+		}
+		to->value = from->value.count > to->value.count ? from->value : to->value;
+		to->marks |= from->marks;
+		gpmu_cell_derive_flags(to);
+	}
+	return 0;
+}
+
+static int add_interval(struct job *job, size_t index, const struct gpmu_saved_reading *reading)
+{
+	const struct job_sum own = { sum_reading(job, reading), reading->elapsed_ns, NULL };
+	double *rates = NULL;
+
+	if (own.row && !add_to_sum(&job->intervals, index, &own)) {
+		struct job_sum *sum = &job->intervals.items[index];
+
+		rates = sum->rates = sum->rates ?: gpmu_alloc(own.row->nr_events, sizeof(*rates));
+	}
+	for (size_t i = 0; rates && own.row->elapsed_ns && i < own.row->nr_events; i++)
+		rates[i] +=
+			1e9 * (double)own.row->cells[i].value.count / (double)own.row->elapsed_ns;
+	gpmu_snapshot_free(own.row);
+	return rates ? 0 : gpmu_failure();
+}
+
+/* As in a summary, the runs that have a figure stand in for those that lack one. */
+static void add_to_mean(struct gpmu_figure *to, struct gpmu_mean *mean, struct gpmu_figure figure)
+{
+	if (!isnan(figure.value))
+		gpmu_mean_add(mean, figure.value);
+	to->value = mean->nr ? (double)mean->value : NAN;
+	to->flags |= figure.flags;
+	if (mean->nr && to->flags & GPMU_COUNT_NOT_COUNTED)
+		to->flags = (to->flags & ~GPMU_COUNT_NOT_COUNTED) | GPMU_COUNT_SCALED;
+}
+
+static int add_member(struct job *job, const struct gpmu_saved_info *info)
+{
+	struct gpmu_job *public = &job->public;
+	struct gpmu_member *member;
+
+	if (gpmu_grow(&public->members, &job->max_members, public->nr_members, sizeof(*member)))
+		return gpmu_failure();
+	member = &public->members[public->nr_members++];
+	*member = (struct gpmu_member){
+		.path = strdup(info->path),
+		.host = strdup(info->host),
+		.rank = info->rank,
+		.started = info->started,
+		.ended = info->started,
+		.figures = calloc(public->nr_quantities, sizeof(*member->figures)),
+	};
+	if (!member->path || !member->host || !member->figures)
+		return gpmu_fail_memory();
+	for (size_t i = 0; i < public->nr_quantities; i++)
+		member->figures[i].value = NAN;
+	memset(job->means, 0, public->nr_quantities * sizeof(*job->means));
+	return 0;
+}
+
+int gpmu_job_add_run(struct gpmu_job *public, const struct gpmu_saved_reading *run)
+{
+	const struct gpmu_saved_info here = { .path = "", .host = "", .rank = -1 };
+	struct job *job = (struct job *)public;
+	struct job_sum own = { .elapsed_ns = run->elapsed_ns };
+	struct gpmu_member *member;
+	int err;
+
+	if (!public->nr_members && add_member(job, &here))
+		return gpmu_failure();
+	member = &public->members[public->nr_members - 1];
+	member->status = run->status ?: member->status;
+	member->ended += (int64_t)(run->elapsed_ns / 1000000000);
+	if (run->omitted)
+		return 0;
+	own.row = sum_reading(job, run);
+	if (!own.row)
+		return gpmu_failure();
+	for (size_t i = 0; i < public->nr_quantities; i++)
+		add_to_mean(&member->figures[i], &job->means[i],
+			    figure_of(public, &public->quantities[i], &own));
+	err = add_to_sum(&job->runs, member->nr_runs++, &own);
+	gpmu_snapshot_free(own.row);
+	return err;
+}
+
+int gpmu_job_add_file(struct gpmu_job *public, struct gpmu_saved *saved)
+{
+	const struct gpmu_saved_info *info = gpmu_saved_get_info(saved);
+	struct job *job = (struct job *)public;
+	bool wants_intervals = job->flags & GPMU_JOB_INTERVALS && info->interval_ns;
+	const struct gpmu_saved_reading *reading;
+	size_t nr_intervals = 0;
+	int result;
+
+	if (gpmu_job_check_file(job, info) || add_member(job, info))
+		return gpmu_failure();
+	while ((result = gpmu_saved_next(saved, &reading)) > 0) {
+		wants_intervals &= !reading->is_run;
+		if ((reading->is_run && gpmu_job_add_run(public, reading)) ||
+		    (wants_intervals && add_interval(job, nr_intervals++, reading)))
+			return gpmu_failure();
+	}
+	public->members[public->nr_members - 1].incomplete = !gpmu_saved_is_complete(saved);
+	return result;
+}
+
+/* Turns the first @count sums into figures, each with @flags besides its own. */
+static int make_spans(const struct gpmu_job *job, const struct job_sums *sums, size_t count,
+		      uint32_t flags, struct gpmu_job_span **spans, size_t *nr_spans)
+{
+	*spans = gpmu_alloc(count, sizeof(**spans));
+	if (!*spans)
+		return gpmu_failure();
+	*nr_spans = count;
+	for (size_t s = 0; s < count; s++) {
+		struct gpmu_figure *figures = gpmu_alloc(job->nr_quantities, sizeof(*figures));
+
+		if (!figures)
+			return gpmu_failure();
+		(*spans)[s] =
+			(struct gpmu_job_span){ (double)sums->items[s].elapsed_ns / 1e9, figures };
+		for (size_t i = 0; i < job->nr_quantities; i++) {
+			figures[i] = figure_of(job, &job->quantities[i], &sums->items[s]);
+			figures[i].flags |= flags;
+		}
+	}
+	return 0;
+}
+
+static void summarize(const struct gpmu_job *job, size_t index)
+{
+	struct gpmu_quantity *quantity = &job->quantities[index];
+	struct gpmu_mean total = {}, mean = {};
+
+	for (size_t i = 0; i < job->nr_runs; i++)
+		add_to_mean(&quantity->total, &total, job->runs[i].figures[index]);
+	quantity->minimum = quantity->maximum = NAN;
+	for (size_t i = 0; i < job->nr_members; i++) {
+		const double value = job->members[i].figures[index].value;
+
+		if (isnan(value))
+			continue;
+		if (!mean.nr || value < quantity->minimum) {
+			quantity->minimum = value;
+			quantity->lowest = i;
+		}
+		if (!mean.nr || value > quantity->maximum) {
+			quantity->maximum = value;
+			quantity->highest = i;
+		}
+		gpmu_mean_add(&mean, value);
+	}
+	quantity->mean = mean.nr ? (double)mean.value : NAN;
+	quantity->imbalance = mean.value > 0 ? 100 * (quantity->maximum / quantity->mean - 1) : NAN;
+}
+
+static int compare_members(const void *left, const void *right)
+{
+	const struct gpmu_member *a = left, *b = right;
+
+	return COMPARE(a->rank, b->rank)	    ?:
+		       strverscmp(a->host, b->host) ?:
+						      strverscmp(a->path, b->path);
+}
+
+int gpmu_job_finish(struct gpmu_job *public)
+{
+	struct job *job = (struct job *)public;
+	size_t nr_runs = job->runs.count;
+	uint32_t flags;
+	bool lacking;
+
+	if (!nr_runs)
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+				 "%.400s is incomplete: it was ended before it had any counts",
+				 public->nr_members == 1 ? public->members->path : "every file");
+	qsort(public->members, public->nr_members, sizeof(*public->members), compare_members);
+	/* A run that only some members made is not a run of the job. */
+	for (size_t i = 0; i < public->nr_members; i++)
+		nr_runs = MIN(nr_runs, public->members[i].nr_runs ?: nr_runs);
+	if (gpmu_job_check(job, &lacking))
+		return gpmu_failure();
+	flags = lacking ? GPMU_COUNT_PARTIAL : 0;
+	if (make_spans(public, &job->runs, nr_runs, flags, &public->runs, &public->nr_runs) ||
+	    make_spans(public, &job->intervals, job->intervals.count, flags, &public->intervals,
+		       &public->nr_intervals))
+		return gpmu_failure();
+	for (size_t i = 0; i < public->nr_quantities; i++)
+		summarize(public, i);
+	return 0;
+}

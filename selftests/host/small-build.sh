@@ -14,16 +14,16 @@ make_with() {
 
 SMALL='libnl-3.0 libnl-genl-3.0 jansson'
 
-test_it_builds_the_two_tools_and_names_the_rest() {
+test_it_builds_the_plain_tools_and_names_the_rest() {
 	run_ok make_with "$SMALL" -n O="$TMP/build"
 	assert_eq "$(sed -n "s|.* -o $TMP/build/bin/\([^ ]*\) .*|\1|p" "$TMP/out" | sort | xargs)" \
-		'gpmu-read gpmu-watch'
+		'gpmu-compare gpmu-read gpmu-report gpmu-watch'
 	assert_eq "$(grep -oE ' -l[^ ]+' "$TMP/out" | sort -u | xargs)" '-ljansson -lm -lnl-3 -lnl-genl-3'
 	assert_not grep -E 'tools/(gpmu-(ctl|export|top)|collectd)/' "$TMP/out"
 	# The other libraries' headers are on this machine, so look at what the compiler is asked for.
 	assert_not grep -rE '#include <(microhttpd|yaml|n?curses|ncursesw/.*|collectd)\.h>' "$TOP/user/lib" \
 		"$TOP"/user/tools/common "$TOP"/user/tools/monitor "$TOP"/user/tools/gpmu-read \
-		"$TOP"/user/tools/gpmu-watch
+		"$TOP"/user/tools/gpmu-watch "$TOP"/user/tools/print
 
 	run_ok make_with "$SMALL" O="$BUILD/user"
 	assert_eq "$OUT" 'make: to build more, install libyaml-dev for gpmu-ctl, libmicrohttpd-dev for gpmu-export, libncurses-dev for gpmu-top, collectd-dev for the collectd plugin'
@@ -32,7 +32,9 @@ test_it_builds_the_two_tools_and_names_the_rest() {
 test_it_installs_nothing_of_what_it_left_out() {
 	run_ok make_with "$SMALL" O="$BUILD/user" DESTDIR="$TMP/root" PREFIX=/usr install
 	assert_eq "$(cd "$TMP/root/usr" && echo bin/* share/man/man1/* lib/systemd/system/*)" \
-		'bin/gpmu-read bin/gpmu-watch share/man/man1/gpmu-read.1 share/man/man1/gpmu-watch.1 lib/systemd/system/gpmu-watch@.service'
+		"$(echo bin/gpmu-compare bin/gpmu-read bin/gpmu-report bin/gpmu-watch \
+			share/man/man1/gpmu-compare.1 share/man/man1/gpmu-read.1 share/man/man1/gpmu-report.1 \
+			share/man/man1/gpmu-watch.1 lib/systemd/system/gpmu-watch@.service)"
 }
 
 test_without_the_library_s_packages_it_names_them() {

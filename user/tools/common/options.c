@@ -137,6 +137,21 @@ void arguments_add(struct arguments *arguments, const char *text)
 	arguments->items[arguments->nr++] = text;
 }
 
+int next_option_among(int argc, char *const *argv, const struct option *longs, const char *help,
+		      struct arguments *operands)
+{
+	while (optind < argc && strcmp(argv[optind], "--") != 0) {
+		const int option = next_option(argc, argv, longs, help);
+
+		if (option != -1)
+			return option;
+		arguments_add(operands, argv[optind++]);
+	}
+	while (++optind < argc)
+		arguments_add(operands, argv[optind]);
+	return -1;
+}
+
 char *arguments_join(const struct arguments *arguments)
 {
 	char *list = NULL;

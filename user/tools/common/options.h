@@ -97,6 +97,10 @@ struct arguments {
 
 void arguments_add(struct arguments *arguments, const char *text);
 
+/* next_option() for a tool that takes no command: adds the words between options to @operands. */
+int next_option_among(int argc, char *const *argv, const struct option *longs, const char *help,
+		      struct arguments *operands);
+
 /* All of them, with commas between, for free(); NULL if there is none. */
 char *arguments_join(const struct arguments *arguments);
 

@@ -11,6 +11,8 @@
 #include "message.h"
 #include "number.h"
 #include "output.h"
+#include "print/style.h"
+#include "print/view.h"
 
 enum {
 	MAX_DETAIL = 3,
@@ -64,6 +66,7 @@ static const char help[] =
 	"      --hide-zero-events      leave out the counts that are 0\n"
 	"      --no-big-num            no separators between thousands\n"
 	"  -o, --output FILE           %h is the host, %p the pid, %q{VAR} a variable\n"
+	"      --save FILE             keep the run for gpmu-report and gpmu-compare\n"
 	"      --append                add to the file\n"
 	"      --log-fd N              write to this descriptor\n"
 	"  -v, --verbose               also print raw counts and times, and each run\n"
@@ -95,9 +98,7 @@ static void take_topdown_level(struct config *config, const char *text)
 
 static void take_cache_level(struct config *config, const char *text)
 {
-	if (text && (strlen(text) != 2 || !strchr("Ll", text[0]) || !strchr("1234", text[1])))
-		die("--per-cache: '%s' is not a level; give L1 to L4, or none for the last", text);
-	config->cache_level = text ? text[1] - '0' : 0;
+	config->style.cache_level = scope_parse_cache_level(text);
 }
 
 static void take_cpu_type(struct config *config, const char *text)
@@ -138,11 +139,8 @@ static void take_own(struct config *config, const struct own_option *option, con
 
 	if (option->refusal)
 		die("--%s is not supported: %s", option->name, option->refusal);
-	if (option->scope && config->style.scope && option->scope != config->style.scope)
-		die_usage("a line cannot be for both a %s and a %s",
-			  scope_name(config->style.scope), scope_name(option->scope));
 	if (option->scope)
-		config->style.scope = option->scope;
+		scope_choose(&config->style.scope, option->scope);
 	if (option->set || option->clear)
 		*(option->set ?: option->clear) = option->set;
 	if (option->increment)
@@ -213,12 +211,13 @@ static void parse_options(struct config *config, int argc, char **argv)
 		{ "pre", .text = &config->pre },
 		{ "quiet", .set = &style->quiet },
 		{ "repeat", 'r', .count = &config->repeat },
+		{ "save", .text = &config->save },
 		{ "scale", .clear = &style->no_scale },
 		{ "skip-refused", .set = &config->skip_refused },
 		{ "strict", .set = &style->strict },
 		{ "summary", .set = &style->summary },
 		{ "sync", 'S', .set = &config->sync },
-		{ "table", .set = &config->table },
+		{ "table", .set = &style->table },
 		{ "td-level", .take = take_topdown_level },
 		{ "timeout", .time_ns = &config->timeout_ns },
 		{ "topdown", .set = &style->topdown },
@@ -263,21 +262,17 @@ static void parse_options(struct config *config, int argc, char **argv)
 		while (config->list && optind < argc && argv[optind][0] != '-')
 			arguments_add(&config->patterns, argv[optind++]);
 	}
-	if (style->separator && !strcmp(style->separator, "\\t"))
-		style->separator = "\t";
 	config->detail = MIN(config->detail, MAX_DETAIL);
 	config->options.event_flags |= (config->skip_refused ? GPMU_EVENTS_SKIP_REFUSED : 0) |
 				       (style->no_merge ? GPMU_EVENTS_NO_MERGE : 0);
 }
 
-static void check_output(const struct config *config)
+static void check_output(struct config *config)
 {
-	if (config->style.separator && config->style.json)
-		die_usage("-x and -j cannot be used together");
-	if (config->style.separator && !*config->style.separator)
-		die("-x: the separator is empty; give one, as in -x,");
-	if (config->style.header && !config->style.separator)
-		die("--header is for CSV; add -x,");
+	style_check_format(&config->style);
+	if (config->save &&
+	    (!strcmp(config->save, "-") || !strcmp(config->save, config->output ?: "-")))
+		die("--save needs a file of its own; give one, as in --save run.gpmu");
 	if (config->output && config->log_fd)
 		die_usage("-o and --log-fd cannot be used together");
 }
@@ -297,7 +292,8 @@ static void check_timing(const struct config *config)
 {
 	if (config->interval_count && !config->interval_ns)
 		die("--interval-count needs an interval; add -I, as in -I 1000");
-	if (config->table && (config->repeat < 2 || config->style.separator || config->style.json))
+	if (config->style.table &&
+	    (config->repeat < 2 || config->style.separator || config->style.json))
 		die("--table lists the runs in plain text; give -r, as in -r 5, and neither -x nor -j");
 	if (config->start_disabled && !config->control)
 		die("-D -1 would count nothing; add --control, so that it can be enabled");
@@ -321,7 +317,7 @@ void config_parse(struct config *config, int argc, char **argv)
 
 	if (optind < argc && strcmp(argv[optind - 1], "--") != 0 &&
 	    (!strcmp(argv[optind], "record") || !strcmp(argv[optind], "report")))
-		die("perf stat's '%s' is not supported; keep counts with -j -o FILE, or put -- before a command of that name",
+		die("perf stat's '%s' is not supported; use --save and gpmu-report, or put -- before a command of that name",
 		    argv[optind]);
 	target_resolve(target, argv + optind);
 	/* As in perf, `-e A -G NAME -e B` counts B everywhere. */
@@ -372,7 +368,7 @@ void config_settle_target(struct config *config, bool needs_cpus)
 		die("tasks are not counted by %s; give -a or -C, or a cgroup with -G",
 		    scope_name(style->scope));
 
-	scope_prepare(style->scope, config->cache_level);
+	scope_prepare(style->scope, style->cache_level);
 	style->title = title_of(target);
 	style->host = host_name();
 	style->intervals = config->interval_ns;
@@ -408,6 +404,32 @@ void config_open_report(const struct config *config, struct report *report)
 		    config->append && !fstat(named ? fileno(file) : fd, &status) && status.st_size);
 	if (named && !config->style.json && !config->style.header)
 		fprintf(file, "# started on %s\n", ctime(&now));
+}
+
+struct gpmu_save *config_open_save(const struct config *config, const struct results *results)
+{
+	const struct target *target = &config->options.target;
+	struct gpmu_saved_info info = {
+		.events = results->events,
+		.nr_named = results->nr_named,
+		.command = (const char *const *)target->command,
+		.title = config->style.title,
+		.view = view_describe(&config->style),
+		.interval_ns = config->interval_ns,
+		.repeat = config->repeat,
+		.has_cpus = target->kind == TARGET_CPUS || target->kind == TARGET_CGROUPS,
+	};
+	struct gpmu_save *save;
+	char *retyped;
+
+	if (!config->save)
+		return NULL;
+	info.target = retyped = target_retype(target);
+	save = gpmu_save_open(config->save, &info, results->metrics);
+	if (!save)
+		die("--save: %s", gpmu_error_message());
+	free(retyped);
+	return save;
 }
 
 void config_free(struct config *config)

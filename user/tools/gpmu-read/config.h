@@ -4,7 +4,7 @@
 #define GPMU_READ_CONFIG_H
 
 #include "options.h"
-#include "print/report.h"
+#include "print/results.h"
 
 struct config {
 	struct options options;
@@ -17,15 +17,14 @@ struct config {
 	unsigned int detail;
 	unsigned int topdown_level;
 	bool skip_refused, null;
-	int cache_level; /* for --per-cache; 0 is the last */
 
 	uint64_t interval_ns, interval_count, timeout_ns, delay_ns; /* each is 0 for none */
 	bool start_disabled;
 	uint64_t repeat; /* 0 is for ever */
 	const char *control, *pre, *post;
-	bool sync, table;
+	bool sync;
 
-	const char *output;
+	const char *output, *save;
 	uint64_t log_fd; /* or 0 */
 	bool append;
 
@@ -44,6 +43,9 @@ void config_settle_target(struct config *config, bool needs_cpus);
 
 /* Opens the file or descriptor that the counts go to, or dies. */
 void config_open_report(const struct config *config, struct report *report);
+
+/* Opens the file of --save, or dies. Without that option it returns NULL. */
+struct gpmu_save *config_open_save(const struct config *config, const struct results *results);
 
 void config_free(struct config *config);
 

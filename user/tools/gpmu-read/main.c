@@ -18,68 +18,29 @@ struct runs {
 	struct plan plan;
 	struct report report;
 	struct control control;
-
-	struct gpmu_summary *summary; /* NULL while there is nothing to print */
-	struct gpmu_summary *overall; /* of the whole target, for --topdown */
-	struct timing timing;
+	struct sink sink;
 	int status;
 };
 
-static void add_results(struct runs *runs, const struct run *run)
-{
-	const struct config *config = &runs->config;
-
-	if (!runs->summary) {
-		runs->summary = plan_new_summary(&runs->plan);
-		runs->overall = config->style.topdown ? plan_new_summary(&runs->plan) : NULL;
-	}
-	run_summarize(run, runs->summary, runs->overall);
-	if (config->table) {
-		const size_t nr = runs->timing.elapsed_ns.nr;
-
-		runs->timing.each_ns = xgrow(runs->timing.each_ns, nr, sizeof(uint64_t));
-		runs->timing.each_ns[nr] = run->elapsed_ns;
-	}
-	gpmu_mean_add(&runs->timing.elapsed_ns, run->elapsed_ns);
-	runs->timing.usage = run->child.usage;
-	runs->timing.has_usage = config->options.target.kind == TARGET_COMMAND &&
-				 !config->style.repeated && !run->child.running;
-}
-
-static void clear_results(struct runs *runs)
-{
-	gpmu_summary_free(runs->summary);
-	gpmu_summary_free(runs->overall);
-	runs->summary = runs->overall = NULL;
-	free(runs->timing.each_ns);
-	runs->timing = (struct timing){ 0 };
-}
-
 static void print_results(struct runs *runs)
 {
-	const struct config *config = &runs->config;
+	char *target = target_retype(&runs->config.options.target);
 
-	if (runs->summary && (!config->interval_ns || config->style.summary))
-		report_totals(&runs->report, runs->summary, &runs->timing);
-	if (runs->overall) {
-		char *target = target_retype(&config->options.target);
-
-		report_verdict(&runs->report, runs->overall, target);
-		free(target);
-	}
-	clear_results(runs);
+	results_print(&runs->sink.results, target);
+	free(target);
 }
 
 /* SIGKILL may come next, and would lose the counts. */
 static void print_early_results(struct runs *runs, const struct run *run)
 {
 	const struct config *config = &runs->config;
+	struct results *results = &runs->sink.results;
 
-	add_results(runs, run);
+	run_summarize(run);
 	if (!config->interval_ns || config->style.summary)
-		report_early(&runs->report, runs->summary, &runs->timing,
+		report_early(&runs->report, results->summary, &results->timing,
 			     config->output && !config->append && !config->interval_ns);
-	clear_results(runs);
+	results_clear(results);
 	message("%s has not ended on SIGTERM; these are its counts so far, and counting goes on",
 		run->child.name);
 }
@@ -134,7 +95,7 @@ static bool run_once(struct runs *runs, uint64_t number)
 	struct run run = {
 		.config = config,
 		.plan = &runs->plan,
-		.report = &runs->report,
+		.sink = &runs->sink,
 		.control = &runs->control,
 	};
 	bool failed;
@@ -160,8 +121,7 @@ static bool run_once(struct runs *runs, uint64_t number)
 	failed = run.child.stop_signal || (run.child.status && !run.timed_out);
 	if (failed && number > 1)
 		explain_omission(runs, &run, number);
-	else
-		add_results(runs, &run);
+	run_record(&run, failed && number > 1);
 	/* This comes before run_finish(), since the command may never end. */
 	if (failed || !config->repeat || number == config->repeat)
 		print_results(runs);
@@ -176,17 +136,6 @@ static bool run_once(struct runs *runs, uint64_t number)
 	return run_hook(runs, "--post", config->post) && number != config->repeat;
 }
 
-static void check_columns(const struct plan *plan)
-{
-	struct gpmu_summary *empty = plan_new_summary(plan);
-	struct figures columns = figures_columns(empty, NULL, false);
-
-	if (!columns.nr)
-		die("--metric-only has nothing to show for these events; add -M, as in -M ipc");
-	figures_free(&columns);
-	gpmu_summary_free(empty);
-}
-
 static int count(struct runs *runs)
 {
 	struct config *config = &runs->config;
@@ -195,13 +144,21 @@ static int count(struct runs *runs)
 	control_open(&runs->control, config->control);
 	plan_make(&runs->plan, config);
 	config_settle_target(config, plan_needs_cpus(&runs->plan));
-	if (config->style.metric_only)
-		check_columns(&runs->plan);
+	runs->sink.results = (struct results){ .style = &config->style,
+					       .events = runs->plan.events,
+					       .nr_named = runs->plan.nr_named,
+					       .metrics = runs->plan.metrics,
+					       .report = &runs->report };
+	results_check_columns(&runs->sink.results);
 
 	for (uint64_t number = 1; run_once(runs, number); number++)
 		;
 	print_results(runs);
-	good = report_close(&runs->report);
+	good = report_close(&runs->report) && !runs->sink.save_failed;
+	if (gpmu_save_close(runs->sink.save)) {
+		message("--save: %s", gpmu_error_message());
+		good = false;
+	}
 	plan_free(&runs->plan);
 	return runs->status ?: good ? EXIT_SUCCESS : EXIT_REFUSED;
 }

@@ -155,11 +155,6 @@ bool plan_needs_cpus(const struct plan *plan)
 	return any;
 }
 
-struct gpmu_summary *plan_new_summary(const struct plan *plan)
-{
-	return allocated(gpmu_summary_new(plan->events, plan->nr_named, plan->metrics));
-}
-
 void plan_free(struct plan *plan)
 {
 	for (size_t i = 0; i < plan->nr_parts; i++) {

@@ -27,7 +27,4 @@ void plan_free(struct plan *plan);
 /* Whether every event, apart from duration_time, counts for a whole core or socket. */
 bool plan_needs_cpus(const struct plan *plan);
 
-/* An empty summary of the plan's events and metrics, or death. */
-struct gpmu_summary *plan_new_summary(const struct plan *plan);
-
 #endif

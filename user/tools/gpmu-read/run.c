@@ -55,63 +55,97 @@ static void set_counting(struct run *run, bool on)
 			die_gpmu();
 }
 
-struct grouping {
-	const struct run *run;
-	size_t part;
-};
-
-static int64_t key_of(const struct gpmu_row *row, void *data)
+/* Cgroups keep their names as they were typed. */
+static struct gpmu_saved_part describe_part(const struct run *run, size_t index, bool whole)
 {
-	const struct grouping *grouping = data;
-	const struct style *style = &grouping->run->config->style;
-
-	if (style->scope == SCOPE_THREAD)
-		return threads_key(&grouping->run->threads, row->target);
-	/* There are either several parts with one target each, or one part. */
-	return scope_key(style->scope, style->cgroups ? (int)grouping->part + row->target : 0, row);
-}
-
-/* Adds a row for each line of output. Cgroups keep their names as they were typed. */
-static void add_lines(const struct run *run, size_t index, const struct gpmu_snapshot *snapshot,
-		      struct gpmu_summary *summary)
-{
-	const struct cgroups *cgroups = &run->config->options.target.cgroups;
+	const struct target *target = &run->config->options.target;
 	const struct part *part = &run->plan->parts[index];
-	const char **typed = cgroups->nr ? xcalloc(cgroups->nr, sizeof(*typed)) : NULL;
-	struct gpmu_snapshot *lines =
-		gpmu_snapshot_group(snapshot, key_of, &(struct grouping){ run, index });
+	const size_t nr = MAX(MAX(run->threads.nr, target->cgroups.nr), MAX(target->nr_ids, 1));
+	const char **labels = xcalloc(nr, sizeof(*labels));
+	int64_t *keys = xcalloc(nr, sizeof(*keys));
 
-	for (size_t i = 0; i < cgroups->nr; i++)
-		typed[i] = cgroups->items[i].name;
-	if (typed && part->columns)
-		typed[0] = part->cgroup < 0 ? "" : typed[part->cgroup];
-	if (!lines || gpmu_summary_add(summary, lines, typed ?: (const char **)run->threads.names,
-				       part->columns))
-		die_gpmu();
-	gpmu_snapshot_free(lines);
-	free(typed);
+	for (size_t i = 0; i < nr; i++) {
+		const bool is_thread = i < run->threads.nr;
+
+		labels[i] = is_thread		   ? run->threads.names[i] :
+			    i < target->cgroups.nr ? target->cgroups.items[i].name :
+						     "";
+		/* There are either several parts with one target each, or one part. */
+		keys[i] = is_thread ? threads_key(&run->threads, (int)i) : (int64_t)(index + i);
+	}
+	if (part->columns)
+		labels[0] = part->cgroup < 0 ? "" : labels[part->cgroup];
+	return (struct gpmu_saved_part){ whole ? run->samplers[index].total :
+						 run->samplers[index].step,
+					 part->columns, labels, keys };
 }
 
-void run_summarize(const struct run *run, struct gpmu_summary *summary,
-		   struct gpmu_summary *overall)
+static uint64_t ns_of(const struct timeval *time)
 {
-	struct gpmu_snapshot *sum;
+	return (uint64_t)time->tv_sec * NSEC_PER_SEC + (uint64_t)time->tv_usec * NSEC_PER_USEC;
+}
+
+/* The last read, as the @whole run so far or as an interval. It is for free_reading(). */
+static struct gpmu_saved_reading make_reading(const struct run *run, bool whole)
+{
+	struct gpmu_saved_part *parts = xcalloc(run->plan->nr_parts, sizeof(*parts));
 
 	for (size_t i = 0; i < run->plan->nr_parts; i++)
-		add_lines(run, i, run->samplers[i].total, summary);
-	if (!overall)
-		return;
-	sum = gpmu_snapshot_aggregate(run->samplers->total, GPMU_BY_ALL);
-	if (!sum || gpmu_summary_add(overall, sum, NULL, NULL))
-		die_gpmu();
-	gpmu_snapshot_free(sum);
+		parts[i] = describe_part(run, i, whole);
+	return (struct gpmu_saved_reading){
+		.is_run = whole,
+		.elapsed_ns = run->elapsed_ns,
+		.parts = parts,
+		.nr_parts = run->plan->nr_parts,
+		.status = run->timed_out ? 0 : run->child.status,
+		.has_usage = run->config->options.target.kind == TARGET_COMMAND &&
+			     !run->child.running,
+		.user_ns = ns_of(&run->child.usage.ru_utime),
+		.system_ns = ns_of(&run->child.usage.ru_stime),
+	};
 }
 
-/* Reads every set, and with -I prints what is new. */
-static void sample(struct run *run)
+static void free_reading(const struct gpmu_saved_reading *reading)
 {
-	struct gpmu_summary *interval = run->config->interval_ns ? plan_new_summary(run->plan) :
-								   NULL;
+	for (size_t i = 0; i < reading->nr_parts; i++) {
+		free((void *)reading->parts[i].labels);
+		free((void *)reading->parts[i].keys);
+	}
+	free((void *)reading->parts);
+}
+
+/* The command and the report go on if the file cannot. */
+static void save(struct sink *sink, const struct gpmu_saved_reading *reading)
+{
+	if (!sink->save || sink->save_failed || !gpmu_save_add(sink->save, reading))
+		return;
+	message("--save: %s", gpmu_error_message());
+	sink->save_failed = true;
+}
+
+void run_summarize(const struct run *run)
+{
+	const struct gpmu_saved_reading reading = make_reading(run, true);
+
+	results_add_run(&run->sink->results, &reading);
+	free_reading(&reading);
+}
+
+void run_record(const struct run *run, bool omitted)
+{
+	struct gpmu_saved_reading reading = make_reading(run, true);
+
+	reading.omitted = omitted;
+	save(run->sink, &reading);
+	if (!omitted)
+		results_add_run(&run->sink->results, &reading);
+	free_reading(&reading);
+}
+
+/* Reads every set, and with -I prints and saves what is new. If it is @urgent, it always saves. */
+static void sample(struct run *run, bool urgent)
+{
+	struct gpmu_saved_reading interval;
 
 	run->elapsed_ns = run->delayed ? 0 : now_ns() - run->start_ns;
 	for (size_t i = 0; i < run->plan->nr_parts; i++) {
@@ -124,12 +158,14 @@ static void sample(struct run *run)
 		/* An interval is exact for its span, unless the run ended with it. */
 		if (run->cut_short)
 			gpmu_snapshot_mark_cut_short(sampler->step);
-		if (interval)
-			add_lines(run, i, sampler->step, interval);
 	}
-	if (interval)
-		report_interval(run->report, interval, run->elapsed_ns);
-	gpmu_summary_free(interval);
+	if (!run->config->interval_ns && !urgent)
+		return;
+	interval = make_reading(run, false);
+	save(run->sink, &interval);
+	if (run->config->interval_ns)
+		results_print_interval(&run->sink->results, &interval);
+	free_reading(&interval);
 }
 
 static void obey(struct run *run)
@@ -143,7 +179,7 @@ static void obey(struct run *run)
 	control_ack(run->control);
 	/* As in perf, no interval spans a change. */
 	if (request != REQUEST_PING && run->config->interval_ns && !run->delayed)
-		sample(run);
+		sample(run, false);
 }
 
 static uint64_t time_limit(const struct run *run)
@@ -166,8 +202,10 @@ bool run_start(struct run *run)
 	child_prepare(&run->child, config->options.target.command);
 	open_sets(run);
 	/* Nothing more can be refused, so a refusal has left an old file as it was. */
-	if (!run->report->file)
-		config_open_report(config, run->report);
+	if (!run->sink->results.report->file) {
+		run->sink->save = config_open_save(config, &run->sink->results);
+		config_open_report(config, run->sink->results.report);
+	}
 	run->delayed = config->delay_ns;
 	if (!run->delayed)
 		start_counting(run);
@@ -189,7 +227,7 @@ static bool take_deadline(struct run *run, uint64_t deadline_ns)
 	if (run->timed_out || ++run->nr_intervals == run->config->interval_count)
 		return false;
 	run->tick_ns = now_ns();
-	sample(run);
+	sample(run, false);
 	return true;
 }
 
@@ -197,7 +235,7 @@ bool run_wait(struct run *run)
 {
 	const struct config *config = run->config;
 
-	while (!run->report->lost) {
+	while (!run->sink->results.report->lost) {
 		struct pollfd control = { .fd = run->control->fd, .events = POLLIN };
 		const uint64_t tick_ns =
 			run->delayed ?
@@ -214,7 +252,7 @@ bool run_wait(struct run *run)
 		if (wake == WAKE_DEADLINE && !take_deadline(run, deadline_ns))
 			break;
 		if (wake == WAKE_GRACE) {
-			sample(run);
+			sample(run, true);
 			return true;
 		}
 	}
@@ -238,7 +276,7 @@ void run_stop(struct run *run)
 {
 	set_counting(run, false);
 	run->cut_short = was_cut_short(run);
-	sample(run);
+	sample(run, false);
 	close_sets(run);
 	if (run->timed_out)
 		child_terminate(&run->child);

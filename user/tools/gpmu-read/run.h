@@ -8,10 +8,17 @@
 #include "sampler.h"
 #include "threads.h"
 
+/* Where the counts of every run go. */
+struct sink {
+	struct results results;
+	struct gpmu_save *save; /* or NULL */
+	bool save_failed; /* a message has said so */
+};
+
 struct run {
 	const struct config *config;
 	const struct plan *plan;
-	struct report *report;
+	struct sink *sink;
 	struct control *control;
 
 	struct child child;
@@ -38,9 +45,11 @@ bool run_wait(struct run *run);
 /* Takes the last counts, and gives the counters back. The command may outlast this. */
 void run_stop(struct run *run);
 
-/* Adds the totals of the last read to @summary, and their sum to @overall. */
-void run_summarize(const struct run *run, struct gpmu_summary *summary,
-		   struct gpmu_summary *overall);
+/* Adds the totals of the last read to the results, which is all that an early report needs. */
+void run_summarize(const struct run *run);
+
+/* Saves a run that has stopped, and unless it is @omitted adds it to the results. */
+void run_record(const struct run *run, bool omitted);
 
 /* Waits for the command, and returns its status. */
 int run_finish(struct run *run);

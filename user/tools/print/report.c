@@ -159,6 +159,28 @@ static void print_block(struct report *report, const struct gpmu_summary_row *ro
 	}
 }
 
+/* A run that was saved from plain text has no duration_time among its events. */
+static void print_elapsed(struct report *report)
+{
+	static const struct gpmu_event event = { .name = "duration_time",
+						 .unit = "ns",
+						 .scale = 1 };
+	const struct gpmu_summary_row *row = report->summary->rows;
+	const struct gpmu_summary_cell cell = { .running_ns = row->elapsed_ns,
+						.running_percent = 100 };
+
+	for (size_t i = 0; i < report->summary->nr_events; i++)
+		if (is_duration(report, i))
+			return;
+	report->format->line(report,
+			     &(struct line){ .row = row,
+					     .event = &event,
+					     .name = event.name,
+					     .cell = &cell,
+					     .count = &row->elapsed_ns,
+					     .flags = row->events->flags & GPMU_COUNT_CUT_SHORT });
+}
+
 static void print_columns(struct report *report, const struct gpmu_summary_row *row)
 {
 	struct figures figures = figures_columns(report->summary, row, report->style->with_elapsed);
@@ -234,6 +256,8 @@ static uint32_t print_summary(struct report *report, const struct gpmu_summary *
 			end++;
 		print_block(report, &summary->rows[first], end - first);
 	}
+	if (style->with_elapsed && !style->metric_only && summary->nr_rows)
+		print_elapsed(report);
 	if (report->format->end)
 		report->format->end(report);
 	report->lost |= !output_flush(report->file);

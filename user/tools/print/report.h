@@ -15,9 +15,10 @@
 struct style {
 	/* From the options of the same names. */
 	enum scope scope;
+	int cache_level; /* for --per-cache; 0 is the last */
 	const char *separator; /* NULL unless it is CSV */
 	bool json, header, metric_only, summary, no_csv_summary, no_scale, no_big_num, no_merge;
-	bool strict, topdown, interval_clear, verbose, quiet;
+	bool strict, topdown, interval_clear, verbose, quiet, table;
 
 	/* What was measured. */
 	char *title; /* "'system wide'", "process id '7'" */

@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <sys/param.h>
+#include <string.h>
 
 #include "message.h"
 #include "scope.h"
-#include "sysfs.h"
-
-#define CPU_PATH "/sys/devices/system/cpu/cpu%d/"
 
 /* A key has these fields below its target. Each holds a number plus one, so that -1 fits. */
 enum {
@@ -25,54 +22,68 @@ const char *scope_name(enum scope scope)
 	return names[scope];
 }
 
-static int wanted_level;
-
-/* By CPU, the id of its cluster or cache plus one. sysfs forgets both while a CPU is offline. */
-static int32_t known_ids[GPMU_MAX_CPUS];
-
-/* 0 past the CPU's last cache. */
-static int level_of_cache(int cpu, int index)
+void scope_choose(enum scope *chosen, enum scope scope)
 {
-	return (int)sysfs_number(0, CPU_PATH "cache/index%d/level", cpu, index);
+	if (*chosen && *chosen != scope)
+		die_usage("a line cannot be for both a %s and a %s", scope_name(*chosen),
+			  scope_name(scope));
+	*chosen = scope;
 }
 
-/* As in perf, a cache's id is the first CPU that shares it. An unknown id is -1. */
-static int32_t shared_id(enum scope scope, int cpu)
+int scope_parse_cache_level(const char *text)
 {
-	int64_t id = known_ids[cpu] - 1;
+	if (text && (strlen(text) != 2 || !strchr("Ll", text[0]) || !strchr("1234", text[1])))
+		die("--per-cache: '%s' is not a level; give L1 to L4, or none for the last", text);
+	return text ? text[1] - '0' : 0;
+}
 
-	if (id < 0 && scope == SCOPE_CLUSTER)
-		id = sysfs_number(-1, CPU_PATH "topology/cluster_id", cpu);
-	for (int i = 0; id < 0 && scope == SCOPE_CACHE && level_of_cache(cpu, i); i++)
-		if (level_of_cache(cpu, i) == wanted_level)
-			id = sysfs_number(-1, CPU_PATH "cache/index%d/shared_cpu_list", cpu, i);
-	known_ids[cpu] = (int32_t)id + 1;
-	return (int32_t)id;
+static const struct gpmu_saved *source; /* NULL for this machine */
+static int wanted_level;
+static bool has_cache; /* some CPU has one at that level */
+
+/* An unknown id is -1. The first CPU that is @online must have the cache, and settles the level. */
+static int32_t shared_id(enum scope scope, int cpu, bool online)
+{
+	const struct gpmu_sharing sharing = source ? gpmu_saved_get_sharing(source, cpu) :
+						     gpmu_cpu_get_sharing(cpu);
+	int32_t id;
+
+	if (scope == SCOPE_CLUSTER)
+		return sharing.cluster;
+	for (int level = GPMU_CACHE_LEVELS; level && !wanted_level; level--)
+		wanted_level = sharing.caches[level - 1] >= 0 ? level : 0;
+	id = wanted_level ? sharing.caches[wanted_level - 1] : -1;
+	has_cache |= id >= 0;
+	if (online && !has_cache)
+		die("--per-cache: the kernel lists no such cache; see `lscpu -C`, or use --per-socket");
+	return id;
 }
 
 void scope_prepare(enum scope scope, int cache_level)
 {
 	struct gpmu_cpus *online;
-	int first;
 
+	wanted_level = cache_level;
 	if (scope != SCOPE_CLUSTER && scope != SCOPE_CACHE)
 		return;
 	online = gpmu_cpus_online();
 	if (!online)
 		die_gpmu();
-	first = gpmu_cpus_next(online, -1);
-	wanted_level = cache_level;
-	for (int i = 0; !cache_level && level_of_cache(first, i); i++)
-		wanted_level = MAX(wanted_level, level_of_cache(first, i));
 	for (int cpu = -1; (cpu = gpmu_cpus_next(online, cpu)) >= 0;)
-		shared_id(scope, cpu);
+		shared_id(scope, cpu, true);
 	gpmu_cpus_free(online);
-	if (scope == SCOPE_CACHE && shared_id(scope, first) < 0)
-		die("--per-cache: the kernel lists no such cache; see `lscpu -C`, or use --per-socket");
 }
 
-static int32_t id_of(enum scope scope, const struct gpmu_place *place)
+void scope_prepare_saved(const struct gpmu_saved *saved, int cache_level)
 {
+	source = saved;
+	wanted_level = cache_level;
+}
+
+static int32_t id_of(enum scope scope, const struct gpmu_row *row)
+{
+	const struct gpmu_place *place = &row->place;
+
 	switch (scope) {
 	case SCOPE_CPU:
 		return place->cpu;
@@ -80,7 +91,7 @@ static int32_t id_of(enum scope scope, const struct gpmu_place *place)
 		return place->core;
 	case SCOPE_CLUSTER:
 	case SCOPE_CACHE:
-		return shared_id(scope, place->cpu);
+		return shared_id(scope, place->cpu, !(row->flags & GPMU_ROW_OFFLINE));
 	case SCOPE_NODE:
 		return place->node;
 	default:
@@ -107,7 +118,7 @@ int64_t scope_key(enum scope scope, int target, const struct gpmu_row *row)
 {
 	const struct gpmu_place *place = &row->place;
 	const bool in_socket = scope >= SCOPE_CORE && scope <= SCOPE_SOCKET;
-	const int32_t id = id_of(scope, place);
+	const int32_t id = id_of(scope, row);
 	int64_t key = push(target, in_socket ? place->socket : 0, SOCKET_BITS);
 
 	/* A CPU that was never seen online belongs to no core or socket. */

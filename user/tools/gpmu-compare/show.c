@@ -175,7 +175,7 @@ void show_pairs(FILE *file, const struct config *config, const struct pair *pair
 	}
 }
 
-/* A change within its interval, about a line at 0. The rows of a pair share one scale. */
+/* A change within its interval, about a line at 0. The rows share a scale, which tiny counts may exceed. */
 static void draw_change(FILE *file, size_t index, const void *data)
 {
 	const struct pair *pair = data;
@@ -184,11 +184,14 @@ static void draw_change(FILE *file, size_t index, const void *data)
 	double reach = 1, low, high;
 
 	for (size_t i = 0; i < pair->nr_rows; i++) {
-		const struct gpmu_estimate *other = &pair->rows[i].result.change;
+		const struct gpmu_comparison *other = &pair->rows[i].result;
+		const double own = fmax(fabs(other->change.value),
+					fmax(-other->change.low, other->change.high));
 
-		reach = fmax(reach, fmax(fabs(other->value), fmax(-other->low, other->high)));
+		if (isfinite(own) &&
+		    !quantity_is_minor(pair->rows[i].quantity, other->before.value))
+			reach = fmax(reach, own);
 	}
-	reach = fmin(reach, 100);
 	if (isnan(change->value))
 		return;
 	low = fmax(fmin(95 * change->low / reach, 100), -100);

@@ -75,8 +75,9 @@ static void print_bar(FILE *file, const struct chart *chart, size_t first, size_
 	const double whole = position(chart, chart->nr);
 	const double width = (position(chart, end) - position(chart, first)) / whole;
 	const double gap = chart->nr <= MAX_SPACED_BARS && !chart->over_time ? width / 20 : 0;
-	struct gpmu_figure shown = { NAN, 0 };
-	size_t which = first;
+	const size_t slowest = chart->over_time ? chart->nr : chart->job->quantities->highest;
+	size_t which = slowest >= first && slowest < end ? slowest : first;
+	struct gpmu_figure shown = figure_at(chart, which);
 	uint32_t flags = 0;
 	double height;
 
@@ -96,9 +97,9 @@ static void print_bar(FILE *file, const struct chart *chart, size_t first, size_
 	fprintf(file, "<rect x=\"%.2f\" y=\"%.1f\" width=\"%.2f\" height=\"%.1f\"%s>",
 		1000 * (position(chart, first) / whole + gap), 100 - height,
 		1000 * (width - 2 * gap), height,
-		!chart->over_time && which == chart->job->quantities->highest ? " class=\"mark\"" :
-		flags ? " class=\"flagged\"" :
-			"");
+		which == slowest ? " class=\"mark\"" :
+		flags		 ? " class=\"flagged\"" :
+				   "");
 	html_wrap(file, "<title>", label_at(chart, which).text, ": ");
 	fprintf(file, "%s %s</title></rect>", words_of_number(shown.value).text,
 		words_of_flags(flags).text);

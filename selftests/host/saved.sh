@@ -1,0 +1,222 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-or-later
+# gpmu-read --save, gpmu-report and gpmu-compare, on clocks, made-up files and the samples.
+#
+# host-packages: jq bash-completion
+# shellcheck disable=SC2016
+. ./lib.sh
+. ./data/saved.sh
+
+export LC_ALL=C
+save() { gpmu-read -e task-clock --save "$TMP/run" "$@"; }
+
+test_help_pages_and_completion() {
+	for tool in gpmu-report gpmu-compare; do
+		run_ok $tool --help
+		assert_eq "$(echo "$OUT" | awk 'length > 80')" ''
+		page=$(tr -d '\134' <"$TOP/user/man/$tool.1")
+		for option in $(echo "$OUT" | sed 's/gpmu-read --[a-z]*//' | grep -oE -- '--[a-z][a-z-]+'); do
+			assert_contains "$page" "$option"
+		done
+		run_ok bash -c '. /usr/share/bash-completion/bash_completion; . "$1"
+			COMP_WORDS=("$0" --ht) COMP_CWORD=1 COMP_LINE="$0 --ht" COMP_POINT=${#COMP_LINE}
+			"_${0/-/_}" "$0" --ht "$0"; echo "${COMPREPLY[@]}"' $tool "$TOP/user/dist/completions/$tool"
+		assert_eq "$OUT" --html
+	done
+}
+
+test_a_run_is_shown_again_as_it_was() {
+	for options in '' '-r 3 --table' '-I 20 --summary' '--per-thread' '-M x=task-clock*2 --metric-only'; do
+		# shellcheck disable=SC2086
+		run_ok save $options -- sleep 0.05
+		live=$ERR
+		run_ok gpmu-report --strict "$TMP/run"
+		assert_eq "$OUT" "$live"
+	done
+	run_ok save -j -r 2 -M x=task-clock -- true
+	live=$ERR
+	run_ok gpmu-report -j "$TMP/run"
+	assert_eq "$OUT" "$live"
+	run_ok save -r 2 -M x=task-clock -- true
+	run_ok gpmu-report -x, "$TMP/run"
+	assert_match "$OUT" '^[1-9][0-9]+,ns,duration_time,'
+}
+
+# Each sample has beside it what gpmu-read printed as it wrote the sample.
+test_every_release_s_samples_read_the_same() {
+	for sample in "$SAMPLES"/*.gpmu; do
+		gpmu-report -x, "$sample" | diff - "${sample%.gpmu}.csv"
+	done
+	sample=$SAMPLES/1-arm-sockets.gpmu
+	sum() { jq -s "[.[] | select(.type == \"run\").parts[0].rows[$2].values[$1].count] | add" "$sample"; }
+	run_ok gpmu-report --total -j -M cpi --metric-only "$sample"
+	assert_near "$(jq -r .cpi "$TMP/out")" "$(echo "$(sum 1 '') $(sum 0 '')" | awk '{ print $1 / $2 }')" 1
+	run_ok gpmu-report -A -x, "$sample"
+	assert_match "$OUT" "^ *summary,CPU3,$(sum 0 3),,instructions,"
+	jq -c 'if .type == "cpu" then .cluster = 40 + .cpu % 2 | .l3 = 70 else . end' "$sample" >"$TMP/run"
+	assert_contains "$(gpmu-report --per-cluster "$TMP/run")" -CLS41
+	assert_contains "$(gpmu-report --per-cache "$TMP/run")" -L3-ID70
+}
+
+test_a_metric_needs_its_inputs_in_one_mode() {
+	made_up -1 -1 1000:6000:3000 >"$TMP/run"
+	run_ok gpmu-report -x, --metric-only -M cpi,twice=2*ipc "$TMP/run"
+	assert_match "$OUT" '^0.500,4.00,$'
+	run_status 125 gpmu-report -M branch_mpki "$TMP/run"
+	assert_contains "$ERR" 'branch_mpki needs branch-misses, which the run did not count'
+	# Events that -G paired with different cgroups have no ratio.
+	jq -c 'if .parts then .parts = [range(2) as $i | .parts[0] | .events = [$i] | .rows[0].values |= [.[$i]]]
+		else . end' "$TMP/run" >"$TMP/paired"
+	run_ok gpmu-report -j --per-rank "$TMP/paired"
+	assert_eq "$(field cycles:u .value) $(field ipc .value)" '3000 null'
+	sed -i 's/\["user"\]/["kernel"]/' "$TMP/run"
+	run_status 125 gpmu-report -M ipc "$TMP/run"
+}
+
+test_an_old_file_stays_until_there_are_counts() {
+	echo precious >"$TMP/run"
+	run_status 125 save -e no-such-event -- true
+	run_status 127 save -- "$TMP/missing"
+	run_status 137 save -- sh -c 'kill -9 $PPID'
+	run_status 125 sh -c 'trap "" XFSZ; ulimit -f 1; exec "$@"' - gpmu-read -e task-clock --quiet \
+		--save "$TMP/run" -- true
+	assert_eq "$(cat "$TMP/run") $(find "$TMP" -name '.gpmu*')" 'precious '
+	run_status 125 save -- gpmu-read -e task-clock --save "$TMP/run" -- true
+	assert_contains "$ERR" 'another process is saving'
+	run_status 125 gpmu-read -e task-clock --save "$TMP/no/run" -- touch "$TMP/ran"
+	assert_not test -e "$TMP/ran"
+	run_status 125 gpmu-report --html "$TMP/run" "$TMP/run"
+	assert_contains "$ERR" 'would overwrite the saved run'
+}
+
+test_a_killed_job_gives_what_it_has() {
+	run_status 137 save -I 20 -- sh -c \
+		'until [ "$(wc -l <"$0")" -ge 4 ]; do sleep 0.02; done; kill -9 $PPID' "$TMP/run"
+	sum=$(jq -s '[.[1:][].parts[0].rows[0].values[0].count] | add / 1e6' "$TMP/run")
+	printf '{"type":"interval","ru' >>"$TMP/run"
+	run_ok gpmu-report --total -j "$TMP/run"
+	assert_contains "$ERR" 'is incomplete'
+	assert_eq "$(jq -c .flags "$TMP/out")" '["cut-short"]'
+	assert_near "$(jq -r '."counter-value"' "$TMP/out")" "$sum" 0.001
+	run_status 125 gpmu-report --strict "$TMP/run"
+}
+
+refused() {
+	sed "$1" "$TMP/good" >"$TMP/bad"
+	run_status 125 gpmu-report "$TMP/bad"
+	assert_match "$ERR" "/bad:$2"
+}
+
+test_bad_files_get_their_line_and_cause() {
+	made_up -1 -1 '1:2:3 4:5:6' >"$TMP/good"
+	refused '1s/.*/PERFILE2/' '1: this is not a saved run'
+	refused 's/"version":1/"version":2/' '1: the file has version 2 .* newer'
+	refused 's/"counts"/"regions"/' "1: .*'regions', which is newer"
+	refused '3s/"raw":5/"raw":-5/' '3: .*"raw" is not a whole number'
+	refused '2s/}$//' '2: the file is damaged'
+	refused 2d '2: .*run 2 stands where run 1 should'
+	refused 3d '3: .*it has 1 of its 2 runs'
+	refused "\$r $TMP/good" '5: .*two files had been joined'
+	refused d '1: the file is empty'
+}
+
+test_ordinary_and_later_variants_are_read() {
+	made_up -1 -1 '1:"18446744073709551615":3' >"$TMP/good"
+	sed '1s/^/\xef\xbb\xbf/; s/^{"type"/\n{"type":"later"}\n{"new":1,"type"/; s/$/\r/' "$TMP/good" >"$TMP/run"
+	run_ok gpmu-report --strict -x, "$TMP/run"
+	assert_match "$OUT" '^18446744073709551615,,instructions:u,'
+	made_up -1 -1 1:2:3:later-flag >"$TMP/run"
+	run_status 125 gpmu-report --strict "$TMP/run"
+}
+
+test_only_the_rank_comes_from_the_environment() {
+	for name in PMI_RANK OMPI_COMM_WORLD_RANK PMIX_RANK SLURM_PROCID RANK; do
+		env $name=5 TOKEN=secret gpmu-read --quiet -e task-clock --save "$TMP/%q{$name}" -- true "$(printf 'a\377')"
+		assert_eq "$(jq -ac 'select(.format) | [.rank, .command[1]]' "$TMP/5")" '[5,"a\ufffd"]'
+		assert_not grep secret "$TMP/5"
+	done
+}
+
+test_ranks_are_summed_before_ratios() {
+	mkdir "$TMP/job"
+	made_up 0 3 1000:9000:1000 >"$TMP/job/0"
+	made_up 1 3 1000:1000:1000 >"$TMP/job/1"
+	made_up 2 3 4000:2000:8000 >"$TMP/job/2"
+	run_ok gpmu-report --strict -j "$TMP/job"
+	assert_eq "$(field ipc '[.value, .minimum, .maximum, .maximum_rank]')" '[1.2,0.25,9,0]'
+	assert_eq "$(field elapsed '[.value, .mean, .imbalance]')" '[4,2,100]'
+	assert_eq "$(field instructions:u .value)" 12000
+	assert_contains "$OUT" 'The slowest is rank 2 on node1: it took 4 s, 100% above the mean.'
+
+	run_ok gpmu-report -j "$TMP"/job/[01]
+	assert_contains "$ERR" 'missing ranks, which the sums lack: 2'
+	assert_eq "$(field cycles:u .flags)" '["partial"]'
+	assert_contains "$OUT" 'about the same time'
+	run_status 125 gpmu-report --strict "$TMP/job" "$TMP/job/1"
+	assert_contains "$ERR" 'repeated ranks, which the sums have more than once: 1 '
+	sed -i s/T12:/T09:/ "$TMP/job/1"
+	run_ok gpmu-report "$TMP/job"
+	assert_contains "$ERR" 'may be of an earlier job'
+	sed -i s/cycles:u/branches:u/ "$TMP/job/1"
+	run_status 125 gpmu-report "$TMP/job"
+	assert_contains "$ERR" 'counts other events'
+}
+
+runs() { for i in 1 2 3 4 5 6; do echo "$((1000 + i)):$(($1 + i)):$((50000 - i))${2:+:$2}"; done; }
+
+test_comparisons_and_gates() {
+	cd "$TMP"
+	made_up -1 -1 "$(runs 100000)" >old
+	made_up -1 -1 "$(runs 105000)" >new
+	run_ok gpmu-compare -j old new
+	assert_eq "$(field instructions:u '[.old, .old_low, .old_high, .finding]')" '[100003.5,100001,100006,"higher"]'
+	assert_near "$(field instructions:u .p)" 0.0021645 0.01
+	assert_match "$OUT" 'elapsed time shows no significant difference. What moved most is .* rose by 5.00%'
+	run_ok gpmu-compare old old --fail-above elapsed=0%
+	assert_eq "$(tail -n 1 out)" ' There is no significant difference.'
+	run_status 1 gpmu-compare --fail-above Instructions=2% old new
+	run_ok gpmu-compare --fail-above instructions:u=6% --fail-below ipc=1% old new
+	run_status 1 gpmu-compare --fail-below cpi=2% old new
+	run_status 125 gpmu-compare --fail-above branches=2% old new
+	run_status 125 gpmu-compare --fail-above elapsed=2 old new
+
+	made_up -1 -1 "$(runs 100000 scaled)" >flagged
+	run_status 125 gpmu-compare --fail-above ipc=2% old flagged
+	assert_contains "$OUT" 'cannot be judged: its counts are flagged as scaled'
+	sed '$d' old >killed
+	run_status 125 gpmu-compare --fail-above ipc=2% old killed
+	PLATFORM=graniterapids TIER=enhanced made_up -1 -1 1:1:1 >few
+	run_status 125 gpmu-compare --fail-above ipc=2% old few
+	assert_contains "$OUT" 'too few runs to know'
+	assert_contains "$OUT" 'the machines differ: emeraldrapids, then graniterapids'
+	assert_contains "$OUT" 'the tiers differ: standard, then enhanced'
+
+	mkdir job
+	for rank in 0 1; do made_up $rank 2 "$(runs 100000)" >job/$rank.gpmu; done
+	run_ok gpmu-compare -j old job
+	assert_eq "$(field instructions:u '[.change, .new_runs]')" '[100,6]'
+}
+
+test_commands_are_interleaved() {
+	cd "$TMP"
+	run_ok gpmu-compare -j -e task-clock -r 4 --warmup 1 -c 'printf a >>order; echo noise' -c 'printf b >>order'
+	assert_eq "$(cat order) $(field elapsed .old_runs)" 'abbaabbaab 4'
+	run_status 125 gpmu-compare -e task-clock -c true -c 'exit 3'
+	assert_contains "$ERR" "'exit 3' failed with status 3"
+	run_status 125 gpmu-compare -e task-clock -r 3 --fail-above elapsed=1% -c 'touch ran' -c true
+	assert_not test -e ran
+}
+
+test_names_stay_text() {
+	cd "$TMP"
+	run_ok gpmu-compare --markdown --html page -e task-clock -r 1 -c ': "<b>|*@x"' -c true
+	assert_contains "$OUT" '\<b\>\|\*@<!-- -->x'
+	assert_match "$OUT" '^\| elapsed \(s\) \| '
+	assert_not grep '<b>' page
+	TITLE='<script>\u001b' made_up -1 -1 1:2:3:paused >run
+	run_ok gpmu-report --html page run
+	assert grep -qF '&#60;script&#62;\x1b' page
+	assert grep -q 'class="flag">paused' page
+}
+
+run_tests "$@"

@@ -17,8 +17,15 @@ struct gpmu_sharing {
 /* Of this machine. It remembers a CPU that has since gone offline, and sets no error. */
 struct gpmu_sharing gpmu_cpu_get_sharing(int cpu);
 
+enum gpmu_saved_kind {
+	GPMU_SAVED_COUNTS,
+	GPMU_SAVED_REGIONS, /* its runs have an item for each region */
+	GPMU_SAVED_PROFILE, /* its runs have an item for each function, line, object or thread */
+};
+
 /* What a file says before its first count. */
 struct gpmu_saved_info {
+	enum gpmu_saved_kind kind;
 	const struct gpmu_events *events; /* these lead to the machine */
 	size_t nr_named; /* the events after these are only the metrics' inputs */
 	const char *const *command; /* ends with NULL, and may be empty */
@@ -28,11 +35,11 @@ struct gpmu_saved_info {
 	uint64_t interval_ns; /* or 0 */
 	uint64_t repeat; /* how many runs were asked for; 0 is for ever */
 	bool has_cpus; /* for gpmu_save_open(): the readings may have rows of CPUs */
+	int64_t started; /* in seconds since 1970; for gpmu_save_open(), 0 is now */
 
 	/* gpmu_save_open() finds these itself. */
 	const char *path, *host, *kernel, *processor;
 	int64_t rank, nr_ranks; /* each is -1 if unknown */
-	int64_t started; /* in seconds since 1970 */
 	uint32_t nr_cpus; /* online */
 };
 
@@ -44,14 +51,38 @@ struct gpmu_saved_part {
 	const int64_t *keys; /* find a target again in another run, and order those of all parts */
 };
 
+/* One event's count in an item. */
+struct gpmu_saved_value {
+	uint64_t count;
+	uint64_t samples; /* that a profile's count is estimated from; 0 for a region */
+	uint32_t flags; /* GPMU_COUNT_*, as a verdict: with NOT_COUNTED there is no count */
+};
+
+/*
+ * A region, or a row of a profile. @name, @object and @depth find it again in another rank or run.
+ * Each has an item for all threads, and may also have one for each thread, which adds nothing.
+ */
+struct gpmu_saved_item {
+	const char *name; /* a region's is the path to it, as in "solve/sweep" */
+	const char *object; /* the file that holds a function; NULL is saved as "" */
+	uint32_t depth; /* how many regions lie around it */
+	int64_t thread; /* its id, or -1 for all */
+	uint64_t calls; /* 0 in a profile */
+	/* For the metrics that need them: by the clock, and summed over threads. 0 is unknown. */
+	uint64_t elapsed_ns, cpu_ns;
+	const struct gpmu_saved_value *values; /* one for each of the file's events */
+};
+
 /* The counts of one interval, or of one whole run. */
 struct gpmu_saved_reading {
 	bool is_run;
 	uint64_t elapsed_ns; /* since the run began */
 	const struct gpmu_saved_part *parts;
-	size_t nr_parts;
+	size_t nr_parts; /* may be 0 in a run of regions or of a profile */
 
 	/* Only for a run. */
+	const struct gpmu_saved_item *items; /* an outer region comes before those in it */
+	size_t nr_items;
 	int status; /* the command's, if it failed */
 	bool omitted; /* it did not do its work, and is left out of the means */
 	bool has_usage;

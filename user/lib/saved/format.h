@@ -41,6 +41,14 @@ int gpmu_word_index(const char *word, const char *const *words, int missing);
 /* An optional array of words, as bits. A word that is not among @words gives @unknown. */
 int gpmu_json_get_flags(const json_t *object, const char *key, const char *const *words,
 			uint32_t unknown, uint32_t *flags);
+/* The same for GPMU_COUNT_*, whose key is "flags". */
+json_t *gpmu_json_from_count_flags(uint32_t flags);
+int gpmu_json_get_count_flags(const json_t *object, uint32_t *flags);
+
+/* item.c. A decoded @item is for gpmu_item_free() even after a failure. */
+json_t *gpmu_item_encode(const struct gpmu_saved_item *item, size_t nr_events, uint64_t run);
+int gpmu_item_decode(json_t *json, size_t nr_events, struct gpmu_saved_item *item);
+void gpmu_item_free(struct gpmu_saved_item *item);
 
 /* header.c. A decoded @info points into @json, and is for gpmu_header_free() even after a failure. */
 json_t *gpmu_header_encode(const struct gpmu_saved_info *info, const struct gpmu_metrics *metrics);
@@ -69,7 +77,7 @@ int gpmu_cpu_decode(const json_t *json, struct gpmu_saved_cpus *cpus);
 
 /* A decoded @reading points into @json, and is for gpmu_reading_free() even after a failure. */
 json_t *gpmu_reading_encode(const struct gpmu_saved_reading *reading, uint64_t run);
-int gpmu_reading_decode(json_t *json, const struct gpmu_events *events,
+int gpmu_reading_decode(json_t *json, const struct gpmu_saved_info *info,
 			const struct gpmu_saved_cpus *cpus, struct gpmu_saved_reading *reading);
 void gpmu_reading_free(struct gpmu_saved_reading *reading);
 

@@ -9,6 +9,8 @@
 
 #define TIME_FORMAT "%Y-%m-%dT%H:%M:%SZ"
 
+static const char *const file_kinds[] = { "counts", "regions", "profile", NULL };
+
 /* By enum gpmu_source, enum gpmu_event_kind, GPMU_EVENT_* bit and enum gpmu_tier_source. */
 static const char *const sources[] = { "core", "software", "clock", "pmu", NULL };
 static const char *const kinds[] = { "count",	  "cpu-time",	 "duration",
@@ -65,9 +67,10 @@ json_t *gpmu_header_encode(const struct gpmu_saved_info *info, const struct gpmu
 		formulas = gpmu_json_append(formulas, encode_metric(metrics->list[i]));
 	strftime(date, sizeof(date), TIME_FORMAT, gmtime_r(&started, &parts));
 	return json_pack("{ss si ss ss ss so so* so* so so so so so so so so so so}", "format",
-			 "gpmu", "version", GPMU_SAVED_VERSION, "kind", "counts", "release",
-			 GPMU_VERSION, "started", date, "host", gpmu_json_from_text(info->host),
-			 "rank", info->rank < 0 ? NULL : json_integer(info->rank), "ranks",
+			 "gpmu", "version", GPMU_SAVED_VERSION, "kind", file_kinds[info->kind],
+			 "release", GPMU_VERSION, "started", date, "host",
+			 gpmu_json_from_text(info->host), "rank",
+			 info->rank < 0 ? NULL : json_integer(info->rank), "ranks",
 			 info->nr_ranks < 0 ? NULL : json_integer(info->nr_ranks), "command",
 			 gpmu_json_from_texts(info->command), "title",
 			 gpmu_json_from_text(info->title), "target",
@@ -167,7 +170,7 @@ static int decode_texts(const json_t *json, const char *key, const char *const *
 	return texts ? 0 : gpmu_failure();
 }
 
-static int check_version(json_t *json)
+static int decode_kind(json_t *json, struct gpmu_saved_info *info)
 {
 	const char *kind;
 	uint64_t version;
@@ -183,7 +186,8 @@ static int check_version(json_t *json)
 			(unsigned long long)version, GPMU_VERSION);
 	if (gpmu_json_unpack(json, "the header", "{ss}", "kind", &kind))
 		return gpmu_failure();
-	if (strcmp(kind, "counts") != 0)
+	info->kind = gpmu_word_index(kind, file_kinds, GPMU_SAVED_COUNTS);
+	if (strcmp(kind, file_kinds[info->kind]) != 0)
 		return gpmu_fail(
 			GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
 			"the file is of the kind '%.40s', which is newer than gpmu %s reads; upgrade gpmu",
@@ -197,7 +201,7 @@ int gpmu_header_decode(json_t *json, struct gpmu_saved_info *info)
 	struct tm parts = {};
 	const char *date;
 
-	if (check_version(json) ||
+	if (decode_kind(json, info) ||
 	    gpmu_json_unpack(json, "the header", "{ss ss ss ss}", "started", &date, "host",
 			     &info->host, "title", &info->title, "target", &info->target) ||
 	    gpmu_json_get_id(json, "rank", INT32_MAX, &rank) ||

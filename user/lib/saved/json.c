@@ -10,6 +10,18 @@
 #define REPLACEMENT "\xef\xbf\xbd"
 #define MAX_CHARACTER 4
 
+/* By GPMU_COUNT_* bit. */
+static const char *const count_flags[] = {
+	"not-counted", "not-supported", "absent",    "scaled", "partial", "disturbed", "unverified",
+	"missed",      "paused",	"cut-short", "gone",   "offline", NULL,
+};
+
+#define ALL_COUNT_FLAGS                                                          \
+	(GPMU_COUNT_NOT_COUNTED | GPMU_COUNT_NOT_SUPPORTED | GPMU_COUNT_ABSENT | \
+	 GPMU_COUNT_SCALED | GPMU_COUNT_DOUBTFUL)
+_Static_assert(ALL_COUNT_FLAGS == (1U << (ARRAY_SIZE(count_flags) - 1)) - 1,
+	       "a flag with no word would be lost in saving");
+
 /* Bytes in the character at @text, as Jansson judges it, or 0 if it is broken. */
 static size_t character_length(const char *text)
 {
@@ -166,4 +178,15 @@ int gpmu_json_get_flags(const json_t *object, const char *key, const char *const
 		*flags |= bit < 0 ? unknown : 1U << bit;
 	}
 	return 0;
+}
+
+json_t *gpmu_json_from_count_flags(uint32_t flags)
+{
+	return gpmu_json_from_flags(flags, count_flags);
+}
+
+/* A flag of a later release must not make a count look exact. */
+int gpmu_json_get_count_flags(const json_t *object, uint32_t *flags)
+{
+	return gpmu_json_get_flags(object, "flags", count_flags, GPMU_COUNT_UNVERIFIED, flags);
 }

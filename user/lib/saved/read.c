@@ -24,6 +24,10 @@ struct gpmu_saved {
 	uint64_t nr_runs;
 	bool complete;
 
+	/* Those of the last reading, if that was a run, or else of the run to come. */
+	struct gpmu_saved_item *items;
+	size_t nr_items, max_items;
+
 	/* By part, the sum of the intervals since the last run; or NULL. */
 	struct gpmu_totals **totals;
 	size_t nr_totals;
@@ -130,6 +134,13 @@ static void forget_intervals(struct gpmu_saved *saved)
 	saved->totals = NULL;
 }
 
+static void forget_items(struct gpmu_saved *saved)
+{
+	while (saved->nr_items)
+		gpmu_item_free(&saved->items[--saved->nr_items]);
+	saved->reading.nr_items = 0;
+}
+
 void gpmu_saved_close(struct gpmu_saved *saved)
 {
 	if (!saved)
@@ -137,6 +148,8 @@ void gpmu_saved_close(struct gpmu_saved *saved)
 	if (saved->file)
 		fclose(saved->file);
 	forget_intervals(saved);
+	forget_items(saved);
+	free(saved->items);
 	gpmu_reading_free(&saved->reading);
 	gpmu_header_free(&saved->info);
 	json_decref(saved->json);
@@ -184,9 +197,8 @@ static int add_interval(struct gpmu_saved *saved, const struct gpmu_saved_readin
 	return 0;
 }
 
-static int take_reading(struct gpmu_saved *saved, json_t *json)
+static int check_run(const struct gpmu_saved *saved, const json_t *json)
 {
-	struct gpmu_saved_reading reading;
 	uint64_t run;
 
 	if (gpmu_json_get_u64(json, "run", &run))
@@ -195,8 +207,39 @@ static int take_reading(struct gpmu_saved *saved, json_t *json)
 		return gpmu_fail_format("run %llu stands where run %llu should",
 					(unsigned long long)run,
 					(unsigned long long)saved->nr_runs + 1);
-	if (gpmu_reading_decode(json, saved->info.events, &saved->cpus, &reading) ||
-	    (!reading.is_run && add_interval(saved, &reading))) {
+	return 0;
+}
+
+static int take_item(struct gpmu_saved *saved, json_t *json)
+{
+	if (check_run(saved, json) ||
+	    gpmu_grow(&saved->items, &saved->max_items, saved->nr_items, sizeof(*saved->items)))
+		return gpmu_failure();
+	return gpmu_item_decode(json, saved->info.events->count, &saved->items[saved->nr_items++]);
+}
+
+static int attach_items(const struct gpmu_saved *saved, const json_t *json,
+			struct gpmu_saved_reading *run)
+{
+	const json_int_t count = json_integer_value(json_object_get(json, "items"));
+
+	if ((size_t)count != saved->nr_items)
+		return gpmu_fail_format("the run has %zu of its %lld items", saved->nr_items,
+					(long long)count);
+	run->items = saved->items;
+	run->nr_items = saved->nr_items;
+	return 0;
+}
+
+static int take_reading(struct gpmu_saved *saved, json_t *json)
+{
+	struct gpmu_saved_reading reading;
+
+	if (check_run(saved, json))
+		return gpmu_failure();
+	if (gpmu_reading_decode(json, &saved->info, &saved->cpus, &reading) ||
+	    (reading.is_run ? attach_items(saved, json, &reading) :
+			      add_interval(saved, &reading))) {
 		gpmu_reading_free(&reading);
 		return gpmu_failure();
 	}
@@ -237,6 +280,8 @@ static int take_line(struct gpmu_saved *saved, json_t *json)
 		return gpmu_failure();
 	if (!strcmp(type, "run") || !strcmp(type, "interval"))
 		return take_reading(saved, json);
+	if (!strcmp(type, "item"))
+		return take_item(saved, json);
 	if (!strcmp(type, "cpu"))
 		return gpmu_cpu_decode(json, &saved->cpus);
 	/* Any other type is a later release's. */
@@ -270,6 +315,8 @@ int gpmu_saved_next(struct gpmu_saved *saved, const struct gpmu_saved_reading **
 	int result;
 
 	*reading = &saved->reading;
+	if (saved->reading.is_run)
+		forget_items(saved);
 	while ((result = read_json(saved, &json)) > 0) {
 		result = take_line(saved, json);
 		json_decref(json);

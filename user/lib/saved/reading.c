@@ -5,21 +5,10 @@
 
 #include "saved/format.h"
 
-/* By GPMU_COUNT_* bit, GPMU_ROW_* bit, enum gpmu_ioc_kind and cache level. */
-static const char *const count_flags[] = {
-	"not-counted", "not-supported", "absent",    "scaled", "partial", "disturbed", "unverified",
-	"missed",      "paused",	"cut-short", "gone",   "offline", NULL,
-};
-
+/* By GPMU_ROW_* bit, enum gpmu_ioc_kind and cache level. */
 static const char *const row_flags[] = { "offline", "gone", "missed", "privileged-exec", NULL };
 static const char *const target_kinds[] = { "", "cpus", "thread", "process", "cgroup", NULL };
 static const char *const cache_keys[GPMU_CACHE_LEVELS] = { "l1", "l2", "l3", "l4" };
-
-#define ALL_COUNT_FLAGS                                                          \
-	(GPMU_COUNT_NOT_COUNTED | GPMU_COUNT_NOT_SUPPORTED | GPMU_COUNT_ABSENT | \
-	 GPMU_COUNT_SCALED | GPMU_COUNT_DOUBTFUL)
-_Static_assert(ALL_COUNT_FLAGS == (1U << (ARRAY_SIZE(count_flags) - 1)) - 1,
-	       "a flag with no word would be lost in saving");
 
 int gpmu_saved_cpus_set(struct gpmu_saved_cpus *cpus, const struct gpmu_saved_cpu *cpu)
 {
@@ -84,8 +73,7 @@ static json_t *encode_row(const struct gpmu_snapshot *snapshot, size_t index)
 						    gpmu_json_from_u64(value->enabled_ns),
 						    "running_ns",
 						    gpmu_json_from_u64(value->running_ns), "flags",
-						    gpmu_json_from_flags(value->flags,
-									 count_flags)));
+						    gpmu_json_from_count_flags(value->flags)));
 	}
 	return json_pack("{si si sI so so}", "target", row->target, "cpu", row->place.cpu, "cpus",
 			 (json_int_t)row->nr_cpus, "flags",
@@ -130,23 +118,24 @@ json_t *gpmu_reading_encode(const struct gpmu_saved_reading *reading, uint64_t r
 
 	for (size_t i = 0; i < reading->nr_parts; i++)
 		parts = gpmu_json_append(parts, encode_part(&reading->parts[i]));
-	return json_pack("{ss so so so* so* so* so* so}", "type",
+	return json_pack("{ss so so so* so* so* so* so* so}", "type",
 			 reading->is_run ? "run" : "interval", "run", gpmu_json_from_u64(run),
 			 "elapsed_ns", gpmu_json_from_u64(reading->elapsed_ns), "status",
 			 reading->is_run ? json_integer(reading->status) : NULL, "omitted",
 			 reading->omitted ? json_true() : NULL, "user_ns",
 			 has_usage ? gpmu_json_from_u64(reading->user_ns) : NULL, "system_ns",
-			 has_usage ? gpmu_json_from_u64(reading->system_ns) : NULL, "parts", parts);
+			 has_usage ? gpmu_json_from_u64(reading->system_ns) : NULL, "items",
+			 reading->nr_items ? gpmu_json_from_u64(reading->nr_items) : NULL, "parts",
+			 parts);
 }
 
 static int decode_value(const json_t *json, struct gpmu_value *value)
 {
-	/* A flag of a later release must not make a count look exact. */
 	if (gpmu_json_get_u64(json, "count", &value->count) ||
 	    gpmu_json_get_u64(json, "raw", &value->raw) ||
 	    gpmu_json_get_u64(json, "enabled_ns", &value->enabled_ns) ||
 	    gpmu_json_get_u64(json, "running_ns", &value->running_ns) ||
-	    gpmu_json_get_flags(json, "flags", count_flags, GPMU_COUNT_UNVERIFIED, &value->flags))
+	    gpmu_json_get_count_flags(json, &value->flags))
 		return gpmu_failure();
 	return 0;
 }
@@ -279,9 +268,10 @@ static int decode_part(json_t *json, const struct gpmu_events *events, bool *tak
 	return decode_targets(json, snapshot, part) ?: decode_rows(json, cpus, snapshot);
 }
 
-int gpmu_reading_decode(json_t *json, const struct gpmu_events *events,
+int gpmu_reading_decode(json_t *json, const struct gpmu_saved_info *info,
 			const struct gpmu_saved_cpus *cpus, struct gpmu_saved_reading *reading)
 {
+	const struct gpmu_events *events = info->events;
 	bool taken[GPMU_MAX_LIST] = {};
 	struct gpmu_saved_part *parts;
 	const char *type;
@@ -305,6 +295,8 @@ int gpmu_reading_decode(json_t *json, const struct gpmu_events *events,
 	for (size_t i = 0; i < reading->nr_parts; i++)
 		if (decode_part(json_array_get(array, i), events, taken, cpus, &parts[i]))
 			return gpmu_failure();
+	if (!reading->nr_parts && reading->is_run && info->kind != GPMU_SAVED_COUNTS)
+		return 0;
 	for (size_t i = 0; i < events->count; i++)
 		if (!taken[i])
 			return gpmu_fail_format("no part has event %zu", i);

@@ -18,10 +18,11 @@ struct gpmu_save {
 	char *old; /* the real path of a file that is yet to be replaced, or NULL */
 	bool has_readings, failed;
 	uint64_t nr_runs;
+	size_t nr_events;
 	struct gpmu_saved_cpus cpus;
 	/* Whole lines that are yet to be written. */
 	char *text;
-	size_t length;
+	size_t length, capacity;
 };
 
 static int64_t number_from_environment(const char *name)
@@ -58,16 +59,17 @@ static void find_rank(struct gpmu_saved_info *info)
 static int queue_line(struct gpmu_save *save, json_t *json)
 {
 	char *line = json ? json_dumps(json, JSON_COMPACT | JSON_ENSURE_ASCII) : NULL;
-	char *text = line ? realloc(save->text, save->length + strlen(line) + 1) : NULL;
+	const int err =
+		line ? gpmu_grow(&save->text, &save->capacity, save->length + strlen(line), 1) :
+		       gpmu_fail_memory();
 
-	if (text) {
-		save->text = text;
-		save->length = (size_t)(stpcpy(text + save->length, line) - text);
-		text[save->length++] = '\n';
+	if (line && !err) {
+		save->length = (size_t)(stpcpy(save->text + save->length, line) - save->text);
+		save->text[save->length++] = '\n';
 	}
 	free(line);
 	json_decref(json);
-	return text ? 0 : gpmu_fail_memory();
+	return err;
 }
 
 static int fail_write(const struct gpmu_save *save)
@@ -194,7 +196,8 @@ struct gpmu_save *gpmu_save_open(const char *pattern, const struct gpmu_saved_in
 	uname(&names);
 	whole.host = names.nodename;
 	whole.kernel = names.release;
-	whole.started = time(NULL);
+	whole.started = info->started ?: time(NULL);
+	save->nr_events = info->events->count;
 	whole.nr_cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
 	find_rank(&whole);
 	if (info->has_cpus)
@@ -232,6 +235,9 @@ int gpmu_save_add(struct gpmu_save *save, const struct gpmu_saved_reading *readi
 		return gpmu_fail(GPMU_ERROR_SYSTEM, EIO, "saving has failed before");
 	for (size_t i = 0; !err && i < reading->nr_parts; i++)
 		err = queue_cpus(save, reading->parts[i].snapshot);
+	for (size_t i = 0; !err && i < reading->nr_items; i++)
+		err = queue_line(save, gpmu_item_encode(&reading->items[i], save->nr_events,
+							save->nr_runs + 1));
 	err = err ?: queue_line(save, gpmu_reading_encode(reading, save->nr_runs + 1));
 	err = err ?: save->old ? replace_old(save) : write_queue(save, save->fd);
 	save->nr_runs += reading->is_run;

@@ -59,6 +59,7 @@ const char *gpmu_version(void);
 #include <gpmu/saved.h>
 #include <gpmu/job.h>
 #include <gpmu/statistics.h>
+#include <gpmu/sampled.h>
 
 #ifdef __cplusplus
 }

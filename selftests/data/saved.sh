@@ -34,6 +34,26 @@ made_up() {
 	printf '{"type":"end","runs":%d}\n' "$number"
 }
 
+# made_up_items KIND RANK RANKS 'NAME:OBJECT:MILLISECONDS:INSTRUCTIONS:CYCLES[:THREAD[:FLAG]]...':
+# prints a run of 10 s with an item for each word. A profile has a sample for each 1,000 events.
+made_up_items() {
+	made_up "$2" "$3" 10000:0:0 | jq -c --arg kind "$1" --arg items "$4" '
+		[$items | splits("\\s+") | split(":") | . as $word | {
+			type: "item", run: 1, name: .[0], object: .[1], thread: (.[5] // -1 | tonumber),
+			values: [.[3, 4] | tonumber | {count: ., flags: $word[6:]} +
+				if $kind == "profile" then {samples: (. / 1000 | floor)} else {} end]
+		} + if $kind == "profile" then {} else
+			{calls: 3, depth: (.[0] | split("/") | length - 1), elapsed_ns: (.[2] | tonumber * 1e6)}
+		end] as $all |
+		if .format then .kind = $kind
+		elif .type != "run" then .
+		else $all[], (.items = ($all | length) |
+			if $kind == "regions" then .parts = [] else .parts[0].rows[0].values |=
+				[range(2) as $i | .[$i] | (.count, .raw) = ([$all[].values[$i].count] | add)]
+			end)
+		end'
+}
+
 # made_up_job DIRECTORY RANKS SLOW: each rank takes about a second, but for one that takes two.
 made_up_job() {
 	mkdir "$1"
@@ -56,5 +76,8 @@ made_up_job() {
 		}'
 }
 
-# field NAME KEY: from the JSON that the last `run` printed.
-field() { jq -c --arg name "$1" "select(.name == \$name) | $2" "$TMP/out"; }
+# field NAME KEY [ITEM]: from the JSON that the last `run` printed.
+field() {
+	jq -c --arg name "$1" --arg item "${3:-}" \
+		"select(.name == \$name and (.item // \"\") == \$item) | $2" "$TMP/out"
+}

@@ -57,8 +57,8 @@ const char *gpmu_version(void);
 #include <gpmu/tools.h>
 #include <gpmu/summary.h>
 #include <gpmu/saved.h>
-#include <gpmu/job.h>
 #include <gpmu/statistics.h>
+#include <gpmu/job.h>
 #include <gpmu/sampled.h>
 
 #ifdef __cplusplus

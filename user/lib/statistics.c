@@ -7,6 +7,7 @@
 #include "internal.h"
 
 #define ALPHA 0.05
+#define Z_95 1.959964
 /* With more samples than this in all, U is taken to be normal. */
 #define MAX_EXACT 50
 /* Ranks are doubled, so that the mean rank of tied samples is whole. The smaller side is summed. */
@@ -151,6 +152,13 @@ static double percent_of(double difference, double base)
 	return difference ? 100 * difference / fabs(base) : 0;
 }
 
+static enum gpmu_finding finding_of(const struct gpmu_comparison *comparison)
+{
+	if (comparison->p >= ALPHA)
+		return GPMU_FINDING_SAME;
+	return comparison->rose ? GPMU_FINDING_HIGHER : GPMU_FINDING_LOWER;
+}
+
 void gpmu_compare(double *before, size_t nr_before, double *after, size_t nr_after,
 		  struct gpmu_comparison *comparison)
 {
@@ -181,9 +189,55 @@ void gpmu_compare(double *before, size_t nr_before, double *after, size_t nr_aft
 	comparison->change.low = percent_of(kth_difference(before, n, after, m, k), base);
 	comparison->change.high =
 		percent_of(kth_difference(before, n, after, m, n * m + 1 - k), base);
-	comparison->finding = comparison->p >= ALPHA ? GPMU_FINDING_SAME :
-			      comparison->rose	     ? GPMU_FINDING_HIGHER :
-						       GPMU_FINDING_LOWER;
+	comparison->finding = finding_of(comparison);
+}
+
+void gpmu_compare_estimates(const struct gpmu_estimate *before, const struct gpmu_estimate *after,
+			    struct gpmu_comparison *comparison)
+{
+	const struct gpmu_estimate shift = gpmu_estimate_difference(before, after);
+	const double reach = shift.value > 0 ? shift.value - shift.low : shift.high - shift.value;
+	const double base = before->value;
+
+	*comparison = (struct gpmu_comparison){
+		.before = *before,
+		.after = *after,
+		.change = { percent_of(shift.value, base), percent_of(shift.low, base),
+			    percent_of(shift.high, base) },
+		.p = shift.value ? erfc(Z_95 * fabs(shift.value) / reach / M_SQRT2) : 1,
+		.rose = shift.value > 0,
+	};
+	/* What cannot be negative cannot fall by more than all of it. */
+	if (after->low >= 0 && comparison->change.low < -100)
+		comparison->change.low = -100;
+	if (!isnan(comparison->p))
+		comparison->finding = finding_of(comparison);
+}
+
+void gpmu_comparison_discount(struct gpmu_comparison *comparison, size_t count)
+{
+	const size_t n = comparison->nr_before, m = comparison->nr_after;
+
+	if (comparison->finding == GPMU_FINDING_TOO_FEW)
+		return;
+	comparison->p = fmin(comparison->p * (double)count, 1);
+	comparison->finding = finding_of(comparison);
+	if (n && comparison->p >= ALPHA && !count_significant(n, m, ALPHA / (double)count))
+		comparison->finding = GPMU_FINDING_TOO_FEW;
+}
+
+static size_t min_runs(double alpha)
+{
+	size_t runs = 1;
+
+	while (!count_significant(runs, runs, alpha))
+		runs++;
+	return runs;
+}
+
+size_t gpmu_comparison_min_runs(size_t count)
+{
+	return min_runs(ALPHA / (double)MAX(count, 1));
 }
 
 /* A gate looks one way, so it takes half of a two-sided level. Bonferroni's rule does the rest. */
@@ -208,9 +262,5 @@ enum gpmu_gate_result gpmu_gate_judge(const struct gpmu_comparison *comparison, 
 
 size_t gpmu_gate_min_runs(size_t nr_gates)
 {
-	size_t runs = 1;
-
-	while (!count_significant(runs, runs, level_of_gates(nr_gates)))
-		runs++;
-	return runs;
+	return min_runs(level_of_gates(nr_gates));
 }

@@ -31,6 +31,16 @@ struct gpmu_comparison {
 void gpmu_compare(double *before, size_t nr_before, double *after, size_t nr_after,
 		  struct gpmu_comparison *comparison);
 
+/* The same from two independent estimates, in place of runs. Its @p comes from their intervals. */
+void gpmu_compare_estimates(const struct gpmu_estimate *before, const struct gpmu_estimate *after,
+			    struct gpmu_comparison *comparison);
+
+/* Raises @p, so that chance gives any of @count comparisons a finding at most 5% of the time. */
+void gpmu_comparison_discount(struct gpmu_comparison *comparison, size_t count);
+
+/* The fewest runs of each side with which one of that many comparisons can have a finding. */
+size_t gpmu_comparison_min_runs(size_t count);
+
 enum gpmu_gate_result {
 	GPMU_GATE_PASSED,
 	GPMU_GATE_FAILED,

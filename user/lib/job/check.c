@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Whether some files are the whole of one job, and notes on how they are not. */
-#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -70,6 +69,11 @@ int gpmu_job_check_file(struct job *job, const struct gpmu_saved_info *info)
 		job->processor = strdup(info->processor);
 		return job->processor ? 0 : gpmu_fail_memory();
 	}
+	if (strcmp(gpmu_job_item_noun(info), job->public.item_noun) != 0)
+		return gpmu_fail(
+			GPMU_ERROR_INVALID, EINVAL,
+			"%.300s and %.300s are different kinds of saved run; give only the files of one job",
+			job->public.members->path, info->path);
 	for (size_t i = 0; i < MAX(events->count, info->events->count); i++) {
 		const struct gpmu_event *a = gpmu_events_get(events, i);
 		const struct gpmu_event *b = gpmu_events_get(info->events, i);
@@ -86,6 +90,12 @@ int gpmu_job_check_file(struct job *job, const struct gpmu_saved_info *info)
 			GPMU_ERROR_INVALID, EINVAL,
 			"%.300s and %.300s are from different architectures, whose metrics do not add up; compare them with gpmu-compare",
 			job->public.members->path, info->path);
+	if (job->flags & GPMU_JOB_INTERVALS && info->interval_ns != job->interval_ns) {
+		job->flags &= ~GPMU_JOB_INTERVALS;
+		if (note(job, false, "the intervals are left out, as those of %s and %s differ",
+			 job->public.members->path, info->path))
+			return gpmu_failure();
+	}
 	if (job->machines_differ ||
 	    (!strcmp(info->processor, job->processor) && own->probed.tier == first->probed.tier &&
 	     own->threads_per_core == first->threads_per_core &&
@@ -107,7 +117,7 @@ static void list_range(struct listing *listing, long long first, long long last)
 		list(listing, "%lld-%lld", first, last);
 }
 
-static int check_ranks(struct job *job, bool *lacking)
+static int check_ranks(struct job *job)
 {
 	const struct gpmu_member *members = job->public.members;
 	const size_t count = job->public.nr_members;
@@ -133,7 +143,7 @@ static int check_ranks(struct job *job, bool *lacking)
 	if (unranked.count == count)
 		return 0;
 	list_range(&missing, next, job->nr_ranks - 1);
-	*lacking |= missing.count > 0;
+	job->marks |= missing.count ? GPMU_COUNT_PARTIAL : 0;
 	if (missing.count)
 		err = note(job, true, "missing ranks, which the sums lack: %s", missing.text);
 	if (!err && repeated.count)
@@ -145,7 +155,7 @@ static int check_ranks(struct job *job, bool *lacking)
 	return err;
 }
 
-static int check_runs(struct job *job, bool *lacking)
+static int check_runs(struct job *job)
 {
 	struct listing incomplete = {}, failed = {}, fewer = {};
 	int err = 0;
@@ -153,7 +163,7 @@ static int check_runs(struct job *job, bool *lacking)
 	for (size_t i = 0; i < job->public.nr_members; i++) {
 		const struct gpmu_member *member = &job->public.members[i];
 
-		*lacking |= !member->nr_runs;
+		job->marks |= member->nr_runs ? 0 : GPMU_COUNT_PARTIAL;
 		if (member->incomplete)
 			list(&incomplete, "%s%s", member->path,
 			     member->nr_runs ? "" : " (no counts)");
@@ -188,14 +198,14 @@ static int check_times(struct job *job)
 		if (members[i].started > last_to_start->started)
 			last_to_start = &members[i];
 	}
-	if (members->rank < 0 || last_to_start->started - first_to_end->ended <= SLACK_SECONDS)
+	if (job->flags & GPMU_JOB_AS_RUNS ||
+	    last_to_start->started - first_to_end->ended <= SLACK_SECONDS)
 		return 0;
 	return note(job, true, "%s had ended long before %s began, so it may be of an earlier job",
 		    first_to_end->path, last_to_start->path);
 }
 
-int gpmu_job_check(struct job *job, bool *lacking)
+int gpmu_job_check(struct job *job)
 {
-	*lacking = false;
-	return check_ranks(job, lacking) ?: check_runs(job, lacking) ?: check_times(job);
+	return check_ranks(job) ?: check_runs(job) ?: check_times(job);
 }

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Sums the files of a job, and keeps of each only the means of its figures. */
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -49,6 +48,22 @@ static void list_quantities(struct gpmu_job *job, size_t nr_named)
 	job->nr_quantities = (size_t)(next - job->quantities);
 }
 
+static size_t find_lead(const struct gpmu_job *job)
+{
+	const int cycles = gpmu_events_find_cycles(job->events);
+	size_t lead = 0;
+
+	for (size_t i = 0; i < job->nr_quantities; i++) {
+		const struct gpmu_quantity *quantity = &job->quantities[i];
+
+		if (quantity->kind == GPMU_QUANTITY_EVENT &&
+		    !gpmu_events_get(job->events, quantity->index)->refusal &&
+		    (!lead || (int)quantity->index == cycles))
+			lead = i;
+	}
+	return lead;
+}
+
 struct gpmu_job *gpmu_job_new(const struct gpmu_saved_info *info,
 			      const struct gpmu_metrics *metrics, uint32_t flags)
 {
@@ -58,15 +73,19 @@ struct gpmu_job *gpmu_job_new(const struct gpmu_saved_info *info,
 	if (!job)
 		return NULL;
 	job->flags = flags;
+	job->interval_ns = info->interval_ns;
+	job->public.kind = info->kind;
+	job->public.item_noun = gpmu_job_item_noun(info);
 	job->public.events = info->events;
 	job->public.metrics = metrics;
 	job->public.quantities = gpmu_alloc(most, sizeof(struct gpmu_quantity));
-	job->means = gpmu_alloc(most, sizeof(*job->means));
-	if (!job->public.quantities || !job->means) {
+	if (!job->public.quantities) {
 		gpmu_job_free(&job->public);
 		return NULL;
 	}
 	list_quantities(&job->public, info->nr_named);
+	job->public.nr_totals = 1;
+	job->public.lead = find_lead(&job->public);
 	return &job->public;
 }
 
@@ -99,6 +118,7 @@ void gpmu_job_free(struct gpmu_job *public)
 	}
 	for (size_t i = 0; i < public->nr_notes; i++)
 		free(public->notes[i]);
+	gpmu_job_free_items(job);
 	free_spans(public->runs, public->nr_runs);
 	free_spans(public->intervals, public->nr_intervals);
 	free_sums(&job->runs);
@@ -107,36 +127,54 @@ void gpmu_job_free(struct gpmu_job *public)
 	free(public->notes);
 	free(public->members);
 	free(public->quantities);
-	free(job->means);
+	json_decref(job->member_index);
 	free(job->processor);
 	free(job);
 }
 
 /* The sums have one target, whose kind says whether no time enabled means asleep or offline. */
-static int describe(struct job *job, const struct gpmu_description *first)
+static int describe(struct job *job, const struct gpmu_saved_reading *reading)
 {
-	const struct gpmu_target_info target = { .kind = first->nr_targets ? first->targets->kind :
-									     GPMU_KIND_CPUS };
+	struct gpmu_target_info target = { .kind = GPMU_KIND_CPUS };
 
-	job->public.backend = first->backend;
+	if (reading->nr_parts) {
+		const struct gpmu_description *first = reading->parts->snapshot->description;
+
+		job->public.backend = first->backend;
+		target.kind = first->nr_targets ? first->targets->kind : target.kind;
+	}
 	job->description =
-		gpmu_description_new((struct gpmu_events *)job->public.events, first->backend);
+		gpmu_description_new((struct gpmu_events *)job->public.events, job->public.backend);
 	return job->description ? gpmu_description_add(job->description, &target) : gpmu_failure();
+}
+
+/* A run that has only items counted nothing as a whole, but was cut short if they were. */
+static struct gpmu_cell cell_without_parts(const struct gpmu_saved_reading *run)
+{
+	struct gpmu_value value = { .enabled_ns = 1, .flags = GPMU_COUNT_NOT_COUNTED };
+
+	for (size_t i = 0; i < run->nr_items; i++)
+		value.flags |= run->items[i].values->flags & GPMU_COUNT_CUT_SHORT;
+	return gpmu_cell_from_value(&value);
 }
 
 /* One row with all that a reading has, of every event. */
 static struct gpmu_snapshot *sum_reading(struct job *job, const struct gpmu_saved_reading *reading)
 {
-	const struct gpmu_snapshot *first = reading->parts->snapshot;
 	struct gpmu_snapshot *sum = NULL;
 
-	if (job->description || !describe(job, first->description))
+	if (job->description || !describe(job, reading))
 		sum = gpmu_snapshot_alloc(job->description, 1);
 	if (!sum)
 		return NULL;
-	job->has_parts |= reading->nr_parts > 1;
-	sum->elapsed_ns = first->elapsed_ns;
-	sum->rows[0] = (struct gpmu_row){ .place = GPMU_NOWHERE, .elapsed_ns = first->elapsed_ns };
+	if (reading->nr_parts) {
+		job->is_paired |= reading->nr_parts > 1;
+		job->public.nr_totals = job->public.nr_quantities;
+		sum->elapsed_ns = reading->parts->snapshot->elapsed_ns;
+	}
+	sum->rows[0] = (struct gpmu_row){ .place = GPMU_NOWHERE, .elapsed_ns = sum->elapsed_ns };
+	for (size_t i = 0; !reading->nr_parts && i < sum->nr_events; i++)
+		sum->cells[i] = cell_without_parts(reading);
 	for (size_t p = 0; p < reading->nr_parts; p++) {
 		const struct gpmu_saved_part *part = &reading->parts[p];
 		struct gpmu_snapshot *all = gpmu_snapshot_aggregate(part->snapshot, GPMU_BY_ALL);
@@ -155,12 +193,13 @@ static struct gpmu_snapshot *sum_reading(struct job *job, const struct gpmu_save
 static struct gpmu_figure figure_of(const struct gpmu_job *job,
 				    const struct gpmu_quantity *quantity, const struct job_sum *sum)
 {
-	struct gpmu_figure figure = { (double)sum->elapsed_ns / 1e9,
-				      sum->row->cells->value.flags & GPMU_COUNT_CUT_SHORT };
+	struct gpmu_figure figure = { .value = (double)sum->elapsed_ns / 1e9,
+				      .flags = sum->row->cells->value.flags &
+					       GPMU_COUNT_CUT_SHORT };
 	const size_t index = quantity->index;
 
-	if (quantity->kind == GPMU_QUANTITY_METRIC && ((const struct job *)job)->has_parts)
-		return (struct gpmu_figure){ NAN, GPMU_COUNT_NOT_COUNTED };
+	if (quantity->kind == GPMU_QUANTITY_METRIC && ((const struct job *)job)->is_paired)
+		return (struct gpmu_figure){ .value = NAN, .flags = GPMU_COUNT_NOT_COUNTED };
 	if (quantity->kind == GPMU_QUANTITY_METRIC)
 		figure.value = gpmu_metrics_value(job->metrics, index, sum->row, 0, &figure.flags);
 	if (quantity->kind != GPMU_QUANTITY_EVENT)
@@ -193,18 +232,9 @@ static int add_to_sum(struct job_sums *sums, size_t index, const struct job_sum 
 	sum->elapsed_ns = MAX(sum->elapsed_ns, own->elapsed_ns);
 	sum->row->elapsed_ns = MAX(sum->row->elapsed_ns, own->row->elapsed_ns);
 	sum->row->rows->elapsed_ns = sum->row->elapsed_ns;
-	for (size_t i = 0; i < events->count; i++) {
-		struct gpmu_cell *to = &sum->row->cells[i];
-		const struct gpmu_cell *from = &own->row->cells[i];
-
-		if (events->items[i]->event.kind != GPMU_EVENT_KIND_DURATION) {
-			gpmu_cell_add(to, from);
-			continue;
-		}
-		to->value = from->value.count > to->value.count ? from->value : to->value;
-		to->marks |= from->marks;
-		gpmu_cell_derive_flags(to);
-	}
+	for (size_t i = 0; i < events->count; i++)
+		gpmu_job_add_cell(gpmu_events_get(events, i), &sum->row->cells[i],
+				  &own->row->cells[i]);
 	return 0;
 }
 
@@ -226,27 +256,49 @@ static int add_interval(struct job *job, size_t index, const struct gpmu_saved_r
 }
 
 /* As in a summary, the runs that have a figure stand in for those that lack one. */
-static void add_to_mean(struct gpmu_figure *to, struct gpmu_mean *mean, struct gpmu_figure figure)
+static void add_to_mean(struct gpmu_figure *mean, struct gpmu_figure figure)
 {
+	if (!mean->nr_runs)
+		mean->value = figure.value;
 	if (!isnan(figure.value))
-		gpmu_mean_add(mean, figure.value);
-	to->value = mean->nr ? (double)mean->value : NAN;
-	to->flags |= figure.flags;
-	if (mean->nr && to->flags & GPMU_COUNT_NOT_COUNTED)
-		to->flags = (to->flags & ~GPMU_COUNT_NOT_COUNTED) | GPMU_COUNT_SCALED;
+		mean->value += (figure.value - mean->value) / ++mean->nr_runs;
+	mean->flags |= figure.flags;
+	if (mean->nr_runs && mean->flags & GPMU_COUNT_NOT_COUNTED)
+		mean->flags = (mean->flags & ~GPMU_COUNT_NOT_COUNTED) | GPMU_COUNT_SCALED;
 }
 
-static int add_member(struct job *job, const struct gpmu_saved_info *info)
+/* Of a member's files, the notes name the first that is incomplete or failed. */
+static int name_file(struct gpmu_member *member, const char *path)
+{
+	if (member->incomplete || member->status)
+		return 0;
+	free(member->path);
+	member->path = strdup(path);
+	return member->path ? 0 : gpmu_fail_memory();
+}
+
+/* Makes a file's member the current one. */
+static int enter_member(struct job *job, const struct gpmu_saved_info *info)
 {
 	struct gpmu_job *public = &job->public;
+	ssize_t index = (ssize_t) public->nr_members;
 	struct gpmu_member *member;
 
-	if (gpmu_grow(&public->members, &job->max_members, public->nr_members, sizeof(*member)))
+	if (job->flags & GPMU_JOB_AS_RUNS)
+		index = gpmu_job_index(&job->member_index, public->nr_members, "%lld %s",
+				       (long long)info->rank, info->rank < 0 ? info->host : "");
+	if (index < 0 ||
+	    gpmu_grow(&public->members, &job->max_members, (size_t)index, sizeof(*member)))
 		return gpmu_failure();
-	member = &public->members[public->nr_members++];
+	job->current = (size_t)index;
+	member = &public->members[index];
+	if (job->current < public->nr_members)
+		return name_file(member, info->path);
+	public->nr_members++;
 	*member = (struct gpmu_member){
 		.path = strdup(info->path),
 		.host = strdup(info->host),
+		.order = job->current,
 		.rank = info->rank,
 		.started = info->started,
 		.ended = info->started,
@@ -256,7 +308,6 @@ static int add_member(struct job *job, const struct gpmu_saved_info *info)
 		return gpmu_fail_memory();
 	for (size_t i = 0; i < public->nr_quantities; i++)
 		member->figures[i].value = NAN;
-	memset(job->means, 0, public->nr_quantities * sizeof(*job->means));
 	return 0;
 }
 
@@ -268,9 +319,9 @@ int gpmu_job_add_run(struct gpmu_job *public, const struct gpmu_saved_reading *r
 	struct gpmu_member *member;
 	int err;
 
-	if (!public->nr_members && add_member(job, &here))
+	if (!public->nr_members && enter_member(job, &here))
 		return gpmu_failure();
-	member = &public->members[public->nr_members - 1];
+	member = &public->members[job->current];
 	member->status = run->status ?: member->status;
 	member->ended += (int64_t)(run->elapsed_ns / 1000000000);
 	if (run->omitted)
@@ -279,10 +330,11 @@ int gpmu_job_add_run(struct gpmu_job *public, const struct gpmu_saved_reading *r
 	if (!own.row)
 		return gpmu_failure();
 	for (size_t i = 0; i < public->nr_quantities; i++)
-		add_to_mean(&member->figures[i], &job->means[i],
-			    figure_of(public, &public->quantities[i], &own));
+		add_to_mean(&member->figures[i], figure_of(public, &public->quantities[i], &own));
 	err = add_to_sum(&job->runs, member->nr_runs++, &own);
 	gpmu_snapshot_free(own.row);
+	for (size_t i = 0; !err && public->kind != GPMU_SAVED_COUNTS && i < run->nr_items; i++)
+		err = gpmu_job_add_item(job, member->nr_runs, &run->items[i]);
 	return err;
 }
 
@@ -290,27 +342,30 @@ int gpmu_job_add_file(struct gpmu_job *public, struct gpmu_saved *saved)
 {
 	const struct gpmu_saved_info *info = gpmu_saved_get_info(saved);
 	struct job *job = (struct job *)public;
-	bool wants_intervals = job->flags & GPMU_JOB_INTERVALS && info->interval_ns;
 	const struct gpmu_saved_reading *reading;
 	size_t nr_intervals = 0;
+	bool wants_intervals;
 	int result;
 
-	if (gpmu_job_check_file(job, info) || add_member(job, info))
+	if (gpmu_job_check_file(job, info) || enter_member(job, info))
 		return gpmu_failure();
+	wants_intervals = job->flags & GPMU_JOB_INTERVALS && info->interval_ns;
 	while ((result = gpmu_saved_next(saved, &reading)) > 0) {
 		wants_intervals &= !reading->is_run;
 		if ((reading->is_run && gpmu_job_add_run(public, reading)) ||
 		    (wants_intervals && add_interval(job, nr_intervals++, reading)))
 			return gpmu_failure();
 	}
-	public->members[public->nr_members - 1].incomplete = !gpmu_saved_is_complete(saved);
+	public->members[job->current].incomplete |= !gpmu_saved_is_complete(saved);
 	return result;
 }
 
-/* Turns the first @count sums into figures, each with @flags besides its own. */
-static int make_spans(const struct gpmu_job *job, const struct job_sums *sums, size_t count,
-		      uint32_t flags, struct gpmu_job_span **spans, size_t *nr_spans)
+/* Turns the first @count sums into figures. */
+static int make_spans(const struct job *own, const struct job_sums *sums, size_t count,
+		      struct gpmu_job_span **spans, size_t *nr_spans)
 {
+	const struct gpmu_job *job = &own->public;
+
 	*spans = gpmu_alloc(count, sizeof(**spans));
 	if (!*spans)
 		return gpmu_failure();
@@ -324,7 +379,7 @@ static int make_spans(const struct gpmu_job *job, const struct job_sums *sums, s
 			(struct gpmu_job_span){ (double)sums->items[s].elapsed_ns / 1e9, figures };
 		for (size_t i = 0; i < job->nr_quantities; i++) {
 			figures[i] = figure_of(job, &job->quantities[i], &sums->items[s]);
-			figures[i].flags |= flags;
+			figures[i].flags |= own->marks;
 		}
 	}
 	return 0;
@@ -333,28 +388,12 @@ static int make_spans(const struct gpmu_job *job, const struct job_sums *sums, s
 static void summarize(const struct gpmu_job *job, size_t index)
 {
 	struct gpmu_quantity *quantity = &job->quantities[index];
-	struct gpmu_mean total = {}, mean = {};
 
 	for (size_t i = 0; i < job->nr_runs; i++)
-		add_to_mean(&quantity->total, &total, job->runs[i].figures[index]);
-	quantity->minimum = quantity->maximum = NAN;
-	for (size_t i = 0; i < job->nr_members; i++) {
-		const double value = job->members[i].figures[index].value;
-
-		if (isnan(value))
-			continue;
-		if (!mean.nr || value < quantity->minimum) {
-			quantity->minimum = value;
-			quantity->lowest = i;
-		}
-		if (!mean.nr || value > quantity->maximum) {
-			quantity->maximum = value;
-			quantity->highest = i;
-		}
-		gpmu_mean_add(&mean, value);
-	}
-	quantity->mean = mean.nr ? (double)mean.value : NAN;
-	quantity->imbalance = mean.value > 0 ? 100 * (quantity->maximum / quantity->mean - 1) : NAN;
+		add_to_mean(&quantity->total, job->runs[i].figures[index]);
+	quantity->members = GPMU_NO_SPREAD;
+	for (size_t i = 0; i < job->nr_members; i++)
+		gpmu_spread_add(&quantity->members, job->members[i].figures[index].value, i);
 }
 
 static int compare_members(const void *left, const void *right)
@@ -370,8 +409,6 @@ int gpmu_job_finish(struct gpmu_job *public)
 {
 	struct job *job = (struct job *)public;
 	size_t nr_runs = job->runs.count;
-	uint32_t flags;
-	bool lacking;
 
 	if (!nr_runs)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
@@ -381,14 +418,13 @@ int gpmu_job_finish(struct gpmu_job *public)
 	/* A run that only some members made is not a run of the job. */
 	for (size_t i = 0; i < public->nr_members; i++)
 		nr_runs = MIN(nr_runs, public->members[i].nr_runs ?: nr_runs);
-	if (gpmu_job_check(job, &lacking))
-		return gpmu_failure();
-	flags = lacking ? GPMU_COUNT_PARTIAL : 0;
-	if (make_spans(public, &job->runs, nr_runs, flags, &public->runs, &public->nr_runs) ||
-	    make_spans(public, &job->intervals, job->intervals.count, flags, &public->intervals,
-		       &public->nr_intervals))
+	if (gpmu_job_check(job) ||
+	    make_spans(job, &job->runs, nr_runs, &public->runs, &public->nr_runs) ||
+	    make_spans(job, &job->intervals,
+		       job->flags & GPMU_JOB_INTERVALS ? job->intervals.count : 0,
+		       &public->intervals, &public->nr_intervals))
 		return gpmu_failure();
 	for (size_t i = 0; i < public->nr_quantities; i++)
 		summarize(public, i);
-	return 0;
+	return gpmu_job_finish_items(job);
 }

@@ -46,9 +46,11 @@ static void find_rank(struct gpmu_saved_info *info)
 		{ "SLURM_PROCID", "SLURM_STEP_NUM_TASKS" },
 		{ "RANK", "WORLD_SIZE" },
 	};
+	/* torchrun may run inside any of the others, which then number only the hosts. */
+	const size_t first = secure_getenv("TORCHELASTIC_RUN_ID") ? ARRAY_SIZE(launchers) - 1 : 0;
 
 	info->rank = info->nr_ranks = -1;
-	for (size_t i = 0; info->rank < 0 && i < ARRAY_SIZE(launchers); i++) {
+	for (size_t i = first; info->rank < 0 && i < ARRAY_SIZE(launchers); i++) {
 		info->rank = number_from_environment(launchers[i].rank);
 		if (info->rank >= 0)
 			info->nr_ranks = number_from_environment(launchers[i].size);

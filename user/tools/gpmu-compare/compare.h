@@ -19,7 +19,7 @@ struct config {
 	struct gate *gates;
 	size_t nr_gates;
 	uint64_t repeat, warmup;
-	bool markdown;
+	bool markdown, as_runs;
 	const char *output, *page;
 };
 
@@ -29,11 +29,19 @@ struct side {
 	struct loaded loaded;
 };
 
-/* A quantity that both sides have. */
+/* A quantity that both sides have, of the whole or of an item. */
 struct row {
 	const struct gpmu_quantity *quantity;
+	size_t old_index, new_index;
+	const struct gpmu_job_item *item; /* the new side's if it has one; or NULL */
 	struct gpmu_comparison result;
 	uint32_t flags; /* GPMU_COUNT_* of either side */
+	double weight; /* how much it moved, for ranking */
+};
+
+struct rows {
+	struct row *items;
+	size_t nr;
 };
 
 enum outcome {
@@ -45,8 +53,9 @@ enum outcome {
 /* The first side, and one of the others. */
 struct pair {
 	const struct side *old, *new;
-	struct row *rows;
-	size_t nr_rows;
+	struct rows totals; /* the elapsed time is the first */
+	struct rows details; /* of the items, in the order of row_order() */
+	bool sampled; /* the details come from a profile's intervals, and not from repeated runs */
 	char **notes;
 	size_t nr_notes;
 	char **rulings; /* by gate, a sentence */
@@ -55,16 +64,32 @@ struct pair {
 	char *verdict;
 };
 
-/* run.c: runs each of the commands, which are also the sides' names, and makes their jobs; or dies. */
+/* run.c. The commands are also the sides' names. These two die on a failure. */
+void prepare_commands(const struct config *config, struct side *sides);
 void run_commands(const struct config *config, struct side *sides);
 
-/* pair.c. @nr_pairs is how many pairs face the gates. */
-void pair_make(struct pair *pair, const struct side *old, const struct side *new,
-	       const struct config *config, size_t nr_pairs);
-void pair_free(struct pair *pair);
+/* items.c: makes the details, from the totals of every quantity that the sides share. */
+void compare_items(struct pair *pair);
 
+/* verdict.c */
+bool row_has_moved(const struct row *row);
+/* For qsort(): what moved most comes first. */
+int row_order(const void *left, const void *right);
+char *word_verdict(const struct pair *pair);
+
+/* gates.c. @nr_pairs is how many pairs face the gates. */
+void judge_gates(struct pair *pair, const struct config *config, size_t nr_pairs);
 /* The quantity that a gate names, or NULL. The name may lack the :u that a user's events gain. */
 const struct gpmu_quantity *find_quantity(const struct gpmu_job *job, const char *name);
+
+/* pair.c */
+void pair_make(struct pair *pair, const struct side *old, const struct side *new);
+/* Fills in a row's result from the runs: of these two items if it has one, or else of the whole. */
+void row_compare_runs(struct row *row, const struct pair *pair,
+		      const struct gpmu_job_item *old_item, const struct gpmu_job_item *new_item);
+/* GPMU_COUNT_* of all its rows. */
+uint32_t pair_flags(const struct pair *pair);
+void pair_free(struct pair *pair);
 
 /* show.c */
 void show_pairs(FILE *file, const struct config *config, const struct pair *pairs, size_t nr_pairs);

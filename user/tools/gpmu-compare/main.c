@@ -24,6 +24,10 @@ static const char help[] =
 	"Compares runs that gpmu-read -r N --save kept, or runs commands in turn. A\n"
 	"directory stands for the ranks of one job. For the elapsed time, each event and\n"
 	"each metric it gives the medians, the change, and whether that is significant.\n"
+	"For regions and profiles it also says which region or function changed.\n"
+	"\n"
+	"Saved runs:\n"
+	"      --as-runs               a directory's files of one rank are repeated runs\n"
 	"\n"
 	"Running commands:\n"
 	"  -c, --command COMMAND       for sh -c; its standard output is discarded\n"
@@ -56,6 +60,7 @@ static const char help[] =
 
 enum {
 	OPTION_WARMUP = OPTION_OWN,
+	OPTION_AS_RUNS,
 	OPTION_FAIL_ABOVE,
 	OPTION_FAIL_BELOW,
 	OPTION_MARKDOWN,
@@ -68,6 +73,7 @@ static const struct option longs[] = {
 	{ "command", required_argument, NULL, 'c' },
 	{ "repeat", required_argument, NULL, 'r' },
 	{ "warmup", required_argument, NULL, OPTION_WARMUP },
+	{ "as-runs", no_argument, NULL, OPTION_AS_RUNS },
 	{ "fail-above", required_argument, NULL, OPTION_FAIL_ABOVE },
 	{ "fail-below", required_argument, NULL, OPTION_FAIL_BELOW },
 	{ "markdown", no_argument, NULL, OPTION_MARKDOWN },
@@ -117,6 +123,7 @@ static void take_option(struct config *config, int option)
 	config->page = option == OPTION_HTML ? optarg : config->page;
 	config->output = option == 'o' ? optarg : config->output;
 	style->separator = option == 'x' ? optarg : style->separator;
+	config->as_runs |= option == OPTION_AS_RUNS;
 	config->markdown |= option == OPTION_MARKDOWN;
 	style->header |= option == OPTION_HEADER;
 	style->json |= option == 'j';
@@ -143,13 +150,17 @@ static void parse(struct config *config, int argc, char **argv)
 	     options->event_flags || options->backend))
 		die_usage(
 			"saved runs have been counted already, so of those options only -M applies");
+	if (config->commands.nr && config->as_runs)
+		die_usage("--as-runs is for saved runs");
 	config->repeat = config->repeat ?: DEFAULT_RUNS;
 }
 
 static void load_sides(const struct config *config, struct side *sides)
 {
 	struct arguments names = { 0 };
-	const struct request request = { .metrics = &config->options.metrics, .wishes = &names };
+	const struct request request = { .metrics = &config->options.metrics,
+					 .wishes = &names,
+					 .flags = config->as_runs ? GPMU_JOB_AS_RUNS : 0 };
 
 	for (size_t i = 0; i < config->nr_gates; i++)
 		arguments_add(&names, config->gates[i].name);
@@ -168,8 +179,7 @@ static int status_of(const struct config *config, const struct pair *pairs, size
 	for (const struct pair *pair = pairs; pair < pairs + nr_pairs; pair++) {
 		for (size_t i = 0; i < pair->nr_gates; i++)
 			worst = MAX(worst, pair->outcomes[i]);
-		for (size_t i = 0; i < pair->nr_rows; i++)
-			exact &= !pair->rows[i].flags;
+		exact &= !pair_flags(pair);
 		exact &= !pair->old->loaded.job->doubtful && !pair->new->loaded.job->doubtful;
 	}
 	if (config->style.strict && !exact)
@@ -186,27 +196,28 @@ int main(int argc, char **argv)
 	struct pair *pairs;
 	size_t nr_pairs;
 	bool written;
-	FILE *file;
+	FILE *file, *page;
 	int status;
 
 	parse(&config, argc, argv);
 	nr_pairs = config.paths.nr + config.commands.nr - 1;
 	sides = xcalloc(nr_pairs + 1, sizeof(*sides));
 	pairs = xcalloc(nr_pairs, sizeof(*pairs));
+	(config.commands.nr ? prepare_commands : load_sides)(&config, sides);
+	/* A name that cannot be written is refused before the runs, and not after them. */
+	page = config.page ? load_open_output("--html", config.page) : NULL;
+	file = load_open_output("-o", config.output);
 	if (config.commands.nr)
 		run_commands(&config, sides);
-	else
-		load_sides(&config, sides);
-	for (size_t i = 0; i < nr_pairs; i++)
-		pair_make(&pairs[i], &sides[0], &sides[i + 1], &config, nr_pairs);
-
-	file = load_open_output("-o", config.output);
+	for (size_t i = 0; i < nr_pairs; i++) {
+		pair_make(&pairs[i], &sides[0], &sides[i + 1]);
+		judge_gates(&pairs[i], &config, nr_pairs);
+	}
 	show_pairs(file, &config, pairs, nr_pairs);
 	written = output_close(file);
-	if (config.page) {
-		file = load_open_output("--html", config.page);
-		show_page(file, pairs, nr_pairs);
-		written &= output_close(file);
+	if (page) {
+		show_page(page, pairs, nr_pairs);
+		written &= output_close(page);
 	}
 	status = status_of(&config, pairs, nr_pairs);
 	for (size_t i = 0; i < nr_pairs; i++)

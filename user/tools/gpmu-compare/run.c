@@ -83,7 +83,7 @@ static void run_once(const struct side *side, bool counts)
 	gpmu_snapshot_free(snapshot);
 }
 
-void run_commands(const struct config *config, struct side *sides)
+void prepare_commands(const struct config *config, struct side *sides)
 {
 	const size_t nr = config->commands.nr,
 		     needed = gpmu_gate_min_runs(config->nr_gates * (nr - 1));
@@ -102,6 +102,11 @@ void run_commands(const struct config *config, struct side *sides)
 			    config->gates[i].name);
 	if (config->nr_gates && config->repeat < needed)
 		die("too few runs to judge the gates; give -r %zu or more", needed);
+}
+
+void run_commands(const struct config *config, struct side *sides)
+{
+	const size_t nr = config->commands.nr;
 
 	/* Every other round goes backwards, so that no command always follows the same one. */
 	for (uint64_t round = 0; round < config->warmup + config->repeat; round++)

@@ -15,8 +15,9 @@ static const char help[] =
 	"usage: gpmu-report [OPTION...] FILE\n"
 	"       gpmu-report [OPTION...] FILE|DIRECTORY...\n"
 	"\n"
-	"Shows a run that gpmu-read --save kept. Several files, or a directory, are the\n"
-	"ranks or hosts of one job: it sums them, and names the slowest. It needs no PMU.\n"
+	"Shows a run, a profile or regions that --save or GPMU_SAVE kept. Several files,\n"
+	"or a directory, are the ranks or hosts of one job: it sums them, and names the\n"
+	"slowest. It needs no PMU.\n"
 	"\n"
 	"  -M, --metrics LIST          any metrics whose inputs were counted\n"
 	"      --html PAGE             write one page that needs no network\n"
@@ -30,7 +31,7 @@ static const char help[] =
 	"For a job:\n"
 	"      --per-rank              each rank's own figures\n"
 	"\n"
-	"For one run, in place of how it was first shown:\n"
+	"For one run of gpmu-read, in place of how it was first shown:\n"
 	"  -A, --no-aggr               a line for each CPU\n"
 	"      --per-core, --per-die, --per-socket, --per-node, --per-cluster,\n"
 	"      --per-cache[=L3]\n"
@@ -123,41 +124,58 @@ static void parse(struct config *config, int argc, char **argv)
 		take_option(config, option);
 	style_check_format(&config->style);
 	if (!config->paths.nr)
-		die_usage("give a file that `gpmu-read --save` wrote");
+		die_usage("give a file that --save or GPMU_SAVE wrote");
 	if (config->page &&
 	    (config->output || config->style.separator || config->style.json || config->per_rank))
 		die_usage("--html cannot be used with -o, -x, -j or --per-rank");
 }
 
-static int show_job(const struct config *config)
+/* Says what keeps a job from passing --strict. The notes have said why it is doubtful. */
+static bool is_exact(const struct gpmu_job *job)
 {
-	const struct request request = { .metrics = &config->metrics,
-					 .flags = config->page ? GPMU_JOB_INTERVALS : 0 };
-	struct loaded loaded;
-	bool good = true;
-	FILE *file;
+	bool exact = !job->doubtful;
+	uint32_t flags = 0;
 
-	if (config->run_option)
-		die("--%s is for one run; give one file, and neither --html nor --per-rank",
-		    config->run_option);
-	load_job(&loaded, config->paths.items, config->paths.nr, &request);
-	file = load_open_output(config->page ? "--html" : "-o", config->page ?: config->output);
-	if (config->page)
-		page_print(file, &loaded);
-	else
-		ranks_print(file, config, &loaded);
-	good = output_close(file);
-	for (size_t i = 0; i < loaded.job->nr_notes; i++)
-		message("%s", loaded.job->notes[i]);
-	good &= !(config->style.strict && loaded.job->doubtful);
-	for (size_t i = 0; config->style.strict && i < loaded.job->nr_quantities; i++) {
-		const struct gpmu_quantity *quantity = &loaded.job->quantities[i];
+	for (size_t i = 0; i < job->nr_totals; i++) {
+		const struct gpmu_quantity *quantity = &job->quantities[i];
 
 		if (quantity->total.flags)
 			message("--strict: %s is flagged as %s", quantity->name,
 				words_of_flags(quantity->total.flags).text);
-		good &= !quantity->total.flags;
+		exact &= !quantity->total.flags;
 	}
+	for (size_t i = 0; i < job->nr_items; i++)
+		flags |= job->items[i].flags;
+	if (flags)
+		message("--strict: some %ss are flagged as %s", job->item_noun,
+			words_of_flags(flags).text);
+	return exact && !flags;
+}
+
+static int show_job(const struct config *config, struct gpmu_saved *opened)
+{
+	const struct request request = { .metrics = &config->metrics,
+					 .flags = config->page ? GPMU_JOB_INTERVALS : 0,
+					 .opened = opened };
+	struct loaded loaded;
+	FILE *file;
+	bool good;
+
+	if (config->run_option)
+		die("--%s is for one run of gpmu-read; give one such file, and neither --html nor --per-rank",
+		    config->run_option);
+	load_job(&loaded, config->paths.items, config->paths.nr, &request);
+	file = load_open_output(config->page ? "--html" : "-o", config->page ?: config->output);
+	if (config->page)
+		print_page(file, &loaded);
+	else if (config->style.json || config->style.separator)
+		print_records(file, config, &loaded);
+	else
+		print_text(file, config, &loaded);
+	good = output_close(file);
+	for (size_t i = 0; i < loaded.job->nr_notes; i++)
+		message("%s", loaded.job->notes[i]);
+	good &= !config->style.strict || is_exact(loaded.job);
 	loaded_free(&loaded);
 	return good ? EXIT_SUCCESS : EXIT_REFUSED;
 }
@@ -165,10 +183,17 @@ static int show_job(const struct config *config)
 int main(int argc, char **argv)
 {
 	static struct config config;
+	struct gpmu_saved *saved;
 
 	parse(&config, argc, argv);
 	if (config.paths.nr > 1 || config.page || config.per_rank ||
 	    is_directory(config.paths.items[0]))
-		return show_job(&config);
-	return replay(&config);
+		return show_job(&config, NULL);
+	/* It may be a pipe, which can be opened only once. */
+	saved = gpmu_saved_open(config.paths.items[0]);
+	if (!saved)
+		die_gpmu();
+	if (gpmu_saved_get_info(saved)->kind == GPMU_SAVED_COUNTS)
+		return replay(&config, saved);
+	return show_job(&config, saved);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* --html: the verdict, top-down bars, the intervals over time, and a strip of the ranks. */
+/* --html: the verdict, top-down bars, the items, the intervals over time, and a strip of the ranks. */
 #include <math.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -8,10 +8,10 @@
 #include "message.h"
 #include "print/html.h"
 
-/* Where there are more figures than this, a bar stands for several. */
 enum {
-	MAX_BARS = 250,
+	MAX_BARS = 250, /* where there are more figures, a bar stands for several */
 	MAX_SPACED_BARS = 64,
+	MAX_ITEMS = 100,
 };
 
 /* One quantity, over the members or over the intervals. */
@@ -75,7 +75,8 @@ static void print_bar(FILE *file, const struct chart *chart, size_t first, size_
 	const double whole = position(chart, chart->nr);
 	const double width = (position(chart, end) - position(chart, first)) / whole;
 	const double gap = chart->nr <= MAX_SPACED_BARS && !chart->over_time ? width / 20 : 0;
-	const size_t slowest = chart->over_time ? chart->nr : chart->job->quantities->highest;
+	const size_t slowest = chart->over_time ? chart->nr :
+						  chart->job->quantities->members.highest;
 	size_t which = slowest >= first && slowest < end ? slowest : first;
 	struct gpmu_figure shown = figure_at(chart, which);
 	uint32_t flags = 0;
@@ -146,27 +147,46 @@ static uint32_t print_charts(FILE *file, const struct loaded *loaded, bool over_
 	uint32_t flags = 0;
 
 	fputs("<div class=\"charts\">\n", file);
-	for (size_t i = over_time; i < job->nr_quantities; i++) {
-		const struct gpmu_quantity *quantity = &job->quantities[i];
-
-		/* The table has the events that were counted only for a metric's sake. */
-		if (quantity->kind != GPMU_QUANTITY_EVENT ||
-		    quantity->index < loaded->info->nr_named)
+	for (size_t i = over_time; i < job->nr_totals; i++)
+		if (is_named(loaded, &job->quantities[i]))
 			flags |= print_chart(file, job, i, over_time);
-	}
 	fputs("</div>\n", file);
 	return flags;
 }
 
-void page_print(FILE *file, const struct loaded *loaded)
+static void draw_share(FILE *file, size_t index, const void *data)
 {
-	char *about = ranks_describe(loaded), *verdict = ranks_verdict(loaded);
+	const struct gpmu_job_item *item = &((const struct gpmu_job *)data)->items[index];
+
+	if (item->share.value > 0)
+		fprintf(file,
+			"<svg viewBox=\"0 0 100 10\" preserveAspectRatio=\"none\"><rect y=\"1\" width=\"%.1f\" height=\"8\"%s/></svg>",
+			fmin(item->share.value, 100), item->flags ? " class=\"flagged\"" : "");
+}
+
+static void print_items(FILE *file, const struct loaded *loaded)
+{
+	struct table table = table_of_items(loaded, MAX_ITEMS);
+	char *legend = legend_of_items(loaded->job, MAX_ITEMS);
+
+	fprintf(file, "<h2>By %s</h2>\n", loaded->job->item_noun);
+	html_wrap(file, "<p class=\"about\">", legend, "</p>\n");
+	html_table(file, &table, draw_share, loaded->job);
+	free(legend);
+	table_free(&table);
+}
+
+void print_page(FILE *file, const struct loaded *loaded)
+{
+	char *about = describe_job(loaded), *verdict = verdict_of(loaded);
 	const struct gpmu_job *job = loaded->job;
-	struct table table = ranks_table(job);
+	struct table table = table_of_totals(job);
 	uint32_t flags = 0;
 
-	for (size_t i = 0; i < job->nr_quantities; i++)
+	for (size_t i = 0; i < job->nr_totals; i++)
 		flags |= job->quantities[i].total.flags;
+	for (size_t i = 0; i < job->nr_items; i++)
+		flags |= job->items[i].flags;
 	html_begin(file, loaded->info->title, verdict);
 	html_wrap(file, "<p class=\"about\">", about, "</p>\n");
 	if (flags) {
@@ -179,6 +199,8 @@ void page_print(FILE *file, const struct loaded *loaded)
 		fputs("<h2>Top-down</h2>\n", file);
 		html_topdown(file, job);
 	}
+	if (job->kind != GPMU_SAVED_COUNTS)
+		print_items(file, loaded);
 	if (job->nr_intervals) {
 		fprintf(file, "<h2>Over time%s</h2>\n",
 			job->nr_runs > 1 ? ", in the first run" : "");
@@ -193,7 +215,7 @@ void page_print(FILE *file, const struct loaded *loaded)
 				"");
 		flags |= print_charts(file, loaded, false);
 	}
-	fputs("<h2>Counts</h2>\n", file);
+	fputs("<h2>Totals</h2>\n", file);
 	html_table(file, &table, NULL, NULL);
 	html_end(file, flags);
 	table_free(&table);

@@ -56,10 +56,9 @@ static void take_run(struct results *results, const struct gpmu_saved_info *info
 		results_print(results, info->target);
 }
 
-int replay(const struct config *config)
+int replay(const struct config *config, struct gpmu_saved *saved)
 {
-	struct gpmu_saved *saved = gpmu_saved_open(config->paths.items[0]);
-	const struct gpmu_saved_info *info;
+	const struct gpmu_saved_info *info = gpmu_saved_get_info(saved);
 	const struct gpmu_saved_reading *reading;
 	struct report report = { 0 };
 	struct gpmu_metrics *metrics;
@@ -69,9 +68,6 @@ int replay(const struct config *config)
 	size_t nr_runs = 0;
 	int result;
 
-	if (!saved)
-		die_gpmu();
-	info = gpmu_saved_get_info(saved);
 	metrics = load_metrics(saved, &config->metrics);
 	style = settle_style(config, info, metrics);
 	results = (struct results){ .style = &style,

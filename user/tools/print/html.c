@@ -22,6 +22,7 @@ static const char head[] =
 	".scroll{overflow-x:auto}\n"
 	"table{border-collapse:collapse;width:100%;font-size:.92em;font-variant-numeric:tabular-nums;overflow-wrap:normal}\n"
 	"td,th{padding:.25em .5em;border-bottom:1px solid var(--rule);text-align:left}\n"
+	"td:first-child{overflow-wrap:anywhere;min-width:11em}\n"
 	".r{text-align:right;white-space:nowrap}td svg{width:11em;height:1.2em}\n"
 	".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(26em,100%),1fr));gap:1em 2em}\n"
 	"figure{margin:0}svg{display:block}\n"
@@ -119,11 +120,11 @@ void html_table(FILE *file, const struct table *table,
 
 static struct gpmu_figure find_share(const struct gpmu_job *job, const struct share *share)
 {
-	for (size_t i = 0; i < job->nr_quantities; i++)
+	for (size_t i = 0; i < job->nr_totals; i++)
 		if (job->quantities[i].kind == GPMU_QUANTITY_METRIC &&
 		    !strcmp(job->quantities[i].name, share->metric))
 			return job->quantities[i].total;
-	return (struct gpmu_figure){ NAN, 0 };
+	return (struct gpmu_figure){ .value = NAN };
 }
 
 static bool has_level(const struct gpmu_job *job, int level)

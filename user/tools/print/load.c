@@ -47,7 +47,7 @@ static void start_job(struct loaded *loaded, struct gpmu_saved *saved,
 
 static void add_file(struct loaded *loaded, const char *path, const struct request *request)
 {
-	struct gpmu_saved *saved = gpmu_saved_open(path);
+	struct gpmu_saved *saved = request->opened ?: gpmu_saved_open(path);
 
 	if (!saved)
 		die_gpmu();

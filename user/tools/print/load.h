@@ -18,6 +18,7 @@ struct request {
 	const struct arguments *metrics; /* those of -M; with none, the file's own, or else ipc */
 	const struct arguments *wishes; /* more names to have as metrics if they can be; or NULL */
 	uint32_t flags; /* GPMU_JOB_* */
+	struct gpmu_saved *opened; /* the only file, if the caller has opened it; or NULL */
 };
 
 bool is_directory(const char *path);

@@ -52,6 +52,19 @@ struct words words_of_change(double percent)
 	return words;
 }
 
+struct words words_of_reach(const struct gpmu_estimate *estimate)
+{
+	const double value = estimate->value;
+	const double reach = fmax(estimate->high - value, value - estimate->low);
+	struct words words = { "" };
+
+	if (!isnan(reach) && value)
+		snprintf(words.text, sizeof(words.text), "+-%.1f%%", 100 * reach / fabs(value));
+	else if (!isnan(reach))
+		snprintf(words.text, sizeof(words.text), "+-%.32s", words_of_number(reach).text);
+	return words;
+}
+
 struct words words_of_flags(uint32_t flags)
 {
 	struct words words = { "" };
@@ -84,6 +97,11 @@ char *quantity_heading(const struct gpmu_quantity *quantity)
 				 xstrdup(quantity->name);
 }
 
+const char *item_object(const struct gpmu_job_item *item)
+{
+	return strcmp(item->name, item->object) ? basename(item->object) : "";
+}
+
 bool quantity_is_minor(const struct gpmu_quantity *quantity, double largest)
 {
 	return quantity->kind == GPMU_QUANTITY_EVENT && !*quantity->unit && largest < MINOR_COUNT;
@@ -98,6 +116,19 @@ void table_add(struct table *table, const char *format, ...)
 	if (vasprintf(&table->cells[table->nr_cells++], format, args) < 0)
 		die("out of memory");
 	va_end(args);
+}
+
+void table_add_text(struct table *table, const char *text)
+{
+	table_add(table, "%s", text);
+}
+
+void table_add_heading(struct table *table, const struct gpmu_quantity *quantity)
+{
+	char *heading = quantity_heading(quantity);
+
+	table_add_text(table, heading);
+	free(heading);
 }
 
 bool table_has_column(const struct table *table, size_t column)

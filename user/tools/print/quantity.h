@@ -14,12 +14,17 @@ struct words {
 struct words words_of_number(double value);
 /* A signed percentage, as in +2.31%. */
 struct words words_of_change(double percent);
+/* How far the longer side of an interval reaches, as in +-2.3%; "" if there is none. */
+struct words words_of_reach(const struct gpmu_estimate *estimate);
 /* "scaled, partial", or "". */
 struct words words_of_flags(uint32_t flags);
 /* "rank 2 on node7", or for a member with no rank its host and its file. */
 struct words words_of_member(const struct gpmu_member *member);
 /* The name, and the unit in brackets if there is one. For free(). */
 char *quantity_heading(const struct gpmu_quantity *quantity);
+
+/* The last part of an item's object, unless the name says it already. */
+const char *item_object(const struct gpmu_job_item *item);
 
 /* Whether it is a count so small that a large percentage of it means little. */
 bool quantity_is_minor(const struct gpmu_quantity *quantity, double largest);
@@ -32,6 +37,8 @@ struct table {
 };
 
 void table_add(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void table_add_text(struct table *table, const char *text);
+void table_add_heading(struct table *table, const struct gpmu_quantity *quantity);
 
 /* A column that has only a heading is left out of all three. */
 bool table_has_column(const struct table *table, size_t column);

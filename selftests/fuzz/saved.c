@@ -3,7 +3,8 @@
  * Saved runs: a file is refused with a cause, or else it can be summed and summarized.
  *
  * seeds: selftests/data/saved/1-arm-sockets.gpmu selftests/data/saved/1-x86-threads.gpmu
- * seeds: selftests/data/saved/1-killed.gpmu
+ * seeds: selftests/data/saved/1-killed.gpmu selftests/data/saved/1-regions.gpmu
+ * seeds: selftests/data/saved/1-profile.gpmu
  */
 #include <assert.h>
 #include <gpmu.h>
@@ -35,6 +36,18 @@ static void summarize(struct gpmu_saved *saved)
 	gpmu_summary_free(summary);
 }
 
+static void measure(const struct gpmu_job *job)
+{
+	assert(job->nr_runs && job->quantities->members.maximum >= 0);
+	for (size_t i = 0; i < job->nr_items * job->nr_quantities; i++) {
+		const struct gpmu_job_item *item = &job->items[i / job->nr_quantities];
+
+		assert(item->members[i % job->nr_quantities].highest < job->nr_members);
+		for (size_t run = 0; run <= job->nr_runs; run++)
+			gpmu_job_measure(job, item, i % job->nr_quantities, run);
+	}
+}
+
 static void sum(struct gpmu_saved *saved)
 {
 	struct gpmu_metrics *metrics = gpmu_saved_new_metrics(saved, true);
@@ -47,7 +60,7 @@ static void sum(struct gpmu_saved *saved)
 	if (gpmu_job_add_file(job, saved) || gpmu_job_finish(job))
 		assert(*gpmu_error_message());
 	else
-		assert(job->nr_runs && job->quantities->maximum >= 0);
+		measure(job);
 	gpmu_job_free(job);
 	gpmu_metrics_free(metrics);
 }

@@ -111,13 +111,17 @@ test_bad_files_get_their_line_and_cause() {
 	made_up -1 -1 '1:2:3 4:5:6' >"$TMP/good"
 	refused '1s/.*/PERFILE2/' '1: this is not a saved run'
 	refused 's/"version":1/"version":2/' '1: the file has version 2 .* newer'
-	refused 's/"counts"/"regions"/' "1: .*'regions', which is newer"
+	refused 's/"counts"/"trace"/' "1: .*'trace', which is newer"
 	refused '3s/"raw":5/"raw":-5/' '3: .*"raw" is not a whole number'
 	refused '2s/}$//' '2: the file is damaged'
 	refused 2d '2: .*run 2 stands where run 1 should'
 	refused 3d '3: .*it has 1 of its 2 runs'
 	refused "\$r $TMP/good" '5: .*two files had been joined'
 	refused d '1: the file is empty'
+	made_up_items regions -1 -1 'a::1:2:3 b::4:5:6' >"$TMP/good"
+	refused 3d '3: .*the run has 1 of its 2 items'
+	refused '2s/,{"count":3,"flags":\[\]}//' '2: .*an item has 1 values for 2 events'
+	refused '1s/regions/counts/' '4: .*no part has event 0'
 }
 
 test_ordinary_and_later_variants_are_read() {
@@ -135,6 +139,8 @@ test_only_the_rank_comes_from_the_environment() {
 		assert_eq "$(jq -ac 'select(.format) | [.rank, .command[1]]' "$TMP/5")" '[5,"a\ufffd"]'
 		assert_not grep secret "$TMP/5"
 	done
+	SLURM_PROCID=1 TORCHELASTIC_RUN_ID=none RANK=9 WORLD_SIZE=16 save --quiet -- true
+	assert_eq "$(jq -c 'select(.format) | [.rank, .ranks]' "$TMP/run")" '[9,16]'
 }
 
 test_ranks_are_summed_before_ratios() {
@@ -160,6 +166,89 @@ test_ranks_are_summed_before_ratios() {
 	sed -i s/cycles:u/branches:u/ "$TMP/job/1"
 	run_status 125 gpmu-report "$TMP/job"
 	assert_contains "$ERR" 'counts other events'
+	made_up_items regions 1 3 a::1:2:3 >"$TMP/job/1"
+	run_status 125 gpmu-report "$TMP/job"
+	assert_contains "$ERR" 'different kinds of saved run'
+}
+
+test_ranks_that_wait_for_each_other_differ_in_their_counts() {
+	cd "$TMP"
+	for rank in 0 1 2 3; do made_up $rank 4 "1000:$((rank == 1 ? 2000 : 6000)):8000" >$rank.gpmu; done
+	run_ok gpmu-report -j .
+	assert_contains "$OUT" 'rank 1 on node0 stands out most: its instructions:u is 60% below the mean'
+}
+
+test_regions_are_summed_over_ranks() {
+	cd "$TMP"
+	# The files are not in order of rank, and the threads' items add nothing.
+	made_up_items regions 0 3 'solve::2000:900:100 solve::9:600:75:71 solve::9:300:25:72 solve/sweep::1000:1:1' >c.gpmu
+	made_up_items regions 1 3 'solve::2000:100:100 solve/sweep::1000:1:1 io::50:7:7' >b.gpmu
+	made_up_items regions 2 3 'solve::8000:200:800 solve/sweep::7000:1:1' >a.gpmu
+	run_ok gpmu-report --strict -j -M 'ipc,rate=instructions/duration_time,cpu=cycles/cpu_time' .
+	assert_eq "$(field instructions:u '[.value, .calls, .maximum_rank]' solve)" '[1200,9,0]'
+	assert_eq "$(field elapsed '[.value, .mean, .imbalance, .maximum_rank]' solve)" '[8,4,100,2]'
+	assert_eq "$(field ipc .value solve) $(field rate .value solve) $(field cpu .value solve)" '1.2 150 null'
+	assert_eq "$(field cycles:u .thread_imbalance solve) $(field cycles:u .value io)" '50 7'
+	assert_contains "$OUT" 'most uneven region is solve/sweep: rank 2 on node1 spent 7 s there'
+	run_ok sh -c 'cat c.gpmu | gpmu-report /dev/stdin'
+	assert_match "$OUT" '^ solve +20.0% +3 +2 +900 +100 +9 +50.0%$'
+
+	made_up_items regions 2 3 'solve::8000:0:0:-1:not-counted io::1:1:1:-1:disturbed' >a.gpmu
+	run_status 125 gpmu-report --strict -j .
+	assert_eq "$(field cycles:u '[.value, .flags]' solve)" '[200,["partial"]]'
+	assert_eq "$(field ipc '[.value, .flags]' io)" '[null,["disturbed"]]'
+	run_ok gpmu-report -j b.gpmu c.gpmu
+	assert_eq "$(field elapsed .flags io)" '["partial"]'
+}
+
+# profile OBJECT CYCLES_OF_RELAX [MORE]
+profile() {
+	made_up_items profile -1 -1 "tiny:$1:0:5000:9000 main:$1:0:5000000:2500000 relax:$1:0:2400000:$2
+		init:/lib/libc.so.6:0:90000:90000 init:$1:0:900000:1301000${3:+ $3}"
+}
+
+test_a_profile_has_intervals() {
+	profile /a/solver 6100000 >"$TMP/run"
+	run_ok gpmu-report --strict -j "$TMP/run"
+	# By Wilson's formula with the continuity correction, for 6,100 samples in 10,000.
+	assert_eq "$(field cycles:u '[.low, .high | . / 1000 | round] + [.samples]' relax)" '[6003,6196,6100]'
+	assert_eq "$(field ipc '.low < 0.39 and .high > 0.4' relax) $(field ipc .value tiny)" 'true null'
+	assert_contains "$OUT" 'The function relax has 61% of the cycles:u, and its ipc is 0.3934 ('
+	run_ok gpmu-report "$TMP/run"
+	assert_eq "$(awk '$2 == "solver" { printf "%s ", $1 }' "$TMP/out")" 'relax main init tiny '
+}
+
+test_the_function_that_changed_is_named() {
+	cd "$TMP"
+	profile /a/solver-old 6100000 >old
+	profile /b/solver 3000000 fresh:/b/solver:0:50000:90000 >new
+	run_ok gpmu-compare -j old new
+	assert_contains "$OUT" 'The function that changed most is relax: its cycles:u fell by 50.82%.'
+	assert_eq "$(jq -r 'select(.item and .finding != "same" and .p) | .item' out | sort -u | xargs)" 'fresh relax'
+	assert_eq "$(field cycles:u .change init | xargs)" '0 0'
+	# That is significant by itself, but not as one of twelve.
+	profile /a/solver-old 6250000 >new
+	run_ok gpmu-compare -j old new
+	assert_eq "$(field cycles:u '.change_low > 0' relax)" true
+	assert_contains "$OUT" 'No function changed significantly.'
+}
+
+test_the_region_that_changed_is_named() {
+	cd "$TMP"
+	mkdir old new
+	made_up_items regions 0 2 'solve::4000:900007:1 solve/sweep::3900:800007:1 io::5:2000:1' >model
+	for file in 1.0 1.1 2.0 2.1 3.0 3.1 4.0 4.1 5.0 5.1 6.0 6.1; do
+		sed "s/\"rank\":0/\"rank\":${file#*.}/; s/00007/0000${file%.*}/" model >old/$file
+		sed 's/:90000\(.\),/:50000\1,/; s/:80000\(.\),/:40000\1,/; s/:2000,/:9000,/' old/$file >new/$file
+	done
+	run_ok gpmu-compare -j --strict --as-runs old new
+	assert_eq "$(field instructions:u '[.old, .new, .new_runs, .finding]' solve)" '[1800007,1000007,6,"lower"]'
+	assert_contains "$OUT" 'The region that changed most is solve/sweep: its instructions:u fell by 50.00%.'
+	run_ok gpmu-compare -j old/1.0 new/1.0
+	assert_match "$OUT" 'too few runs to know: 1 and 1. Make at least 6 .* moved most is solve/sweep'
+	sed -i '$d' new/3.1
+	run_status 125 gpmu-compare --as-runs --fail-above elapsed=1% old new
+	assert_contains "$OUT" 'whose job was killed or still runs: new/3.1'
 }
 
 runs() { for i in 1 2 3 4 5 6; do echo "$((1000 + i)):$(($1 + i)):$((50000 - i))${2:+:$2}"; done; }
@@ -204,6 +293,7 @@ test_commands_are_interleaved() {
 	run_status 125 gpmu-compare -e task-clock -c true -c 'exit 3'
 	assert_contains "$ERR" "'exit 3' failed with status 3"
 	run_status 125 gpmu-compare -e task-clock -r 3 --fail-above elapsed=1% -c 'touch ran' -c true
+	run_status 125 gpmu-compare -e task-clock --html no/page -c 'touch ran' -c true
 	assert_not test -e ran
 }
 
@@ -217,6 +307,15 @@ test_names_stay_text() {
 	run_ok gpmu-report --html page run
 	assert grep -qF '&#60;script&#62;\x1b' page
 	assert grep -q 'class="flag">paused' page
+	made_up_items regions -1 -1 "$(printf '=<i>|\033::1:2:3')" >run
+	for output in '' '-x,' '--html -'; do
+		# shellcheck disable=SC2086
+		gpmu-report $output run && gpmu-compare $output run run
+	done >all 2>&1
+	assert_not grep "$(printf '\033')" all
+	assert_match "$(cat all)" ",'=<i>"
+	assert_match "$(cat all)" '<td>=&#60;i&#62;'
+	assert_not grep -E '<(td|h1)>[^<]*<i>' all
 }
 
 run_tests "$@"

@@ -120,9 +120,11 @@ char *word_verdict(const struct pair *pair)
 		add_totals(&text, pair);
 	if (too_few)
 		add_too_few(&text, pair, judged ? " which region changed" : "", needed);
+	else if (!judged && pair->details.nr)
+		list_append(&text, " ",
+			    "There are too few runs to know whether the totals differ.");
 	else if (!judged)
-		add_too_few(&text, pair, pair->details.nr ? " whether the totals differ" : "",
-			    gpmu_comparison_min_runs(1));
+		add_too_few(&text, pair, "", gpmu_comparison_min_runs(1));
 	if (pair->details.nr)
 		add_details(&text, pair, too_few);
 	return text;

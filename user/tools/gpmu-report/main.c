@@ -29,7 +29,7 @@ static const char help[] =
 	LAST_HELP
 	"\n"
 	"For a job:\n"
-	"      --per-rank              each rank's own figures\n"
+	"      --per-rank              each rank's own totals\n"
 	"\n"
 	"For one run of gpmu-read, in place of how it was first shown:\n"
 	"  -A, --no-aggr               a line for each CPU\n"

@@ -2,6 +2,7 @@
 /* --html: the verdict, top-down bars, the items, the intervals over time, and a strip of the ranks. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "config.h"
@@ -12,6 +13,7 @@ enum {
 	MAX_BARS = 250, /* where there are more figures, a bar stands for several */
 	MAX_SPACED_BARS = 64,
 	MAX_ITEMS = 100,
+	MIN_PERCENT_SCALE = 10,
 };
 
 /* One quantity, over the members or over the intervals. */
@@ -21,6 +23,7 @@ struct chart {
 	bool over_time;
 	size_t nr;
 	double top, mean;
+	double scale; /* the figure of a bar of full height */
 	size_t highest;
 	uint32_t flags;
 };
@@ -67,6 +70,10 @@ static void measure(struct chart *chart)
 		}
 	}
 	chart->mean = (double)mean.value;
+	/* A share that is next to nothing should look like it. */
+	chart->scale = fmax(chart->top, strcmp(chart->job->quantities[chart->index].unit, "%") ?
+						0 :
+						MIN_PERCENT_SCALE);
 }
 
 /* A bar shows the figure that is furthest from the mean, so that no outlier is hidden. */
@@ -94,7 +101,7 @@ static void print_bar(FILE *file, const struct chart *chart, size_t first, size_
 	}
 	if (isnan(shown.value) || !(width > 0))
 		return;
-	height = chart->top > 0 ? fmax(100 * shown.value / chart->top, 0) : 0;
+	height = chart->top > 0 ? fmax(100 * shown.value / chart->scale, 0) : 0;
 	fprintf(file, "<rect x=\"%.2f\" y=\"%.1f\" width=\"%.2f\" height=\"%.1f\"%s>",
 		1000 * (position(chart, first) / whole + gap), 100 - height,
 		1000 * (width - 2 * gap), height,
@@ -131,7 +138,7 @@ static uint32_t print_chart(FILE *file, const struct gpmu_job *job, size_t index
 		print_bar(file, &chart, i, MIN(i + step, chart.nr));
 	if (!over_time && chart.top > 0)
 		fprintf(file, "<line x2=\"1000\" y1=\"%1$.1f\" y2=\"%1$.1f\"/>",
-			100 - 100 * fmax(chart.mean, 0) / chart.top);
+			100 - 100 * fmax(chart.mean, 0) / chart.scale);
 	html_wrap(file, "</svg>\n<small><span>", over_time ? "0 s" : label_at(&chart, 0).text,
 		  "</span>");
 	html_wrap(file, "<span>", label_at(&chart, chart.nr - 1).text,

@@ -146,7 +146,7 @@ char *verdict_of(const struct loaded *loaded)
 	const struct gpmu_quantity *elapsed = job->quantities;
 	const struct words slowest = words_of_member(&job->members[elapsed->members.highest]);
 	const struct words seconds = words_of_number(elapsed->members.maximum);
-	char *verdict = job->doubtful ? xstrdup("This is not one whole job: see the notes.") : NULL;
+	char *verdict = job->doubtful ? xstrdup("These counts may mislead: see the notes.") : NULL;
 
 	if (job->nr_members == 1) {
 		list_append(&verdict, " ", "The run took %s s.", seconds.text);

@@ -14,18 +14,18 @@ static const char head[] =
 	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
 	"<style>\n"
 	":root{color-scheme:light dark;--plain:#5b8fc7;--mark:#d55e00;--flag:#e6b000;--rule:#8884}\n"
-	"body{font:15px/1.45 system-ui,sans-serif;max-width:76em;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}\n"
+	"body{font:15px/1.45 system-ui,sans-serif;max-width:84em;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}\n"
 	"h1{font-size:1.35em;font-weight:600}h2{font-size:1.1em;margin:2em 0 .4em}\n"
 	".about,small,th{opacity:.75}\n"
 	".notes{border-left:4px solid var(--flag);background:#e6b00022;padding:.5em 1em .5em 2em}\n"
 	".flag{background:var(--flag);color:#000;border-radius:3px;padding:0 .35em;font-size:.85em}\n"
 	".scroll{overflow-x:auto}\n"
-	"table{border-collapse:collapse;width:100%;font-size:.92em;font-variant-numeric:tabular-nums;overflow-wrap:normal}\n"
-	"td,th{padding:.25em .5em;border-bottom:1px solid var(--rule);text-align:left}\n"
-	"td:first-child{overflow-wrap:anywhere;min-width:11em}\n"
-	".r{text-align:right;white-space:nowrap}td svg{width:11em;height:1.2em}\n"
+	"table{border-collapse:collapse;width:100%;font-size:.88em;font-variant-numeric:tabular-nums}\n"
+	"td,th{padding:.25em .5em;border-bottom:1px solid var(--rule);text-align:left;overflow-wrap:normal}td{white-space:nowrap}\n"
+	"td:first-child{white-space:normal;overflow-wrap:break-word;max-width:30em}\n"
+	".r{text-align:right}td svg{width:9em;height:1.2em}\n"
 	".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(26em,100%),1fr));gap:1em 2em}\n"
-	"figure{margin:0}svg{display:block}\n"
+	"figure{margin:0;align-self:end}svg{display:block}\n"
 	"figure svg{width:100%;height:4.5em;border-bottom:1px solid var(--rule);overflow:visible}\n"
 	"figure>small{display:flex;justify-content:space-between}\n"
 	"rect{fill:var(--plain)}rect.mark{fill:var(--mark);stroke:var(--mark);stroke-width:2}rect.flagged{fill:var(--flag)}\n"
@@ -89,33 +89,45 @@ void html_flags(FILE *file, uint32_t flags)
 		html_wrap(file, " <span class=\"flag\">", words_of_flags(flags).text, "</span>");
 }
 
-static void print_cell(FILE *file, const struct table *table, size_t row, size_t column)
+static void print_cell(FILE *file, const struct table *table, size_t row, size_t column,
+		       const char *flags)
 {
-	const char *tag = row ? "td" : "th", *text = table->cells[row + column];
-	const bool is_flag = row && *text && !strcmp(table->cells[column], "flags");
+	const char *tag = row ? "td" : "th";
 
 	fprintf(file, "<%s%s>", tag, table->align[column] == 'r' ? " class=\"r\"" : "");
-	html_wrap(file, is_flag ? "<span class=\"flag\">" : "", text, is_flag ? "</span>" : "");
+	html_print(file, table->cells[row + column]);
+	if (*flags)
+		html_wrap(file, " <span class=\"flag\">", flags, "</span>");
 	fprintf(file, "</%s>", tag);
 }
 
+/* Flags and drawings go beside the name, where a narrow window does not hide them. */
 void html_table(FILE *file, const struct table *table,
 		void (*draw)(FILE *file, size_t row, const void *data), const void *data)
 {
-	const size_t nr_columns = strlen(table->align);
+	const size_t nr_columns = strlen(table->align), last = nr_columns - 1;
+	bool *shown = xcalloc(nr_columns, sizeof(*shown));
+	size_t first = 0;
 
+	for (size_t column = nr_columns; column--;) {
+		shown[column] = table_has_column(table, column);
+		first = shown[column] ? column : first;
+	}
 	fputs("<div class=\"scroll\"><table>\n", file);
 	for (size_t row = 0; row < table->nr_cells; row += nr_columns) {
 		fputs("<tr>", file);
-		for (size_t column = 0; column < nr_columns; column++)
-			if (table_has_column(table, column))
-				print_cell(file, table, row, column);
+		print_cell(file, table, row, first, row ? table->cells[row + last] : "");
 		fputs(draw ? "<td>" : "", file);
 		if (draw && row)
 			draw(file, row / nr_columns - 1, data);
-		fputs(draw ? "</td></tr>\n" : "</tr>\n", file);
+		fputs(draw ? "</td>" : "", file);
+		for (size_t column = first + 1; column < last; column++)
+			if (shown[column])
+				print_cell(file, table, row, column, "");
+		fputs("</tr>\n", file);
 	}
 	fputs("</table></div>\n", file);
+	free(shown);
 }
 
 static struct gpmu_figure find_share(const struct gpmu_job *job, const struct share *share)

@@ -16,7 +16,10 @@ void html_begin(FILE *file, const char *title, const char *verdict);
 void html_notes(FILE *file, char *const *notes, size_t nr_notes);
 void html_flags(FILE *file, uint32_t flags);
 
-/* Unless NULL, @draw prints one more cell for each row after the headings, counted from 0. */
+/*
+ * The table's last column has its flags. Unless NULL, @draw prints one more cell for each row after
+ * the headings, counted from 0.
+ */
 void html_table(FILE *file, const struct table *table,
 		void (*draw)(FILE *file, size_t row, const void *data), const void *data);
 

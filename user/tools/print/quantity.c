@@ -104,6 +104,9 @@ const char *item_object(const struct gpmu_job_item *item)
 
 bool quantity_is_minor(const struct gpmu_quantity *quantity, double largest)
 {
+	if (quantity->kind == GPMU_QUANTITY_METRIC)
+		return largest < 1 &&
+		       (!strcmp(quantity->unit, "%") || !strcmp(quantity->unit, "MPKI"));
 	return quantity->kind == GPMU_QUANTITY_EVENT && !*quantity->unit && largest < MINOR_COUNT;
 }
 

@@ -26,7 +26,7 @@ char *quantity_heading(const struct gpmu_quantity *quantity);
 /* The last part of an item's object, unless the name says it already. */
 const char *item_object(const struct gpmu_job_item *item);
 
-/* Whether it is a count so small that a large percentage of it means little. */
+/* Whether its figures are so small that a large percentage of them means little. */
 bool quantity_is_minor(const struct gpmu_quantity *quantity, double largest);
 
 /* Starts out as zeroes and @align: a letter for each column, 'l' for left or 'r' for right. */

@@ -231,6 +231,9 @@ test_the_function_that_changed_is_named() {
 	run_ok gpmu-compare -j old new
 	assert_eq "$(field cycles:u '.change_low > 0' relax)" true
 	assert_contains "$OUT" 'No function changed significantly.'
+	sed -i '1s/"title"/"view":["thread"],&/' old new
+	run_ok gpmu-compare old new
+	assert_contains "$OUT" 'only the totals are compared'
 }
 
 test_the_region_that_changed_is_named() {

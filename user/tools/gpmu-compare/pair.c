@@ -151,6 +151,10 @@ void pair_make(struct pair *pair, const struct side *old, const struct side *new
 		add_note(
 			pair,
 			xstrdup("these are different kinds of saved run, so only their totals are compared"));
+	else if (!strcmp(before->item_noun, "thread"))
+		add_note(
+			pair,
+			xstrdup("a thread cannot be found again in another run, so only the totals are compared"));
 	else if (before->kind != GPMU_SAVED_COUNTS)
 		compare_items(pair);
 	if (before->nr_totals == 1 || after->nr_totals == 1)

@@ -31,10 +31,10 @@ test_it_builds_the_plain_tools_and_names_the_rest() {
 
 test_it_installs_nothing_of_what_it_left_out() {
 	run_ok make_with "$SMALL" O="$BUILD/user" DESTDIR="$TMP/root" PREFIX=/usr install
-	assert_eq "$(cd "$TMP/root/usr" && echo bin/* share/man/man1/* lib/systemd/system/*)" \
-		"$(echo bin/gpmu-compare bin/gpmu-read bin/gpmu-report bin/gpmu-watch \
-			share/man/man1/gpmu-compare.1 share/man/man1/gpmu-read.1 share/man/man1/gpmu-report.1 \
-			share/man/man1/gpmu-watch.1 lib/systemd/system/gpmu-watch@.service)"
+	cd "$TMP/root/usr"
+	assert_eq "$(cd bin && echo ./*)" './gpmu-compare ./gpmu-read ./gpmu-report ./gpmu-watch'
+	assert_eq "$(cd share/man/man1 && echo ./*)" './gpmu-compare.1 ./gpmu-read.1 ./gpmu-report.1 ./gpmu-watch.1'
+	assert_eq "$(echo lib/systemd/system/*)" lib/systemd/system/gpmu-watch@.service
 }
 
 test_without_the_library_s_packages_it_names_them() {

@@ -115,7 +115,7 @@ static void free_reading(const struct gpmu_saved_reading *reading)
 }
 
 /* The command and the report go on if the file cannot. */
-static void save(struct sink *sink, const struct gpmu_saved_reading *reading)
+static void keep(struct sink *sink, const struct gpmu_saved_reading *reading)
 {
 	if (!sink->save || sink->save_failed || !gpmu_save_add(sink->save, reading))
 		return;
@@ -136,7 +136,7 @@ void run_record(const struct run *run, bool omitted)
 	struct gpmu_saved_reading reading = make_reading(run, true);
 
 	reading.omitted = omitted;
-	save(run->sink, &reading);
+	keep(run->sink, &reading);
 	if (!omitted)
 		results_add_run(&run->sink->results, &reading);
 	free_reading(&reading);
@@ -162,7 +162,7 @@ static void sample(struct run *run, bool urgent)
 	if (!run->config->interval_ns && !urgent)
 		return;
 	interval = make_reading(run, false);
-	save(run->sink, &interval);
+	keep(run->sink, &interval);
 	if (run->config->interval_ns)
 		results_print_interval(&run->sink->results, &interval);
 	free_reading(&interval);

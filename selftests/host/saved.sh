@@ -42,10 +42,10 @@ test_a_run_is_shown_again_as_it_was() {
 	assert_match "$OUT" '^[1-9][0-9]+,ns,duration_time,'
 }
 
-# Each sample has beside it what gpmu-read printed as it wrote the sample.
+# A profile's intervals, which are in later columns, are no part of its file.
 test_every_release_s_samples_read_the_same() {
 	for sample in "$SAMPLES"/*.gpmu; do
-		gpmu-report -x, "$sample" | diff - "${sample%.gpmu}.csv"
+		gpmu-report -x, "$sample" | cut -d, -f-16 | diff - "${sample%.gpmu}.csv"
 	done
 	sample=$SAMPLES/1-arm-sockets.gpmu
 	sum() { jq -s "[.[] | select(.type == \"run\").parts[0].rows[$2].values[$1].count] | add" "$sample"; }

@@ -105,31 +105,31 @@ static void free_spans(struct gpmu_job_span *spans, size_t count)
 	free(spans);
 }
 
-void gpmu_job_free(struct gpmu_job *public)
+void gpmu_job_free(struct gpmu_job *job)
 {
-	struct job *job = (struct job *)public;
+	struct job *own = (struct job *)job;
 
-	if (!job)
+	if (!own)
 		return;
-	for (size_t i = 0; i < public->nr_members; i++) {
-		free(public->members[i].path);
-		free(public->members[i].host);
-		free(public->members[i].figures);
+	for (size_t i = 0; i < job->nr_members; i++) {
+		free(job->members[i].path);
+		free(job->members[i].host);
+		free(job->members[i].figures);
 	}
-	for (size_t i = 0; i < public->nr_notes; i++)
-		free(public->notes[i]);
-	gpmu_job_free_items(job);
-	free_spans(public->runs, public->nr_runs);
-	free_spans(public->intervals, public->nr_intervals);
-	free_sums(&job->runs);
-	free_sums(&job->intervals);
-	gpmu_description_put(job->description);
-	free(public->notes);
-	free(public->members);
-	free(public->quantities);
-	json_decref(job->member_index);
-	free(job->processor);
-	free(job);
+	for (size_t i = 0; i < job->nr_notes; i++)
+		free(job->notes[i]);
+	gpmu_job_free_items(own);
+	free_spans(job->runs, job->nr_runs);
+	free_spans(job->intervals, job->nr_intervals);
+	free_sums(&own->runs);
+	free_sums(&own->intervals);
+	gpmu_description_put(own->description);
+	free(job->notes);
+	free(job->members);
+	free(job->quantities);
+	json_decref(own->member_index);
+	free(own->processor);
+	free(own);
 }
 
 /* The sums have one target, whose kind says whether no time enabled means asleep or offline. */
@@ -311,52 +311,52 @@ static int enter_member(struct job *job, const struct gpmu_saved_info *info)
 	return 0;
 }
 
-int gpmu_job_add_run(struct gpmu_job *public, const struct gpmu_saved_reading *run)
+int gpmu_job_add_run(struct gpmu_job *job, const struct gpmu_saved_reading *run)
 {
 	const struct gpmu_saved_info here = { .path = "", .host = "", .rank = -1 };
-	struct job *job = (struct job *)public;
+	struct job *own = (struct job *)job;
 	struct job_sum own = { .elapsed_ns = run->elapsed_ns };
 	struct gpmu_member *member;
 	int err;
 
-	if (!public->nr_members && enter_member(job, &here))
+	if (!job->nr_members && enter_member(own, &here))
 		return gpmu_failure();
-	member = &public->members[job->current];
+	member = &job->members[own->current];
 	member->status = run->status ?: member->status;
 	member->ended += (int64_t)(run->elapsed_ns / 1000000000);
 	if (run->omitted)
 		return 0;
-	own.row = sum_reading(job, run);
+	own.row = sum_reading(own, run);
 	if (!own.row)
 		return gpmu_failure();
-	for (size_t i = 0; i < public->nr_quantities; i++)
-		add_to_mean(&member->figures[i], figure_of(public, &public->quantities[i], &own));
-	err = add_to_sum(&job->runs, member->nr_runs++, &own);
+	for (size_t i = 0; i < job->nr_quantities; i++)
+		add_to_mean(&member->figures[i], figure_of(job, &job->quantities[i], &own));
+	err = add_to_sum(&own->runs, member->nr_runs++, &own);
 	gpmu_snapshot_free(own.row);
-	for (size_t i = 0; !err && public->kind != GPMU_SAVED_COUNTS && i < run->nr_items; i++)
-		err = gpmu_job_add_item(job, member->nr_runs, &run->items[i]);
+	for (size_t i = 0; !err && job->kind != GPMU_SAVED_COUNTS && i < run->nr_items; i++)
+		err = gpmu_job_add_item(own, member->nr_runs, &run->items[i]);
 	return err;
 }
 
-int gpmu_job_add_file(struct gpmu_job *public, struct gpmu_saved *saved)
+int gpmu_job_add_file(struct gpmu_job *job, struct gpmu_saved *saved)
 {
 	const struct gpmu_saved_info *info = gpmu_saved_get_info(saved);
-	struct job *job = (struct job *)public;
+	struct job *own = (struct job *)job;
 	const struct gpmu_saved_reading *reading;
 	size_t nr_intervals = 0;
 	bool wants_intervals;
 	int result;
 
-	if (gpmu_job_check_file(job, info) || enter_member(job, info))
+	if (gpmu_job_check_file(own, info) || enter_member(own, info))
 		return gpmu_failure();
-	wants_intervals = job->flags & GPMU_JOB_INTERVALS && info->interval_ns;
+	wants_intervals = own->flags & GPMU_JOB_INTERVALS && info->interval_ns;
 	while ((result = gpmu_saved_next(saved, &reading)) > 0) {
 		wants_intervals &= !reading->is_run;
-		if ((reading->is_run && gpmu_job_add_run(public, reading)) ||
-		    (wants_intervals && add_interval(job, nr_intervals++, reading)))
+		if ((reading->is_run && gpmu_job_add_run(job, reading)) ||
+		    (wants_intervals && add_interval(own, nr_intervals++, reading)))
 			return gpmu_failure();
 	}
-	public->members[job->current].incomplete |= !gpmu_saved_is_complete(saved);
+	job->members[own->current].incomplete |= !gpmu_saved_is_complete(saved);
 	return result;
 }
 
@@ -405,26 +405,26 @@ static int compare_members(const void *left, const void *right)
 						      strverscmp(a->path, b->path);
 }
 
-int gpmu_job_finish(struct gpmu_job *public)
+int gpmu_job_finish(struct gpmu_job *job)
 {
-	struct job *job = (struct job *)public;
-	size_t nr_runs = job->runs.count;
+	struct job *own = (struct job *)job;
+	size_t nr_runs = own->runs.count;
 
 	if (!nr_runs)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
 				 "%.400s is incomplete: it was ended before it had any counts",
-				 public->nr_members == 1 ? public->members->path : "every file");
-	qsort(public->members, public->nr_members, sizeof(*public->members), compare_members);
+				 job->nr_members == 1 ? job->members->path : "every file");
+	qsort(job->members, job->nr_members, sizeof(*job->members), compare_members);
 	/* A run that only some members made is not a run of the job. */
-	for (size_t i = 0; i < public->nr_members; i++)
-		nr_runs = MIN(nr_runs, public->members[i].nr_runs ?: nr_runs);
-	if (gpmu_job_check(job) ||
-	    make_spans(job, &job->runs, nr_runs, &public->runs, &public->nr_runs) ||
-	    make_spans(job, &job->intervals,
-		       job->flags & GPMU_JOB_INTERVALS ? job->intervals.count : 0,
-		       &public->intervals, &public->nr_intervals))
+	for (size_t i = 0; i < job->nr_members; i++)
+		nr_runs = MIN(nr_runs, job->members[i].nr_runs ?: nr_runs);
+	if (gpmu_job_check(own) ||
+	    make_spans(own, &own->runs, nr_runs, &job->runs, &job->nr_runs) ||
+	    make_spans(own, &own->intervals,
+		       own->flags & GPMU_JOB_INTERVALS ? own->intervals.count : 0, &job->intervals,
+		       &job->nr_intervals))
 		return gpmu_failure();
-	for (size_t i = 0; i < public->nr_quantities; i++)
-		summarize(public, i);
-	return gpmu_job_finish_items(job);
+	for (size_t i = 0; i < job->nr_quantities; i++)
+		summarize(job, i);
+	return gpmu_job_finish_items(own);
 }

@@ -61,7 +61,7 @@ ssize_t gpmu_job_index(json_t **table, size_t next, const char *format, ...)
 
 /* items.c. A @run counts from 1. */
 const char *gpmu_job_item_noun(const struct gpmu_saved_info *info);
-int gpmu_job_add_item(struct job *job, size_t run, const struct gpmu_saved_item *item);
+int gpmu_job_add_item(struct job *job, size_t run, const struct gpmu_saved_item *saved);
 int gpmu_job_finish_items(struct job *job);
 void gpmu_job_free_items(struct job *job);
 

@@ -24,10 +24,10 @@ static json_t *encode_machine(const struct gpmu_saved_info *info)
 	struct gpmu_machine *machine = info->events->machine;
 	const struct gpmu_machine_info *own = gpmu_machine_get_info(machine);
 
-	return json_pack("{ss ss ss ss ss sI sI sI sI so}", "platform", own->platform, "processor",
-			 own->title, "arch", own->arch, "tier", gpmu_tier_name(own->tier),
-			 "tier_source", tier_sources[own->source], "counters",
-			 (json_int_t)own->general, "cpus", (json_int_t)info->nr_cpus,
+	return json_pack("{ss, ss, ss, ss, ss, sI, sI, sI, sI, so}", "platform", own->platform,
+			 "processor", own->title, "arch", own->arch, "tier",
+			 gpmu_tier_name(own->tier), "tier_source", tier_sources[own->source],
+			 "counters", (json_int_t)own->general, "cpus", (json_int_t)info->nr_cpus,
 			 "threads_per_core", (json_int_t)own->threads_per_core, "tsc_hz",
 			 (json_int_t)gpmu_machine_get_tsc_hz(machine), "kernel",
 			 gpmu_json_from_text(info->kernel));
@@ -35,7 +35,7 @@ static json_t *encode_machine(const struct gpmu_saved_info *info)
 
 static json_t *encode_event(const struct gpmu_event *event)
 {
-	return json_pack("{so so sf ss ss so so ss ss* so* so*}", "name",
+	return json_pack("{so, so, sf, ss, ss, so, so, ss, ss*, so*, so*}", "name",
 			 gpmu_json_from_text(event->name), "unit", gpmu_json_from_text(event->unit),
 			 "scale", event->scale, "source", sources[event->source], "kind",
 			 kinds[event->kind], "config", gpmu_json_from_u64(event->config), "flags",
@@ -49,7 +49,7 @@ static json_t *encode_metric(const struct metric *metric)
 {
 	const struct gpmu_metric *public = &metric->public;
 
-	return json_pack("{so so sb so}", "name", gpmu_json_from_text(public->name), "formula",
+	return json_pack("{so, so, sb, so}", "name", gpmu_json_from_text(public->name), "formula",
 			 gpmu_json_from_text(public->formula), "built_in", !metric->definition,
 			 "events", gpmu_json_from_indices(public->events, public->nr_events));
 }
@@ -66,20 +66,18 @@ json_t *gpmu_header_encode(const struct gpmu_saved_info *info, const struct gpmu
 	for (size_t i = 0; metrics && i < metrics->count; i++)
 		formulas = gpmu_json_append(formulas, encode_metric(metrics->list[i]));
 	strftime(date, sizeof(date), TIME_FORMAT, gmtime_r(&started, &parts));
-	return json_pack("{ss si ss ss ss so so* so* so so so so so so so so so so}", "format",
-			 "gpmu", "version", GPMU_SAVED_VERSION, "kind", file_kinds[info->kind],
-			 "release", GPMU_VERSION, "started", date, "host",
-			 gpmu_json_from_text(info->host), "rank",
-			 info->rank < 0 ? NULL : json_integer(info->rank), "ranks",
-			 info->nr_ranks < 0 ? NULL : json_integer(info->nr_ranks), "command",
-			 gpmu_json_from_texts(info->command), "title",
-			 gpmu_json_from_text(info->title), "target",
-			 gpmu_json_from_text(info->target), "view",
-			 gpmu_json_from_texts(info->view), "interval_ns",
-			 gpmu_json_from_u64(info->interval_ns), "repeat",
-			 gpmu_json_from_u64(info->repeat), "machine", encode_machine(info),
-			 "events", events, "named", gpmu_json_from_u64(info->nr_named), "metrics",
-			 formulas);
+	return json_pack(
+		"{ss, si, ss, ss, ss, so, so*, so*, so, so, so, so, so, so, so, so, so, so}",
+		"format", "gpmu", "version", GPMU_SAVED_VERSION, "kind", file_kinds[info->kind],
+		"release", GPMU_VERSION, "started", date, "host", gpmu_json_from_text(info->host),
+		"rank", info->rank < 0 ? NULL : json_integer(info->rank), "ranks",
+		info->nr_ranks < 0 ? NULL : json_integer(info->nr_ranks), "command",
+		gpmu_json_from_texts(info->command), "title", gpmu_json_from_text(info->title),
+		"target", gpmu_json_from_text(info->target), "view",
+		gpmu_json_from_texts(info->view), "interval_ns",
+		gpmu_json_from_u64(info->interval_ns), "repeat", gpmu_json_from_u64(info->repeat),
+		"machine", encode_machine(info), "events", events, "named",
+		gpmu_json_from_u64(info->nr_named), "metrics", formulas);
 }
 
 /* A tier that a later release adds has at least the events of those that this one knows. */
@@ -96,9 +94,9 @@ static struct gpmu_machine *decode_machine(json_t *json, struct gpmu_saved_info 
 	uint64_t counters, cpus, threads, tsc_hz;
 	const char *tier, *source;
 
-	if (gpmu_json_unpack(json, "the machine", "{ss ss ss ss ss ss}", "platform", &own.platform,
-			     "processor", &info->processor, "arch", &own.arch, "tier", &tier,
-			     "tier_source", &source, "kernel", &info->kernel) ||
+	if (gpmu_json_unpack(json, "the machine", "{ss, ss, ss, ss, ss, ss}", "platform",
+			     &own.platform, "processor", &info->processor, "arch", &own.arch,
+			     "tier", &tier, "tier_source", &source, "kernel", &info->kernel) ||
 	    gpmu_json_get_u64(json, "counters", &counters) ||
 	    gpmu_json_get_u64(json, "cpus", &cpus) ||
 	    gpmu_json_get_u64(json, "threads_per_core", &threads) ||
@@ -119,7 +117,7 @@ static int decode_event(json_t *json, struct gpmu_events *events)
 	struct gpmu_event event = {};
 	const char *source, *kind, *tier;
 
-	if (gpmu_json_unpack(json, "an event", "{ss ss sF ss ss ss s?s s?s s?s}", "name",
+	if (gpmu_json_unpack(json, "an event", "{ss, ss, sF, ss, ss, ss, s?s, s?s, s?s}", "name",
 			     &event.name, "unit", &event.unit, "scale", &event.scale, "source",
 			     &source, "kind", &kind, "tier", &tier, "generic", &event.generic,
 			     "pmu", &event.pmu, "refusal", &event.refusal) ||
@@ -202,7 +200,7 @@ int gpmu_header_decode(json_t *json, struct gpmu_saved_info *info)
 	const char *date;
 
 	if (decode_kind(json, info) ||
-	    gpmu_json_unpack(json, "the header", "{ss ss ss ss}", "started", &date, "host",
+	    gpmu_json_unpack(json, "the header", "{ss, ss, ss, ss}", "started", &date, "host",
 			     &info->host, "title", &info->title, "target", &info->target) ||
 	    gpmu_json_get_id(json, "rank", INT32_MAX, &rank) ||
 	    gpmu_json_get_id(json, "ranks", INT32_MAX, &nr_ranks) ||
@@ -234,7 +232,7 @@ static int add_metric(json_t *json, struct gpmu_metrics *metrics)
 	int built_in, index;
 	char *text;
 
-	if (gpmu_json_unpack(json, "a metric", "{ss ss sb}", "name", &name, "formula", &formula,
+	if (gpmu_json_unpack(json, "a metric", "{ss, ss, sb}", "name", &name, "formula", &formula,
 			     "built_in", &built_in) ||
 	    gpmu_json_get_array(json, "events", false, &events))
 		return gpmu_failure();

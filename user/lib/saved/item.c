@@ -18,7 +18,7 @@ static int decode_optional(const json_t *json, const char *key, uint64_t *number
 
 static json_t *encode_value(const struct gpmu_saved_value *value)
 {
-	return json_pack("{so so* so}", "count", gpmu_json_from_u64(value->count), "samples",
+	return json_pack("{so, so*, so}", "count", gpmu_json_from_u64(value->count), "samples",
 			 encode_optional(value->samples), "flags",
 			 gpmu_json_from_count_flags(value->flags));
 }
@@ -29,7 +29,7 @@ json_t *gpmu_item_encode(const struct gpmu_saved_item *item, size_t nr_events, u
 
 	for (size_t i = 0; i < nr_events; i++)
 		values = gpmu_json_append(values, encode_value(&item->values[i]));
-	return json_pack("{ss so so so so* sI so* so* so* so}", "type", "item", "run",
+	return json_pack("{ss, so, so, so, so*, sI, so*, so*, so*, so}", "type", "item", "run",
 			 gpmu_json_from_u64(run), "name", gpmu_json_from_text(item->name), "object",
 			 gpmu_json_from_text(item->object ?: ""), "depth",
 			 encode_optional(item->depth), "thread", (json_int_t)item->thread, "calls",
@@ -46,7 +46,7 @@ int gpmu_item_decode(json_t *json, size_t nr_events, struct gpmu_saved_item *ite
 	json_t *array;
 
 	*item = (struct gpmu_saved_item){};
-	if (gpmu_json_unpack(json, "an item", "{ss s?s}", "name", &name, "object", &object) ||
+	if (gpmu_json_unpack(json, "an item", "{ss, s?s}", "name", &name, "object", &object) ||
 	    gpmu_json_get_id(json, "depth", INT32_MAX, &depth) ||
 	    gpmu_json_get_id(json, "thread", INT32_MAX, &thread) ||
 	    decode_optional(json, "calls", &item->calls) ||

@@ -34,11 +34,11 @@ json_t *gpmu_cpu_encode(const struct gpmu_saved_cpu *cpu)
 	const struct gpmu_place *place = &cpu->place;
 	const int32_t *caches = cpu->sharing.caches;
 
-	return json_pack("{ss si si si si si si si si si si}", "type", "cpu", "cpu", place->cpu,
-			 "core", place->core, "die", place->die, "socket", place->socket, "node",
-			 place->node, "cluster", cpu->sharing.cluster, cache_keys[0], caches[0],
-			 cache_keys[1], caches[1], cache_keys[2], caches[2], cache_keys[3],
-			 caches[3]);
+	return json_pack("{ss, si, si, si, si, si, si, si, si, si, si}", "type", "cpu", "cpu",
+			 place->cpu, "core", place->core, "die", place->die, "socket",
+			 place->socket, "node", place->node, "cluster", cpu->sharing.cluster,
+			 cache_keys[0], caches[0], cache_keys[1], caches[1], cache_keys[2],
+			 caches[2], cache_keys[3], caches[3]);
 }
 
 int gpmu_cpu_decode(const json_t *json, struct gpmu_saved_cpus *cpus)
@@ -67,7 +67,7 @@ static json_t *encode_row(const struct gpmu_snapshot *snapshot, size_t index)
 		const struct gpmu_value *value = gpmu_snapshot_value(snapshot, index, i);
 
 		values = gpmu_json_append(values,
-					  json_pack("{so so so so so}", "count",
+					  json_pack("{so, so, so, so, so}", "count",
 						    gpmu_json_from_u64(value->count), "raw",
 						    gpmu_json_from_u64(value->raw), "enabled_ns",
 						    gpmu_json_from_u64(value->enabled_ns),
@@ -75,15 +75,15 @@ static json_t *encode_row(const struct gpmu_snapshot *snapshot, size_t index)
 						    gpmu_json_from_u64(value->running_ns), "flags",
 						    gpmu_json_from_count_flags(value->flags)));
 	}
-	return json_pack("{si si sI so so}", "target", row->target, "cpu", row->place.cpu, "cpus",
-			 (json_int_t)row->nr_cpus, "flags",
+	return json_pack("{si, si, sI, so, so}", "target", row->target, "cpu", row->place.cpu,
+			 "cpus", (json_int_t)row->nr_cpus, "flags",
 			 gpmu_json_from_flags(row->flags, row_flags), "values", values);
 }
 
 static json_t *encode_target(const struct gpmu_saved_part *part,
 			     const struct gpmu_target_info *target)
 {
-	return json_pack("{ss so so so sI}", "kind", target_kinds[target->kind], "id",
+	return json_pack("{ss, so, so, so, sI}", "kind", target_kinds[target->kind], "id",
 			 gpmu_json_from_u64(target->id), "name", gpmu_json_from_text(target->name),
 			 "label", gpmu_json_from_text(part->labels[target->number]), "key",
 			 (json_int_t)part->keys[target->number]);
@@ -106,7 +106,7 @@ static json_t *encode_part(const struct gpmu_saved_part *part)
 	for (size_t i = 0; i < snapshot->nr_events; i++)
 		columns = gpmu_json_append(columns, gpmu_json_from_u64(
 							    part->columns ? part->columns[i] : i));
-	return json_pack("{ss so so so so}", "backend", gpmu_backend_name(description->backend),
+	return json_pack("{ss, so, so, so, so}", "backend", gpmu_backend_name(description->backend),
 			 "span_ns", gpmu_json_from_u64(snapshot->elapsed_ns), "events", columns,
 			 "targets", targets, "rows", rows);
 }
@@ -118,7 +118,7 @@ json_t *gpmu_reading_encode(const struct gpmu_saved_reading *reading, uint64_t r
 
 	for (size_t i = 0; i < reading->nr_parts; i++)
 		parts = gpmu_json_append(parts, encode_part(&reading->parts[i]));
-	return json_pack("{ss so so so* so* so* so* so* so}", "type",
+	return json_pack("{ss, so, so, so*, so*, so*, so*, so*, so}", "type",
 			 reading->is_run ? "run" : "interval", "run", gpmu_json_from_u64(run),
 			 "elapsed_ns", gpmu_json_from_u64(reading->elapsed_ns), "status",
 			 reading->is_run ? json_integer(reading->status) : NULL, "omitted",
@@ -204,8 +204,8 @@ static int decode_targets(const json_t *json, struct gpmu_snapshot *snapshot,
 
 		if (json_is_null(target))
 			continue;
-		if (gpmu_json_unpack(target, "a target", "{ss ss ss}", "kind", &kind, "name", &name,
-				     "label", &labels[i]) ||
+		if (gpmu_json_unpack(target, "a target", "{ss, ss, ss}", "kind", &kind, "name",
+				     &name, "label", &labels[i]) ||
 		    gpmu_json_get_u64(target, "id", &id) || gpmu_json_get_u64(target, "key", &key))
 			return gpmu_failure();
 		if (key > INT32_MAX || !gpmu_word_index(kind, target_kinds, 0))
@@ -279,7 +279,7 @@ int gpmu_reading_decode(json_t *json, const struct gpmu_saved_info *info,
 	json_t *array;
 
 	*reading = (struct gpmu_saved_reading){ .has_usage = json_object_get(json, "user_ns") };
-	if (gpmu_json_unpack(json, "the line", "{ss s?i s?b}", "type", &type, "status",
+	if (gpmu_json_unpack(json, "the line", "{ss, s?i, s?b}", "type", &type, "status",
 			     &reading->status, "omitted", &omitted) ||
 	    gpmu_json_get_u64(json, "elapsed_ns", &reading->elapsed_ns) ||
 	    (reading->has_usage && (gpmu_json_get_u64(json, "user_ns", &reading->user_ns) ||

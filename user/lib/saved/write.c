@@ -206,8 +206,11 @@ struct gpmu_save *gpmu_save_open(const char *pattern, const struct gpmu_saved_in
 		remember_cpus();
 	save->fd = -1;
 	save->path = gpmu_path_expand(pattern);
-	if (save->path && !queue_line(save, gpmu_header_encode(&whole, metrics)) &&
-	    !open_file(save))
+	if (!save->path) {
+		free(save);
+		return NULL;
+	}
+	if (!queue_line(save, gpmu_header_encode(&whole, metrics)) && !open_file(save))
 		return save;
 	save->failed = true;
 	gpmu_save_close(save);

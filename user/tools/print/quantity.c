@@ -44,7 +44,7 @@ struct words words_of_change(double percent)
 	struct words words = { "-" };
 
 	if (isinf(percent))
-		strcpy(words.text, percent > 0 ? "up from 0" : "down from 0");
+		snprintf(words.text, sizeof(words.text), "%s from 0", percent > 0 ? "up" : "down");
 	else if (percent && fabs(percent) < 0.005)
 		snprintf(words.text, sizeof(words.text), "%+.1g%%", percent);
 	else if (!isnan(percent))
@@ -156,8 +156,7 @@ void table_print_text(FILE *file, const struct table *table)
 			widths[column] = MAX(widths[column], text_width(table->cells[i]));
 	}
 	/* Spaces are printed only once something follows them. */
-	for (size_t i = 0; i < table->nr_cells; i++) {
-		const size_t column = i % nr_columns;
+	for (size_t i = 0, column = 0; i < table->nr_cells; i++) {
 		const int spare = widths[column] - text_width(table->cells[i]);
 		const bool right = table->align[column] == 'r';
 
@@ -168,8 +167,9 @@ void table_print_text(FILE *file, const struct table *table)
 		} else if (widths[column]) {
 			owed += 2 + spare;
 		}
-		if (column == nr_columns - 1) {
+		if (++column == nr_columns) {
 			fputc('\n', file);
+			column = 0;
 			owed = 1;
 		}
 	}

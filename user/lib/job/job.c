@@ -315,7 +315,7 @@ int gpmu_job_add_run(struct gpmu_job *job, const struct gpmu_saved_reading *run)
 {
 	const struct gpmu_saved_info here = { .path = "", .host = "", .rank = -1 };
 	struct job *own = (struct job *)job;
-	struct job_sum own = { .elapsed_ns = run->elapsed_ns };
+	struct job_sum sum = { .elapsed_ns = run->elapsed_ns };
 	struct gpmu_member *member;
 	int err;
 
@@ -326,13 +326,13 @@ int gpmu_job_add_run(struct gpmu_job *job, const struct gpmu_saved_reading *run)
 	member->ended += (int64_t)(run->elapsed_ns / 1000000000);
 	if (run->omitted)
 		return 0;
-	own.row = sum_reading(own, run);
-	if (!own.row)
+	sum.row = sum_reading(own, run);
+	if (!sum.row)
 		return gpmu_failure();
 	for (size_t i = 0; i < job->nr_quantities; i++)
-		add_to_mean(&member->figures[i], figure_of(job, &job->quantities[i], &own));
-	err = add_to_sum(&own->runs, member->nr_runs++, &own);
-	gpmu_snapshot_free(own.row);
+		add_to_mean(&member->figures[i], figure_of(job, &job->quantities[i], &sum));
+	err = add_to_sum(&own->runs, member->nr_runs++, &sum);
+	gpmu_snapshot_free(sum.row);
 	for (size_t i = 0; !err && job->kind != GPMU_SAVED_COUNTS && i < run->nr_items; i++)
 		err = gpmu_job_add_item(own, member->nr_runs, &run->items[i]);
 	return err;

@@ -249,14 +249,18 @@ function known_event(a, name,    t) {
 	return 0
 }
 
-function load_generics(    row, a) {
+function check_events_of(table, row,    a) {
+	for (a in ENCODING)
+		if (cell[table, row, a] != "-" && !known_event(a, cell[table, row, a]))
+			fail(place[table, row], cell[table, row, a] " is in no " a " table")
+}
+
+function load_generics(    row) {
 	load("generic", "name type config x86 arm64 description")
 	for (row = 1; row <= rows["generic"]; row++) {
 		expect("generic", row, "type", "hardware|cache", "hardware or cache")
 		hex("generic", row, "config")
-		for (a in ENCODING)
-			if (cell["generic", row, a] != "-" && !known_event(a, cell["generic", row, a]))
-				fail(place["generic", row], cell["generic", row, a] " is in no " a " table")
+		check_events_of("generic", row)
 	}
 }
 
@@ -277,6 +281,18 @@ function load_sums(    row, list, n) {
 		for (n = split(cell["sums", row, "name"] "+" cell["sums", row, "parts"], list, "+"); n; n--)
 			if (!known_event("x86", trim(list[n])) && !known_event("arm64", trim(list[n])))
 				fail(place["sums", row], trim(list[n]) " is in no table")
+}
+
+# The software events are the library's, so the host tests check what a synonym stands for.
+function load_other_names(    row) {
+	load("synonyms", "name event")
+	load("perf-metrics", "name unit formula")
+	load("refusals", "name arch cause")
+	for (row = 1; row <= rows["refusals"]; row++)
+		expect("refusals", row, "arch", "x86|arm64|any", "x86, arm64 or any")
+	load("counterparts", "name x86 arm64")
+	for (row = 1; row <= rows["counterparts"]; row++)
+		check_events_of("counterparts", row)
 }
 
 function load_machines(    row, list, n) {
@@ -341,9 +357,40 @@ function print_events(table,    list, i, row, address, name) {
 	print "};"
 }
 
-function open_array(kind, table) {
+# The rows are structs of that kind, unless another type is given.
+function open_array(kind, table, type) {
 	print "\nconst size_t gpmu_table_nr_" kind "s = " rows[table] ";"
-	print "const struct gpmu_table_" kind " gpmu_table_" kind "s[] = {"
+	print "const struct gpmu_table_" (type ? type : kind) " gpmu_table_" kind "s[] = {"
+}
+
+function print_other_names(    i, a, unit, formula) {
+	open_array("synonym", "synonyms")
+	for (i = 1; i <= rows["synonyms"]; i++)
+		print "\t{ " quote(cell["synonyms", i, "name"]) ", " quote(cell["synonyms", i, "event"]) " },"
+	print "};"
+
+	open_array("refusal", "refusals")
+	for (i = 1; i <= rows["refusals"]; i++) {
+		a = cell["refusals", i, "arch"]
+		print "\t{ " quote(cell["refusals", i, "name"]) ", " optional(cell["refusals", i, "cause"]) \
+		      ", { " (a != "arm64") ", " (a != "x86") " } },"
+	}
+	print "};"
+
+	open_array("counterpart", "counterparts")
+	for (i = 1; i <= rows["counterparts"]; i++)
+		print "\t{ " quote(cell["counterparts", i, "name"]) ", { " optional(cell["counterparts", i, "x86"]) \
+		      ", " optional(cell["counterparts", i, "arm64"]) " } },"
+	print "};"
+
+	open_array("perf_metric", "perf-metrics", "metric")
+	for (i = 1; i <= rows["perf-metrics"]; i++) {
+		unit = cell["perf-metrics", i, "unit"]
+		formula = quote(cell["perf-metrics", i, "formula"])
+		print "\t{ " quote(cell["perf-metrics", i, "name"]) ", \"\", " quote(unit == "-" ? "" : unit) ", " \
+		      formula ", { " formula ", " formula " } },"
+	}
+	print "};"
 }
 
 function print_library(    i, table, unit) {
@@ -384,6 +431,8 @@ function print_library(    i, table, unit) {
 		print "\t{ " quote(cell["sums", i, "name"]) ", " quote(cell["sums", i, "parts"]) " },"
 	print "};"
 
+	print_other_names()
+
 	open_array("machine", "machines")
 	for (i = 1; i <= rows["machines"]; i++)
 		print "\t{ " quote(cell["machines", i, "series"]) ", " quote(cell["machines", i, "platforms"]) ", " \
@@ -414,6 +463,7 @@ BEGIN {
 		load_generics()
 		load_metrics()
 		load_sums()
+		load_other_names()
 		load_machines()
 	}
 	print "/* Generated from the tables by generate.awk. Do not edit. */"

@@ -5,6 +5,7 @@
  * seed: cycles:u,{L2_RQSTS.MISS,r3f24:k}:DW,task-clock
  * seed: cpu/event=0x24,umask=63,cmask=1,inv,edge,name='a,b'/uk, cpu/instructions,period=1/
  * seed: {inst_retired,armv8_pmuv3/event=0x11/},software/config=2,config1=0x1/,m?r/tsc/
+ * seed: spr::UOPS_ISSUED:ANY:c=1:e:i:u=1:k=0,{l1-d-read-miss,r5300c0/inv/}:SG,sched:*,mem:0x8/4:w
  */
 #include <assert.h>
 #include <gpmu.h>

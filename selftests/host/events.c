@@ -55,6 +55,37 @@ TEST(spellings)
 		  U | K },
 		{ "emeraldrapids", "cpu/r3f24/", NULL, 0x3f24, U | K },
 		{ "emeraldrapids", "cpu/config=0x3f24/", NULL, 0x3f24, U | K },
+		{ "emeraldrapids", "cycles//k", NULL, 0x3c, K },
+		{ "emeraldrapids", "instructions/period=1000,metric-id=a,percore=0/u", NULL, 0xc0,
+		  U },
+		{ "emeraldrapids", "L2_RQSTS.MISS/cmask=2,inv,name=m/", "m", 0x2803f24, U | K },
+		{ "emeraldrapids", "rc0/cmask=1/", NULL, 0x10000c0, U | K },
+		{ "emeraldrapids", "cpu/event=0x3c,pc=0,any=0,in_tx=0,config1=0/", NULL, 0x3c,
+		  U | K },
+		{ "emeraldrapids", "default_core/cycles/", NULL, 0x3c, U | K },
+		{ "emeraldrapids", "software/page-faults/", NULL, 2, U | K },
+		{ "emeraldrapids", "page-faults:ISebXGH", NULL, 2, U | K },
+		{ "emeraldrapids", "UOPS_ISSUED.ANY:e", NULL, 0x1ae, U | K },
+		{ "emeraldrapids", "cycles:hu", NULL, 0x3c, U },
+		{ "emeraldrapids", "slots", NULL, 0x1a4, U | K },
+		{ "emeraldrapids", "r0400", NULL, 0x1a4, U | K },
+		{ "emeraldrapids", "r5300c0", NULL, 0xc0, U | K },
+		{ "emeraldrapids", "cpu/config=0x1533f24/u", NULL, 0x1003f24, U },
+		{ "emeraldrapids", "l2_rqsts:miss:u", NULL, 0x3f24, U },
+		{ "emeraldrapids", "emr::UOPS_ISSUED:ANY:e:c=3:i", NULL, 0x38401ae, U | K },
+		{ "emeraldrapids", "RS:EMPTY:e:c=1:k=0", NULL, 0x10407a5, U },
+		{ "emeraldrapids", "UNHALTED_CORE_CYCLES:u=0:k=1", NULL, 0x3c, K },
+		{ "emeraldrapids", "perf::PERF_COUNT_HW_CACHE_DTLB:WRITE:MISS", NULL, 0xe13,
+		  U | K },
+		{ "emeraldrapids", "L1-dcache-load", NULL, 0x81d0, U | K },
+		{ "emeraldrapids", "l1d", NULL, 0x81d0, U | K },
+		{ "emeraldrapids", "l1-d-write-refs", NULL, 0x82d0, U | K },
+		{ "emeraldrapids", "dTLB-misses", NULL, 0xe12, U | K },
+		{ "emeraldrapids", "Data-TLB-miss-stores", NULL, 0xe13, U | K },
+		{ "emeraldrapids", "cpu/bpu-miss/", NULL, 0xc5, U | K },
+		{ "axion", "arm_v2::INST_RETIRED:u", NULL, 0x08, U },
+		{ "axion", "r8000011", NULL, 0x11, U | K },
+		{ "axion", "cycles/long,rdpmc,threshold=0/", NULL, 0x11, U | K },
 		{ "axion", "l2d_cache_refill", NULL, 0x17, U | K },
 		{ "axion", "cycles", NULL, 0x11, U | K },
 		{ "grace", "armv8_pmuv3_0/event=0x4005/u", NULL, 0x4005, U },
@@ -102,7 +133,16 @@ TEST(bad_text_adds_nothing_and_names_the_cause)
 		{ "cycles}", "out of place" },
 		{ "{cycles}{branches}", "comma is missing" },
 		{ "cycles:x", "modifier" },
-		{ "{cycles}:G", "modifier" },
+		{ "{cycles}:Z", "modifier" },
+		{ "cycles:i", "modifier" },
+		{ "r3c:x", "modifier" },
+		{ "cycles:u=0:k=0", "no mode is left" },
+		{ "cycles:c=", "lacks its name or value" },
+		{ "UOPS_ISSUED:ANY:c=256", "too large" },
+		{ "page-faults/cmask=1/", "page-faults has no term 'cmask'" },
+		{ "cycles/percore/", "--per-core" },
+		{ "cycles/cpu=1/", "as -C does" },
+		{ "4:0x3c", "by its number" },
 		{ "cpu/event=0x24", "not closed" },
 		{ "cpu/name='x/", "not closed" },
 		{ "cpu//", "names no event" },
@@ -111,7 +151,6 @@ TEST(bad_text_adds_nothing_and_names_the_cause)
 		{ "cpu/event=-1/", "not a number" },
 		{ "cpu/event=99999999999999999999/", "not a number" },
 		{ "cpu/event=0x24,ldlot=3/", "no term 'ldlot'" },
-		{ "r4300c0", "not part of an event's encoding" },
 	};
 	struct gpmu_events *events = x86();
 	char text[1000] = "";
@@ -382,16 +421,61 @@ TEST(another_processors_file_is_refused)
 	EXPECT_EQ(20, load_text(machine, text));
 }
 
-TEST(filter_terms_and_tracepoints_are_refusals)
+TEST(what_perf_would_not_support_can_be_skipped)
 {
+	static const char *const cases[][2] = {
+		{ "cpu/event=0x2a,offcore_rsp=1,name=ocr/", "offcore_rsp needs a filter register" },
+		{ "OCR.DEMAND_DATA_RD.L3_MISS/name=ocr/",
+		  "the nearest here is LONGEST_LAT_CACHE.MISS" },
+		{ "ocr:demand_rfo", "needs a filter register" },
+		{ "cpu/mem-loads,ldlat=30/P", "needs PEBS" },
+		{ "topdown-retiring", "the nearest here is UOPS_RETIRED.SLOTS" },
+		{ "LONGEST_LAT_CACHE.REFERENCE", "no PMU type counts LONGEST_LAT_CACHE.REFERENCE" },
+		{ "LLC-load-misses", "try MEM_LOAD_RETIRED.L2_MISS" },
+		{ "L2-loads", "no PMU type counts LLC-loads" },
+		{ "cycles/any/", "AnyThread" },
+		{ "r2000c0", "sets bits" },
+		{ "cpu/config=0x10000003c/", "sets bits" },
+		{ "cycles:G", "the modifier G" },
+		{ "{cycles}:h", "the modifier h" },
+		{ "cycles:R", "the modifier R" },
+		{ "mem:0x1000/8:rw", "breakpoint" },
+		{ "num_cpus", "a constant" },
+		{ "sched:sched_switch:k", "tracepoint sched:sched_switch;" },
+		{ "xhci-hcd:*", "tracepoint xhci-hcd:*;" },
+	};
 	struct gpmu_events *events = x86();
 
-	ASSERT_EQ(0, gpmu_events_add(events,
-				     "cpu/event=0x2a,offcore_rsp=1,name=ocr/,sched:sched_switch:k",
-				     GPMU_EVENTS_SKIP_REFUSED));
-	EXPECT_NE(NULL, strstr(gpmu_events_get(events, 0)->refusal, "filter register"));
-	EXPECT_NE(NULL,
-		  strstr(gpmu_events_get(events, 1)->refusal, "tracepoint sched:sched_switch;"));
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		EXPECT_EQ(-EOPNOTSUPP, gpmu_events_add(events, cases[i][0], 0));
+		EXPECT_ERROR(GPMU_ERROR_UNSUPPORTED, cases[i][1]);
+		EXPECT_EQ((int)i, gpmu_events_add(events, cases[i][0], GPMU_EVENTS_SKIP_REFUSED));
+	}
+	gpmu_events_add(list_for("emeraldrapids", GPMU_TIER_ENHANCED), "LLC-load-misses", 0);
+	EXPECT_ERROR(GPMU_ERROR_UNSUPPORTED, "try MEM_LOAD_RETIRED.L3_MISS");
+}
+
+TEST(the_other_architectures_name_gets_its_counterpart)
+{
+	static const char *const cases[][3] = {
+		{ "axion", "L2_RQSTS.MISS", "does not; the nearest here is L2D_CACHE_REFILL" },
+		{ "axion", "l2_rqsts:miss:u", "the nearest here is L2D_CACHE_REFILL" },
+		{ "axion", "L2_RQSTS.MISS/cmask=1/", "the nearest here is L2D_CACHE_REFILL" },
+		{ "grace", "BR_MISP_RETIRED.COND", "the nearest here is BR_MIS_PRED_RETIRED" },
+		{ "grace", "UNHALTED_CORE_CYCLES", "the nearest here is CPU_CYCLES" },
+		{ "graniterapids", "l2d_cache_refill", "the nearest here is L2_RQSTS.MISS" },
+		{ "graniterapids", "L2_RQSTS.MIS", "did you mean L2_RQSTS.MISS" },
+		{ "graniterapids", "l2_rqsts:mis", "did you mean L2_RQSTS.MISS" },
+		{ "graniterapids", "cylces/name=c/", "did you mean cycles" },
+		{ "graniterapids", "L1D", "did you mean" },
+		{ "graniterapids", "iTLB-stores", "did you mean" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		EXPECT_EQ(-ENOENT, gpmu_events_add(list_for(cases[i][0], GPMU_TIER_STANDARD),
+						   cases[i][1], GPMU_EVENTS_SKIP_REFUSED));
+		EXPECT_ERROR(GPMU_ERROR_UNKNOWN, cases[i][2]);
+	}
 }
 
 TEST(only_intel_has_fixed_counters_at_code_zero)
@@ -422,7 +506,8 @@ TEST(broken_event_file_adds_nothing)
 	EXPECT_ERROR(GPMU_ERROR_INVALID, "no entry with an EventName");
 	EXPECT_EQ(-ENOENT, gpmu_machine_load_events(machine, "missing.json"));
 	EXPECT_EQ(-EINVAL, gpmu_machine_load_events(machine, "/dev/zero"));
-	EXPECT_EQ(-EISDIR, gpmu_machine_load_events(machine, "data"));
+	gpmu_machine_load_events(machine, "tables");
+	EXPECT_ERROR(GPMU_ERROR_INVALID, "tables has no entry with an EventName");
 }
 
 TEST(cpu_lists)

@@ -47,6 +47,8 @@ test_faults_elsewhere() {
 	refuses generic cycles 's/CPU_CYCLES/CYCLES/' 'in no arm64 table'
 	refuses metrics ipc 's/instructions . cycles/-/g' 'has no formula'
 	refuses sums FP_ARITH_INST_RETIRED.SCALAR 's/_SINGLE/_TRIPLE/' 'SCALAR_TRIPLE is in no table'
+	refuses refusals mem-stores 's/x86/mips/' 'x86, arm64 or any'
+	refuses counterparts L2_RQSTS.MISS 's/_REFILL/_FILL/' 'in no arm64 table'
 	refuses machines c4a 's/axion/axiom/' 'axiom is not in platforms.tsv'
 	copy
 	rm "$TMP/t/pmuv3.tsv"

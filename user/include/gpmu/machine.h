@@ -65,9 +65,9 @@ double gpmu_machine_get_tsc_hz(struct gpmu_machine *machine);
 int gpmu_machine_check(struct gpmu_machine *machine);
 
 /*
- * Learns more names from an Intel perfmon or Linux pmu-events JSON file, and returns how many.
- * Built-in names keep their meaning, and the tier still decides what counts. A vendor's file for
- * another processor is refused.
+ * Learns more names from an Intel perfmon or Linux pmu-events JSON file, or a directory of them,
+ * and returns how many. Built-in names keep their meaning, and the tier still decides what counts.
+ * A vendor's file for another processor is refused.
  */
 int gpmu_machine_load_events(struct gpmu_machine *machine, const char *path);
 

@@ -51,6 +51,20 @@ static const char *nearest_allowed(const struct gpmu_table_platform *platform,
 	return row ? row->name : NULL;
 }
 
+static int fail_uncounted(struct gpmu_events *events, const struct gpmu_name *name,
+			  enum gpmu_tier tier)
+{
+	const struct gpmu_table_platform *platform = events->machine->platform;
+	const struct gpmu_name *counterpart = gpmu_counterpart(events->machine, name->entry.name);
+	const char *instead = counterpart ? nearest_allowed(platform, counterpart, tier) : NULL;
+	const bool perf_may_count = !platform->cpu_mask && gpmu_events_perf_access(events);
+
+	return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
+			 "no PMU type counts %s on %s; %s%s%s%s", name->entry.name, platform->title,
+			 instead ? "try " : "", instead ?: "", instead ? ", or " : "",
+			 gpmu_remedy(perf_may_count ? GPMU_REMEDY_USE_PERF : GPMU_REMEDY_LIST));
+}
+
 /* No table covers the event, so it is allowed if perf_event opens it. */
 static int leave_to_kernel(const struct gpmu_name *name, struct gpmu_item *item)
 {
@@ -75,8 +89,8 @@ int gpmu_allow(struct gpmu_events *events, const struct gpmu_name *name, struct 
 
 	if (platform && (entry->config & ~encoding_bits[platform->arch]))
 		return gpmu_fail(
-			GPMU_ERROR_INVALID, EINVAL,
-			"%s sets bits that are not part of an event's encoding; only %#llx may be set",
+			GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
+			"%s sets bits that a guest's counters do not have; only %#llx may be set",
 			entry->name, (unsigned long long)encoding_bits[platform->arch]);
 	if (facts->problem.kind)
 		return gpmu_error_restore(&facts->problem);
@@ -87,12 +101,7 @@ int gpmu_allow(struct gpmu_events *events, const struct gpmu_name *name, struct 
 		/* A processor without a table of its own has more events than the few we know. */
 		if (!platform->cpu_mask && !facts->module)
 			return leave_to_kernel(name, item);
-		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
-				 "no PMU type counts %s on %s; %s", entry->name, platform->title,
-				 gpmu_remedy(platform->cpu_mask ||
-							     !gpmu_events_perf_access(events) ?
-						     GPMU_REMEDY_LIST :
-						     GPMU_REMEDY_USE_PERF));
+		return fail_uncounted(events, name, info->tier);
 	}
 	if (entry->tier > info->tier)
 		return gpmu_fail_tier(entry->name, nearest_allowed(platform, name, info->tier),

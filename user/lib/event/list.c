@@ -245,7 +245,7 @@ static void name_item(const struct addition *addition, const struct gpmu_syntax 
 			(addition->flags & GPMU_EVENTS_ALL_KERNEL ? GPMU_EVENT_KERNEL : 0);
 	if (!modes && !syntax->malformed && !may_count_kernel(addition->events, item)) {
 		modes = GPMU_EVENT_USER;
-		suffix = strpbrk(text, ":/") ? "u" : ":u";
+		suffix = text == syntax->text && syntax->ends_in_modifiers ? "u" : ":u";
 	}
 	snprintf(name, size, "%s%s", text, suffix);
 	item->event.name = name;
@@ -307,6 +307,13 @@ static int add_one(void *context, const struct gpmu_syntax *syntax)
 	return err;
 }
 
+static int add_each(void *context, const struct gpmu_syntax *syntax)
+{
+	const struct addition *addition = context;
+
+	return gpmu_tracepoints_expand(addition->events->machine, syntax, add_one, context);
+}
+
 int gpmu_events_add(struct gpmu_events *events, const char *text, uint32_t flags)
 {
 	struct addition addition = { events, flags };
@@ -315,7 +322,7 @@ int gpmu_events_add(struct gpmu_events *events, const char *text, uint32_t flags
 
 	if (flags & ~ALL_FLAGS)
 		return gpmu_fail_flags(flags);
-	err = gpmu_parse_events(text, add_one, &addition);
+	err = gpmu_parse_events(text, add_each, &addition);
 	if (err)
 		gpmu_events_truncate(events, first);
 	return err ? err : (int)first;

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /*
- * perf's event syntax. This file knows no names.
+ * perf's event syntax, and libpfm's. This file knows no names.
  *
- *	list  = item { "," item }
- *	item  = event | "{" event { "," event } "}" [ ":" modifiers ]
- *	event = name [ ":" modifiers ] | pmu "/" [ term { "," term } ] "/" [ [ ":" ] modifiers ]
- *	name  = word | subsystem ":" tracepoint
- *	term  = key [ "=" ( value | "'" text "'" ) ]
+ *	list   = item { "," item }
+ *	item   = event | "{" event { "," event } "}" [ ":" modifiers ]
+ *	event  = name { ":" suffix } | name "/" [ term { "," term } ] "/" [ [ ":" ] modifiers ]
+ *	name   = [ word "::" ] word { ":" word }
+ *	suffix = modifiers | "e" | "i" | key "=" value
+ *	term   = key [ "=" ( value | "'" text "'" ) ]
  */
 #include <stdlib.h>
 #include <string.h>
@@ -14,11 +15,37 @@
 
 #include "event/events.h"
 
+/* These ask for a way to sample or to schedule, or as with I, for what Linux ignores in a count. */
+#define IDLE_MODIFIERS "pPSIebX"
+#define MODIFIERS "uUkKdDwWhGHR" IDLE_MODIFIERS GPMU_SPACES
+
+/* Modifiers that only this file knows. They share a word with the GPMU_EVENT_* flags. */
+enum {
+	NOT_USER = 1 << 24,
+	NOT_KERNEL = 1 << 25,
+	HYPERVISOR = 1 << 26,
+	GUEST = 1 << 27,
+	HOST = 1 << 28,
+	LATENCY = 1 << 29,
+	EVENT_FLAGS = NOT_USER - 1,
+};
+
 struct parser {
 	const char *text;
-	int (*visit)(void *context, const struct gpmu_syntax *syntax);
+	gpmu_syntax_visitor *visit;
 	void *context;
 };
+
+static int fail_terms(void)
+{
+	return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "an event has more than %d terms",
+			 GPMU_MAX_TERMS);
+}
+
+static bool is_breakpoint(const char *text)
+{
+	return !strncmp(text + strspn(text, GPMU_SPACES), "mem:0", strlen("mem:0"));
+}
 
 static int fail_syntax(const char *text, const char *problem)
 {
@@ -40,7 +67,8 @@ static const char *find_unquoted(const char *text, const char *stops)
 /* The comma or brace after an event, or the end. An open quote or slash gives NULL. */
 static const char *find_end(const char *text)
 {
-	text += strcspn(text, ",{}/");
+	/* A breakpoint's length follows a lone slash. */
+	text += strcspn(text, is_breakpoint(text) ? ",{}" : ",{}/");
 	if (*text != '/')
 		return text;
 	text = find_unquoted(text + 1, "/");
@@ -58,8 +86,7 @@ int gpmu_parse_terms(char *text, struct gpmu_term *terms)
 		if (!end)
 			return fail_syntax(text, "a quote is not closed");
 		if (count == GPMU_MAX_TERMS)
-			return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
-					 "an event has more than %d terms", GPMU_MAX_TERMS);
+			return fail_terms();
 		if (*end)
 			*end++ = '\0';
 		value = strchr(text, '=');
@@ -108,40 +135,149 @@ bool gpmu_parse_raw(const char *name, uint64_t *config)
 	return true;
 }
 
+int gpmu_fail_modifier(const char *text)
+{
+	return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+			 "'%.200s' has a modifier that perf does not have; use u, k, D or W", text);
+}
+
 static int parse_modifiers(const char *text, size_t length, const char *whole, uint32_t *flags)
 {
-	for (size_t i = 0; i < length; i++) {
-		if (strchr("uU", text[i]))
-			*flags |= GPMU_EVENT_USER;
-		else if (strchr("kK", text[i]))
-			*flags |= GPMU_EVENT_KERNEL;
-		else if (strchr("dD", text[i]))
-			*flags |= GPMU_EVENT_PINNED;
-		else if (strchr("wW", text[i]))
-			*flags |= GPMU_EVENT_WEAK;
-		/* Precision means nothing to a count, and a guest is its own host. */
-		else if (!strchr(":pPH" GPMU_SPACES, text[i]) &&
-			 !(text[i] == 'h' && strcspn(text, "uk") < length))
-			return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
-					 "'%.200s' has a modifier that is not u, k, D or W", whole);
-	}
+	static const struct {
+		const char *letters;
+		uint32_t flag;
+	} meanings[] = {
+		{ "uU", GPMU_EVENT_USER },
+		{ "kK", GPMU_EVENT_KERNEL },
+		{ "dD", GPMU_EVENT_PINNED },
+		{ "wW", GPMU_EVENT_WEAK },
+		{ "h", HYPERVISOR },
+		{ "G", GUEST },
+		{ "H", HOST },
+		{ "R", LATENCY },
+	};
+
+	if (strspn(text, MODIFIERS ":") < length)
+		return gpmu_fail_modifier(whole);
+	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
+		if (strcspn(text, meanings[i].letters) < length)
+			*flags |= meanings[i].flag;
 	return 0;
 }
 
-/* Whether @text, which follows a colon, is a word and not a run of perf's modifiers. */
-static bool is_tracepoint_name(const char *text)
+static int refuse_modifier(const struct gpmu_syntax *syntax, char letter, const char *what)
+{
+	return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
+			 "the modifier %c asks %.200s for %s, which gpmu cannot count; leave it out",
+			 letter, syntax->name, what);
+}
+
+/* Judges an event's modifiers together with its group's. */
+static int settle_modifiers(struct gpmu_syntax *syntax)
+{
+	const uint32_t flags = syntax->flags;
+
+	if (flags & LATENCY)
+		return refuse_modifier(syntax, 'R', "a latency from PEBS");
+	if ((flags & GUEST) && !(flags & HOST))
+		return refuse_modifier(syntax, 'G', "this machine's own guests alone");
+	if (flags & GPMU_EVENT_MODES)
+		return 0;
+	if (flags & HYPERVISOR)
+		return refuse_modifier(syntax, 'h', "the hypervisor alone");
+	if ((flags & NOT_USER) && (flags & NOT_KERNEL))
+		return fail_syntax(syntax->text, "no mode is left to count");
+	if (flags & (NOT_USER | NOT_KERNEL))
+		syntax->flags |= flags & NOT_USER ? GPMU_EVENT_KERNEL : GPMU_EVENT_USER;
+	return 0;
+}
+
+/* One of libpfm's, such as "c=1" or "k=0". Most are perf's terms under other names. */
+static int parse_attribute(char *text, struct gpmu_syntax *syntax)
+{
+	static const char *const renamed[][2] = {
+		{ "c", "cmask" }, { "e", "edge" },     { "i", "inv" },
+		{ "t", "any" },	  { "intx", "in_tx" }, { "intxcp", "in_tx_cp" },
+	};
+	struct gpmu_term parsed[GPMU_MAX_TERMS], *term = parsed;
+	uint64_t value;
+
+	if (gpmu_parse_terms(text, parsed) < 0)
+		return gpmu_failure();
+	if (gpmu_list_has("u,k", term->key)) {
+		if (gpmu_term_number(term, &value))
+			return gpmu_failure();
+		if (gpmu_same_name(term->key, "u"))
+			syntax->flags |= value ? GPMU_EVENT_USER : NOT_USER;
+		else
+			syntax->flags |= value ? GPMU_EVENT_KERNEL : NOT_KERNEL;
+		return 0;
+	}
+	if (syntax->nr_terms == GPMU_MAX_TERMS)
+		return fail_terms();
+	for (size_t i = 0; i < ARRAY_SIZE(renamed); i++)
+		if (gpmu_same_name(term->key, renamed[i][0]))
+			term->key = renamed[i][1];
+	syntax->terms[syntax->nr_terms++] = *term;
+	return 0;
+}
+
+/* Whether what follows a colon is more of the name: a unit mask, or a tracepoint. */
+static bool is_word(const char *text)
 {
 	const size_t length = strcspn(text, ":");
 
-	return length > 3 && strspn(text, "ukhpPGHSDIWebRUKdw" GPMU_SPACES) < length &&
-	       strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_") == length;
+	return strspn(text, MODIFIERS) < length && !memchr(text, '=', length) &&
+	       !(length == 1 && *text == 'i');
+}
+
+/* Ends @name where its modifiers and attributes begin, and takes those. */
+static int parse_suffixes(char *name, struct gpmu_syntax *syntax)
+{
+	char *prefix_end = strstr(name, "::");
+	char *rest = strchr(prefix_end ? prefix_end + 2 : name, ':');
+	bool libpfm = prefix_end || strchr(name, '=');
+	int err = 0;
+
+	for (; rest && is_word(rest + 1); rest = strchr(rest + 1, ':'))
+		libpfm = true;
+	if (rest)
+		*rest++ = '\0';
+	while (!err && rest) {
+		char *part = strsep(&rest, ":");
+		/* To perf, e is not an edge. */
+		const bool attribute = strchr(part, '=') ||
+				       (libpfm && (!strcmp(part, "e") || !strcmp(part, "i")));
+
+		syntax->ends_in_modifiers = !attribute;
+		err = attribute ? parse_attribute(part, syntax) :
+				  parse_modifiers(part, strlen(part), syntax->text, &syntax->flags);
+	}
+	return err;
+}
+
+/* Takes the terms and the modifiers that follow an event's first slash. */
+static int parse_slashes(char *terms, struct gpmu_syntax *syntax)
+{
+	/* Modifiers hold no slash, so the last one closes the terms. */
+	char *rest = strrchr(terms, '/');
+	int count;
+
+	if (!rest)
+		return fail_syntax(syntax->text, "a slash is not closed");
+	*rest++ = '\0';
+	count = gpmu_parse_terms(terms, syntax->terms);
+	if (count < 0)
+		return count;
+	syntax->nr_terms = count;
+	syntax->has_slashes = syntax->ends_in_modifiers = true;
+	return parse_modifiers(rest, strlen(rest), syntax->text, &syntax->flags);
 }
 
 static int parse_event(const struct parser *parser, const char *start, const char *end,
 		       struct gpmu_syntax *syntax)
 {
-	char *name, *rest;
-	int ret;
+	char *name, *terms;
 
 	start += strspn(start, GPMU_SPACES);
 	while (end > start && strchr(GPMU_SPACES, end[-1]))
@@ -151,33 +287,19 @@ static int parse_event(const struct parser *parser, const char *start, const cha
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "'%.40s...' is longer than %d bytes",
 				 start, GPMU_MAX_TEXT - 1);
 	name = memcpy(syntax->storage, start, end - start);
+	if (is_breakpoint(name))
+		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
+				 "%.200s is a breakpoint, which gpmu does not count; use perf stat",
+				 name);
 
-	rest = strchr(name, '/');
-	syntax->has_terms = rest;
-	if (rest) {
-		char *terms = rest + 1;
-
-		*rest = '\0';
-		/* Modifiers hold no slash, so the last one closes the terms. */
-		rest = strrchr(terms, '/');
-		if (!rest)
-			return fail_syntax(syntax->text, "a slash is not closed");
-		*rest++ = '\0';
-		ret = gpmu_parse_terms(terms, syntax->terms);
-		if (ret < 0)
-			return ret;
-		syntax->nr_terms = ret;
-	} else {
-		rest = strchrnul(name, ':');
-		if (*rest && is_tracepoint_name(rest + 1))
-			rest = strchrnul(rest + 1, ':');
-		if (*rest)
-			*rest++ = '\0';
-	}
+	terms = name;
+	strsep(&terms, "/");
+	if (terms ? parse_slashes(terms, syntax) : parse_suffixes(name, syntax))
+		return gpmu_failure();
 	syntax->name = gpmu_trim(name);
 	if (!*syntax->name)
 		return fail_syntax(parser->text, "an event's name is missing");
-	return parse_modifiers(rest, strlen(rest), syntax->text, &syntax->flags);
+	return settle_modifiers(syntax);
 }
 
 /* Parses the events from @start to @end, which are known to be delimited properly. */
@@ -191,6 +313,7 @@ static int parse_members(const struct parser *parser, const char *start, const c
 		const char *stop = find_end(start);
 
 		syntax.malformed = parse_event(parser, start, stop, &syntax);
+		syntax.flags &= EVENT_FLAGS;
 		err = parser->visit(parser->context, &syntax);
 		if (*syntax.text)
 			flags |= GPMU_EVENT_MEMBER;
@@ -231,8 +354,7 @@ static int parse_item(const struct parser *parser, const char **cursor)
 	return parse_members(parser, start, end, flags);
 }
 
-int gpmu_parse_events(const char *text, int (*visit)(void *, const struct gpmu_syntax *),
-		      void *context)
+int gpmu_parse_events(const char *text, gpmu_syntax_visitor *visit, void *context)
 {
 	const struct parser parser = { text, visit, context };
 	int err;

@@ -4,16 +4,12 @@
 
 #include "event/events.h"
 
-/* The core PMU's terms are built in, because they have to work without the kernel's driver. */
-static const struct field {
-	enum gpmu_table_arch arch;
-	const char *key;
-	uint8_t shift, bits;
-} fields[] = {
-	{ GPMU_TABLE_X86, "event", 0, 8 },    { GPMU_TABLE_X86, "umask", 8, 8 },
-	{ GPMU_TABLE_X86, "edge", 18, 1 },    { GPMU_TABLE_X86, "inv", 23, 1 },
-	{ GPMU_TABLE_X86, "cmask", 24, 8 },   { GPMU_TABLE_X86, "config", 0, 32 },
-	{ GPMU_TABLE_ARM64, "event", 0, 16 }, { GPMU_TABLE_ARM64, "config", 0, 16 },
+/* An event's name, and the terms that change what it counts. */
+struct request {
+	const char *text; /* all of it, for messages */
+	const char *name;
+	struct gpmu_term terms[GPMU_MAX_TERMS];
+	size_t nr_terms;
 };
 
 /* Synonyms are neighbours in the table, with the usual one first. */
@@ -46,56 +42,35 @@ static int resolve_encoding(struct gpmu_events *events, const char *text, uint64
 	return resolve_core(events, &name, item);
 }
 
-/* A field replaces that part of a named event, whichever of the two is written first. */
-struct encoding {
-	uint64_t config;
-	uint64_t given; /* the bits of the fields so far */
-};
-
-static int apply_core_term(struct gpmu_machine *machine, const struct gpmu_term *term,
-			   struct encoding *encoding)
+static int resolve_core_terms(struct gpmu_events *events, const char *text, const char *pmu,
+			      const struct gpmu_term *terms, size_t nr_terms,
+			      struct gpmu_item *item)
 {
-	const struct gpmu_name *name;
-	uint64_t value;
+	const struct gpmu_facts *facts;
+	uint64_t config;
 
-	for (const struct field *field = fields; field < fields + ARRAY_SIZE(fields); field++) {
-		uint64_t max = (1ULL << field->bits) - 1;
+	if (events->machine->platform)
+		return gpmu_encode(events->machine, terms, nr_terms, &config) ?:
+			       resolve_encoding(events, text, config, item);
+	facts = gpmu_events_facts(events);
+	item->unlisted = true;
+	return facts->problem.kind ? gpmu_error_restore(&facts->problem) :
+				     gpmu_pmu_resolve(pmu, terms, nr_terms, item);
+}
 
-		if (field->arch != machine->arch || !gpmu_same_name(field->key, term->key))
-			continue;
-		if (gpmu_term_number(term, &value))
-			return gpmu_failure();
-		if (value > max)
-			return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
-					 "%s=%s is too large; the most is %#llx", term->key,
-					 term->value, (unsigned long long)max);
-		encoding->config &= ~(max << field->shift);
-		encoding->config |= value << field->shift;
-		encoding->given |= max << field->shift;
-		return 0;
-	}
-	if (term->value && gpmu_list_has("offcore_rsp,ldlat,frontend", term->key))
-		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
-				 "the term %s needs a filter register, which guests do not have",
-				 term->key);
-	if (term->value)
-		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "there is no term '%s' here; use %s",
-				 term->key,
-				 machine->arch == GPMU_TABLE_X86 ?
-					 "event, umask, cmask, inv, edge, config or name" :
-					 "event, config or name");
+/* A core event that is given by its name or its code, and changed by terms. */
+static int resolve_changed(struct gpmu_events *events, const struct request *request,
+			   uint64_t config, struct gpmu_item *item)
+{
+	struct gpmu_term terms[1 + GPMU_MAX_TERMS];
+	char raw[sizeof("r0123456789abcdef")];
 
-	name = gpmu_catalog_lookup(machine, term->key);
-	if (name && name->entry.tier != GPMU_TIER_OFF)
-		value = name->entry.config;
-	else if (name)
-		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
-				 "%s is not an event that this processor's own PMU counts",
-				 term->key);
-	else if (!gpmu_parse_raw(term->key, &value))
-		return gpmu_fail_unknown(machine, term->key);
-	encoding->config |= value & ~encoding->given;
-	return 0;
+	/* A PMU that only the kernel knows does not know our names. */
+	snprintf(raw, sizeof(raw), "r%llx", (unsigned long long)config);
+	terms[0].key = events->machine->platform || !config ? request->name : raw;
+	terms[0].value = NULL;
+	memcpy(&terms[1], request->terms, request->nr_terms * sizeof(*terms));
+	return resolve_core_terms(events, request->text, "cpu", terms, 1 + request->nr_terms, item);
 }
 
 static int resolve_sysfs(struct gpmu_events *events, const char *pmu, const struct gpmu_term *terms,
@@ -105,8 +80,9 @@ static int resolve_sysfs(struct gpmu_events *events, const char *pmu, const stru
 	if (gpmu_pmu_resolve(pmu, terms, nr_terms, item))
 		return gpmu_failure();
 	/* These PMUs cannot leave the kernel out. */
-	return gpmu_events_perf_access(events) == GPMU_ACCESS_KERNEL ? 0 :
-								       gpmu_fail_perf(EACCES, pmu);
+	if (gpmu_events_perf_access(events) != GPMU_ACCESS_KERNEL)
+		return gpmu_fail_perf(EACCES, pmu ?: terms->key);
+	return 0;
 }
 
 static int resolve_software(struct gpmu_events *events, const struct gpmu_name *name,
@@ -133,101 +109,165 @@ static int resolve_software(struct gpmu_events *events, const struct gpmu_name *
 
 /* An event from a file that is not the core's, or that needs a register besides its counter. */
 static int resolve_loaded(struct gpmu_events *events, const struct gpmu_name *name,
-			  struct gpmu_item *item)
+			  const struct request *request, struct gpmu_item *item)
 {
-	struct gpmu_term terms[GPMU_MAX_TERMS];
+	struct gpmu_term terms[2 * GPMU_MAX_TERMS];
 	char text[GPMU_MAX_TEXT];
 	int nr_terms;
 
 	if (!name->pmu)
-		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
-				 "%s needs %s, which guests do not have", name->entry.name,
-				 name->terms);
-	snprintf(text, sizeof(text), "%s", name->terms);
-	nr_terms = gpmu_parse_terms(text, terms);
-	return nr_terms < 0 ? nr_terms : resolve_sysfs(events, name->pmu, terms, nr_terms, item);
-}
-
-/* @text is "subsystem:name". A tracepoint fires only in the kernel. */
-static int resolve_tracepoint(struct gpmu_events *events, const char *text, struct gpmu_item *item)
-{
-	static const char *const roots[] = { "/sys/kernel/tracing", "/sys/kernel/debug/tracing" };
-	struct gpmu_part part = { .type = PERF_TYPE_TRACEPOINT };
-	const char *colon = strchr(text, ':');
-	char id[32] = "";
-
-	item->event.source = GPMU_SOURCE_SOFTWARE;
-	if (gpmu_events_perf_access(events) != GPMU_ACCESS_KERNEL)
-		return gpmu_fail_perf(EACCES, "a tracepoint");
-	for (size_t i = 0; !*id && !events->machine->described && i < ARRAY_SIZE(roots); i++)
-		gpmu_read_text(id, sizeof(id), "%s/events/%.*s/%s/id", roots[i],
-			       (int)(colon - text), text, colon + 1);
-	if (!gpmu_parse_number(id, &part.config[0]))
+		return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP, "%s needs %s",
+				 name->entry.name, name->terms);
+	if (strstr(request->name, "::"))
 		return gpmu_fail(
 			GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
-			"cannot find the tracepoint %s; mount tracefs on %s, as root, and look under events/",
-			text, roots[0]);
-	item->event.config = part.config[0];
-	return gpmu_item_add_part(item, &part);
+			"%s names one uncore PMU in libpfm's way; write %s, and count each PMU apart",
+			request->name, name->entry.name);
+	snprintf(text, sizeof(text), "%s", name->terms);
+	nr_terms = gpmu_parse_terms(text, terms);
+	if (nr_terms < 0)
+		return nr_terms;
+	memcpy(&terms[nr_terms], request->terms, request->nr_terms * sizeof(*terms));
+	return resolve_sysfs(events, name->pmu, terms, nr_terms + request->nr_terms, item);
 }
 
-static int resolve_name(struct gpmu_events *events, const char *text, struct gpmu_item *item)
+/* An event that is named in sysfs, without its PMU. */
+static int resolve_offered(struct gpmu_events *events, const struct request *request,
+			   struct gpmu_item *item)
 {
-	const struct gpmu_name *name = gpmu_catalog_lookup(events->machine, text);
+	struct gpmu_term terms[1 + GPMU_MAX_TERMS] = { { .key = request->name } };
+
+	memcpy(&terms[1], request->terms, request->nr_terms * sizeof(*terms));
+	return resolve_sysfs(events, NULL, terms, 1 + request->nr_terms, item);
+}
+
+static int refuse_terms(const struct request *request)
+{
+	if (!request->nr_terms)
+		return 0;
+	return gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "%s has no term '%s'; it takes only name",
+			 request->name, request->terms->key);
+}
+
+/* A name that is neither in the catalogue nor a raw code. */
+static int resolve_stranger(struct gpmu_events *events, const struct request *request,
+			    struct gpmu_item *item)
+{
+	struct gpmu_machine *machine = events->machine;
+	const char *text = request->name;
+	const size_t length = strcspn(text, ":");
+	char first[GPMU_MAX_TEXT];
+	uint64_t number;
+
+	snprintf(first, sizeof(first), "%.*s", (int)length, text);
+	if (text[length] && gpmu_parse_number(first, &number))
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+				 "%.200s gives a PMU by its number; name it, as in cpu/config=0x3c/",
+				 text);
+	if (gpmu_is_tracepoint(machine, text))
+		return refuse_terms(request) ?: gpmu_tracepoint_resolve(events, text, item);
+	if (text[length] && !gpmu_is_event_family(first) &&
+	    (gpmu_catalog_lookup(machine, first) || gpmu_parse_raw(first, &number)))
+		return gpmu_fail_modifier(request->text);
+	if (!machine->described && gpmu_pmu_offers(text))
+		return resolve_offered(events, request, item);
+	return gpmu_fail_unknown(machine, text);
+}
+
+static int resolve_name(struct gpmu_events *events, const struct request *request,
+			struct gpmu_item *item)
+{
+	const struct gpmu_name *name = gpmu_spelling_lookup(events->machine, request->name);
 	uint64_t config;
 
-	if (!name && strchr(text, ':'))
-		return resolve_tracepoint(events, text, item);
+	if (!name && !gpmu_parse_raw(request->name, &config))
+		return resolve_stranger(events, request, item);
 	if (!name)
-		return gpmu_parse_raw(text, &config) ?
-			       resolve_encoding(events, text, config, item) :
-			       gpmu_fail_unknown(events->machine, text);
+		return request->nr_terms || events->machine->platform ?
+			       resolve_changed(events, request, config, item) :
+			       resolve_encoding(events, request->name, config, item);
 	if (name->terms)
-		return resolve_loaded(events, name, item);
-	return name->source == GPMU_SOURCE_CORE ? resolve_core(events, name, item) :
-						  resolve_software(events, name, item);
+		return resolve_loaded(events, name, request, item);
+	if (name->source != GPMU_SOURCE_CORE)
+		return refuse_terms(request) ?: resolve_software(events, name, item);
+	return request->nr_terms ? resolve_changed(events, request, name->entry.config, item) :
+				   resolve_core(events, name, item);
 }
 
-static int resolve_terms(struct gpmu_events *events, const struct gpmu_syntax *syntax,
-			 struct gpmu_item *item)
+/* Whether an event of the catalogue, such as "cpu/cycles/", is on the PMU that is written. */
+static bool is_on_pmu(const struct gpmu_name *name, const char *pmu)
 {
-	struct gpmu_term terms[GPMU_MAX_TERMS];
-	char pmu[GPMU_MAX_TEXT];
-	struct encoding encoding = {};
-	size_t nr_terms = 0;
+	if (name->source == GPMU_SOURCE_CORE)
+		return gpmu_is_core_pmu(pmu);
+	return name->source != GPMU_SOURCE_PMU && gpmu_list_has("software,tool", pmu);
+}
 
-	gpmu_lower_case(pmu, sizeof(pmu), syntax->name);
-	/* name= is handled in name_item(), and period= only matters to sampling. */
-	for (size_t i = 0; i < syntax->nr_terms; i++)
-		if (!gpmu_same_name(syntax->terms[i].key, "name") &&
-		    !gpmu_same_name(syntax->terms[i].key, "period"))
-			terms[nr_terms++] = syntax->terms[i];
-	/* As in "cycles/name=c/". */
-	if (!nr_terms && gpmu_catalog_lookup(events->machine, syntax->name))
-		return resolve_name(events, syntax->name, item);
-	if (!nr_terms)
+static int resolve_pmu(struct gpmu_events *events, const char *pmu, const struct request *request,
+		       struct gpmu_item *item)
+{
+	const struct gpmu_term *terms = request->terms;
+	const struct gpmu_name *name;
+
+	if (!request->nr_terms)
 		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
-				 "%s names no event; write one like %s/event=0x24/", syntax->text,
+				 "%s names no event; write one like %s/event=0x24/", request->text,
 				 pmu);
-	if (!gpmu_is_core_pmu(pmu))
-		return resolve_sysfs(events, pmu, terms, nr_terms, item);
+	name = request->nr_terms == 1 && !terms->value ?
+		       gpmu_spelling_lookup(events->machine, terms->key) :
+		       NULL;
+	if (name && is_on_pmu(name, pmu))
+		return resolve_name(events,
+				    &(struct request){ .text = request->text, .name = terms->key },
+				    item);
+	return gpmu_is_core_pmu(pmu) ? resolve_core_terms(events, request->text, pmu, terms,
+							  request->nr_terms, item) :
+				       resolve_sysfs(events, pmu, terms, request->nr_terms, item);
+}
 
-	if (!events->machine->platform) {
-		const struct gpmu_facts *facts = gpmu_events_facts(events);
+/* Whether what comes before the slashes is an event, as in "cycles/name=c/", and not a PMU. */
+static bool is_event(struct gpmu_machine *machine, const struct request *request)
+{
+	uint64_t config;
 
-		item->unlisted = true;
-		return facts->problem.kind ? gpmu_error_restore(&facts->problem) :
-					     gpmu_pmu_resolve(pmu, terms, nr_terms, item);
+	return !request->nr_terms || strchr(request->name, ':') ||
+	       gpmu_spelling_lookup(machine, request->name) ||
+	       gpmu_parse_raw(request->name, &config) || gpmu_is_event_family(request->name) ||
+	       (!machine->described && gpmu_pmu_offers(request->name));
+}
+
+/* Keeps the terms that are the event's own. name= is handled in name_item(). */
+static int take_terms(const struct gpmu_syntax *syntax, struct request *request)
+{
+	for (size_t i = 0; i < syntax->nr_terms; i++) {
+		const struct gpmu_term *term = &syntax->terms[i];
+		const bool per_core = gpmu_same_name(term->key, "percore");
+
+		if (per_core && (!term->value || strcmp(term->value, "0") != 0))
+			return gpmu_fail(
+				GPMU_ERROR_INVALID, EINVAL,
+				"the term percore is not supported; sum every event by core, as --per-core does");
+		if (gpmu_same_name(term->key, "cpu"))
+			return gpmu_fail(
+				GPMU_ERROR_INVALID, EINVAL,
+				"the term cpu is not supported; choose the CPUs for every event, as -C does");
+		if (!per_core && !gpmu_list_has("name,period,metric-id", term->key))
+			request->terms[request->nr_terms++] = *term;
 	}
-	for (size_t i = 0; i < nr_terms; i++)
-		if (apply_core_term(events->machine, &terms[i], &encoding))
-			return gpmu_failure();
-	return resolve_encoding(events, syntax->text, encoding.config, item);
+	return 0;
 }
 
 int gpmu_resolve(struct gpmu_events *events, const struct gpmu_syntax *syntax,
 		 struct gpmu_item *item)
 {
-	return syntax->has_terms ? resolve_terms(events, syntax, item) :
-				   resolve_name(events, syntax->name, item);
+	struct request request = { .text = syntax->text, .name = syntax->name };
+	char pmu[GPMU_MAX_TEXT];
+
+	if (take_terms(syntax, &request))
+		return gpmu_failure();
+	gpmu_lower_case(pmu, sizeof(pmu), syntax->name);
+	if (!strcmp(pmu, "default_core"))
+		strcpy(pmu, "cpu");
+	if (syntax->has_slashes && (gpmu_is_core_pmu(pmu) || !is_event(events->machine, &request)))
+		return resolve_pmu(events, pmu, &request, item);
+	return resolve_name(events, &request, item);
 }

@@ -42,6 +42,27 @@ static int read_entry(char *text, size_t size, const char *pmu, const char *dire
 			      suffix);
 }
 
+static bool offers(const char *pmu, const char *name)
+{
+	char text[GPMU_MAX_TEXT];
+
+	return pmu[0] != '.' && !read_entry(text, sizeof(text), pmu, "events", name, "");
+}
+
+bool gpmu_pmu_offers(const char *name)
+{
+	DIR *dir = opendir(GPMU_SYSFS_PMUS);
+	const struct dirent *entry;
+	bool found = false;
+
+	if (!dir)
+		return false;
+	while (!found && (entry = readdir(dir)))
+		found = !gpmu_is_core_pmu(entry->d_name) && offers(entry->d_name, name);
+	closedir(dir);
+	return found;
+}
+
 static int config_index(const char *name)
 {
 	static const char *const names[] = { "config", "config1", "config2" };
@@ -157,7 +178,7 @@ int gpmu_pmu_resolve(const char *pattern, const struct gpmu_term *terms, size_t 
 		const char *pmu = entries[i]->d_name;
 
 		/* A pattern must not match the core's PMU, whose events the tier has to allow. */
-		if (!err && matches(pattern, pmu) &&
+		if (!err && (pattern ? matches(pattern, pmu) : offers(pmu, terms->key)) &&
 		    gpmu_is_core_pmu(pmu) == (item->event.source == GPMU_SOURCE_CORE))
 			err = add_pmu(pmu, terms, nr_terms, item);
 		free(entries[i]);
@@ -169,7 +190,7 @@ int gpmu_pmu_resolve(const char *pattern, const struct gpmu_term *terms, size_t 
 		return gpmu_fail(
 			GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
 			"this machine has no PMU '%s'; guests usually have the core's alone",
-			pattern);
+			pattern ?: terms->key);
 	item->event.config = item->parts[0].config[0];
 	err = item->event.source == GPMU_SOURCE_PMU ? gpmu_part_cpumask(item->parts, &mask) : 0;
 	item->event.cpus_only = err > 0;

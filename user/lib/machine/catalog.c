@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/* The names that a machine knows, and the nearest ones to a name that it does not. */
+/* The names that a machine knows. */
 #include <ctype.h>
 #include <search.h>
 #include <stdlib.h>
@@ -230,34 +230,4 @@ size_t gpmu_catalog_suggest(struct gpmu_machine *machine, const char *name, cons
 	for (size_t i = 0; (entry = gpmu_catalog_get(machine, i)); i++)
 		gpmu_suggestions_offer(&near, entry->name);
 	return near.count;
-}
-
-/* A platform whose table has the name, for someone whose script came from another machine. */
-static const struct gpmu_table_platform *platform_with(const char *name)
-{
-	for (size_t i = 0; i < gpmu_table_nr_platforms; i++)
-		for (size_t j = 0; j < gpmu_table_platforms[i].nr_events; j++)
-			if (gpmu_same_name(name, gpmu_table_platforms[i].events[j].name))
-				return &gpmu_table_platforms[i];
-	return NULL;
-}
-
-int gpmu_fail_unknown(struct gpmu_machine *machine, const char *name)
-{
-	const struct gpmu_table_platform *other = platform_with(name);
-	const char *names[3], *advice;
-	struct gpmu_suggestions near = { .names = names };
-	char text[GPMU_MESSAGE_SIZE / 2];
-
-	near.count = gpmu_catalog_suggest(machine, name, names, ARRAY_SIZE(names));
-	advice = gpmu_suggestions_advice(&near, text, sizeof(text));
-	if (!machine->builtin)
-		return gpmu_fail_memory();
-	if (other && !machine->platform && !gpmu_has_core_pmu())
-		return gpmu_fail_no_pmu();
-	if (other)
-		return gpmu_fail(GPMU_ERROR_UNKNOWN, ENOENT,
-				 "unknown event '%s': %s has it, but this processor does not; %s",
-				 name, other->title, advice);
-	return gpmu_fail(GPMU_ERROR_UNKNOWN, ENOENT, "unknown event '%.200s'; %s", name, advice);
 }

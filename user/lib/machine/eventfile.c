@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* More names, from Intel's perfmon files and Linux's pmu-events files. */
+#include <dirent.h>
 #include <inttypes.h>
 #include <jansson.h>
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "event/events.h"
 
@@ -13,16 +17,19 @@
 #define MIN_VENDOR_EVENTS 16
 /* A table lacks few of its processor's countable events: at most one in this many. */
 #define NEW_NAME_RARITY 10
+/* Linux keeps Arm's architectural events this far above a processor's, as in arm/neoverse-n2-v2. */
+#define STANDARD_DEPTH 2
 
 struct loader {
 	struct gpmu_machine *machine;
-	const char *path;
-	FILE *file;
-	size_t size; /* read so far */
+	const char *path; /* of the file that is being read */
 	const char *event; /* the one being read */
+	json_t *entries; /* those of every file that name an event */
+	json_t *standard; /* Arm's architectural events, once an entry refers to one */
+	char processor[200]; /* that a header names, or "" */
 	struct gpmu_name **names;
-	size_t count;
-	/* The file's core events, against the platform's table. */
+	size_t count, capacity;
+	/* The files' core events, against the platform's table. */
 	size_t nr_core, nr_agreeing, nr_countable;
 	bool disagreeing;
 	bool has_periods; /* for sampling, as Intel gives them */
@@ -102,11 +109,11 @@ static void encode_core(const struct gpmu_machine *machine, const uint64_t *valu
 			  values[EDGE] << 18 | values[INVERT] << 23 | values[CMASK] << 24;
 
 	if (values[MSR_INDEX])
-		name->terms = "a filter register";
+		name->terms = "a filter register, which guests do not have";
 	else if (values[ANY_THREAD])
-		name->terms = "the AnyThread bit";
+		name->terms = "the AnyThread bit, which guests do not have";
 	else if (values[UMASK_EXT] || values[UMASK] > 0xff)
-		name->terms = "an extended unit mask";
+		name->terms = "an extended unit mask, which guests do not have";
 	if (name->terms)
 		name->entry.flags = GPMU_CATALOG_UNSUPPORTED;
 	else
@@ -158,6 +165,8 @@ static int keep(struct loader *loader, const struct gpmu_name *model)
 
 	for (size_t i = 0; i < ARRAY_SIZE(from); i++)
 		size += from[i] ? strlen(from[i]) + 1 : 0;
+	if (gpmu_grow(&loader->names, &loader->capacity, loader->count, sizeof(struct gpmu_name *)))
+		return gpmu_failure();
 	name = malloc(size);
 	if (!name)
 		return gpmu_fail_memory();
@@ -196,20 +205,19 @@ static void compare_with_table(struct loader *loader, const struct gpmu_name *na
  * Vendors reuse codes, so another processor's file would count the wrong events. No file says
  * reliably whose it is, but the right one agrees with the table and adds little that can be counted.
  */
-static int check_processor(const struct loader *loader, const json_t *root)
+static int check_processor(const struct loader *loader, const char *path)
 {
 	const struct gpmu_table_platform *platform = loader->machine->platform;
-	const char *info = string_of(json_object_get(root, "Header"), "Info");
-	const char *whose = info ? strstr(info, "Events for ") : NULL;
-	const bool vendors = whose || loader->has_periods || loader->nr_core >= MIN_VENDOR_EVENTS;
+	const bool vendors = *loader->processor || loader->has_periods ||
+			     loader->nr_core >= MIN_VENDOR_EVENTS;
 
 	if (!platform || !platform->cpu_mask || !vendors ||
 	    (!loader->disagreeing && loader->nr_countable * NEW_NAME_RARITY <= loader->nr_agreeing))
 		return 0;
 	return gpmu_fail(
 		GPMU_ERROR_INVALID, EINVAL,
-		"%s is for %.200s, and this is %s, where its codes mean other events; give this processor's file, or none, since the names that a guest can count are built in",
-		loader->path, whose ? whose + strlen("Events for ") : "another processor",
+		"%s is for %s, and this is %s, where its codes mean other events; give this processor's file, or none, since the names that a guest can count are built in",
+		path, *loader->processor ? loader->processor : "another processor",
 		platform->title);
 }
 
@@ -247,27 +255,165 @@ static int load_event(struct loader *loader, const json_t *object)
 	return keep(loader, &name);
 }
 
-static int load_list(struct loader *loader, const json_t *list)
-{
-	size_t nr_events = 0, i;
-	const json_t *object;
+struct reader {
+	FILE *file;
+	size_t size; /* read so far */
+};
 
-	json_array_foreach(list, i, object) {
-		/* This entry refers by name to an event that Arm's architecture defines. */
-		nr_events += !!string_of(object, "ArchStdEvent");
-		loader->event = string_of(object, "EventName");
-		if (!loader->event)
-			continue;
-		nr_events++;
-		if (load_event(loader, object))
-			return gpmu_failure();
+/* Jansson's callback. The file may be a pipe, whose size shows only at its end. */
+static size_t read_more(void *buffer, size_t size, void *data)
+{
+	struct reader *reader = data;
+
+	size = reader->size >> 20 < MAX_FILE_MIB ? fread(buffer, 1, size, reader->file) : 0;
+	/* Jansson takes no byte order mark. */
+	if (!reader->size && size >= 3 && !memcmp(buffer, "\xef\xbb\xbf", 3))
+		memset(buffer, ' ', 3);
+	reader->size += size;
+	return size;
+}
+
+static json_t *read_json(const char *path)
+{
+	struct reader reader = { .file = fopen(path, "re") };
+	json_error_t error;
+	json_t *root;
+
+	if (!reader.file) {
+		gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot open %s: %m", path);
+		return NULL;
 	}
-	if (!nr_events)
-		return gpmu_fail(
-			GPMU_ERROR_INVALID, EINVAL,
-			"%s has no entry with an EventName; give an Intel perfmon or Linux pmu-events file of events",
-			loader->path);
+	root = json_load_callback(read_more, &reader, 0, &error);
+	if (!root && ferror(reader.file))
+		gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot read %s: %m", path);
+	else if (!root && reader.size >> 20 >= MAX_FILE_MIB)
+		gpmu_fail(GPMU_ERROR_LIMIT, E2BIG, "%s is larger than %d MiB", path, MAX_FILE_MIB);
+	else if (!root)
+		gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "%s, line %d: %s; it must be JSON in UTF-8",
+			  path, error.line, error.text);
+	fclose(reader.file);
+	return root;
+}
+
+/* Reads the files of Arm's architecture that lie beside the one being read, or above it. */
+static int read_standard(struct loader *loader)
+{
+	static const char *const files[] = { "common-and-microarch.json", "recommended.json" };
+	const char *slash = strrchr(loader->path, '/');
+	const int length = slash ? (int)(slash + 1 - loader->path) : 0;
+	char path[PATH_MAX];
+
+	loader->standard = json_array();
+	if (!loader->standard)
+		return gpmu_fail_memory();
+	for (size_t i = 0; i < (STANDARD_DEPTH + 1) * ARRAY_SIZE(files); i++) {
+		const int up = (int)(i / ARRAY_SIZE(files) * strlen("../"));
+		json_t *root;
+		int err;
+
+		snprintf(path, sizeof(path), "%.*s%.*s%s", length, loader->path, up, "../../",
+			 files[i % ARRAY_SIZE(files)]);
+		if (access(path, F_OK))
+			continue;
+		root = read_json(path);
+		if (!root)
+			return gpmu_failure();
+		err = json_is_array(root) && json_array_extend(loader->standard, root);
+		json_decref(root);
+		if (err)
+			return gpmu_fail_memory();
+	}
 	return 0;
+}
+
+/* An entry that only refers, by name, to an event that Arm's architecture defines. */
+static int load_reference(struct loader *loader)
+{
+	const struct gpmu_name undefined = {
+		.entry = { .name = loader->event,
+			   .description = "",
+			   .flags = GPMU_CATALOG_UNSUPPORTED,
+			   .kind = GPMU_CATALOG_FILE },
+		.terms =
+			"its code from Linux's common-and-microarch.json or recommended.json, beside its own file or given before it",
+	};
+	const json_t *object;
+	size_t i;
+
+	if (loader->machine->arch != GPMU_TABLE_ARM64)
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+				 "%s describes an Arm processor, and this one is x86",
+				 loader->path);
+	if (gpmu_catalog_lookup(loader->machine, loader->event))
+		return 0;
+	if (!loader->standard && read_standard(loader))
+		return gpmu_failure();
+	json_array_foreach(loader->standard, i, object)
+		if (gpmu_same_name(string_of(object, "EventName") ?: "", loader->event))
+			return load_event(loader, object);
+	return keep(loader, &undefined);
+}
+
+static const char *name_of(const json_t *object)
+{
+	return string_of(object, "EventName") ?: string_of(object, "ArchStdEvent");
+}
+
+static int load_file(struct loader *loader, const char *path)
+{
+	static const char title[] = "Events for ";
+	json_t *root = read_json(path), *object;
+	const json_t *list = json_is_array(root) ? root : json_object_get(root, "Events");
+	const char *whose = strstr(string_of(json_object_get(root, "Header"), "Info") ?: "", title);
+	int err = root ? 0 : gpmu_failure();
+
+	loader->path = path;
+	if (whose && !*loader->processor)
+		snprintf(loader->processor, sizeof(loader->processor), "%s", whose + strlen(title));
+	for (size_t i = 0; !err && (object = json_array_get(list, i)); i++) {
+		loader->event = name_of(object);
+		/* Arm's metrics refer to the architecture's in the same way. */
+		if (!loader->event || json_object_get(object, "MetricExpr"))
+			continue;
+		if (json_array_append(loader->entries, object))
+			err = gpmu_fail_memory();
+		else if (string_of(object, "EventName"))
+			err = load_event(loader, object);
+		else
+			err = load_reference(loader);
+	}
+	json_decref(root);
+	return err;
+}
+
+static int is_json(const struct dirent *entry)
+{
+	const char *dot = strrchr(entry->d_name, '.');
+
+	return entry->d_name[0] != '.' && dot && gpmu_same_name(dot, ".json");
+}
+
+static int load_directory(struct loader *loader, const char *directory)
+{
+	struct dirent **entries = NULL;
+	const int count = scandir(directory, &entries, is_json, versionsort);
+	int err = 0;
+
+	if (count < 0)
+		return gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot read %s: %m", directory);
+	for (int i = 0; i < count; i++) {
+		char *path = NULL;
+
+		if (!err && asprintf(&path, "%s/%s", directory, entries[i]->d_name) < 0) {
+			err = gpmu_fail_memory();
+		} else if (!err) {
+			err = load_file(loader, path);
+			free(path);
+		}
+		free(entries[i]);
+	}
+	free(entries);
+	return err;
 }
 
 /* Takes over the name. One that the machine knows already keeps its meaning. */
@@ -294,7 +440,7 @@ static int publish_name(struct gpmu_machine *machine, struct gpmu_name *name)
 }
 
 /* Returns how many names are new. */
-static int publish(struct loader *loader, const json_t *list)
+static int publish(struct loader *loader)
 {
 	struct gpmu_machine *machine = loader->machine;
 	const json_t *object;
@@ -309,11 +455,9 @@ static int publish(struct loader *loader, const json_t *list)
 			return added;
 		count += added;
 	}
-	json_array_foreach(list, index, object) {
-		const char *text = string_of(object, "EventName") ?:
-								    string_of(object, "ArchStdEvent");
+	json_array_foreach(loader->entries, index, object) {
 		struct gpmu_name *name =
-			text ? (struct gpmu_name *)gpmu_catalog_lookup(machine, text) : NULL;
+			(struct gpmu_name *)gpmu_catalog_lookup(machine, name_of(object));
 
 		if (name)
 			__atomic_or_fetch(&name->entry.flags, GPMU_CATALOG_LOADED,
@@ -322,61 +466,34 @@ static int publish(struct loader *loader, const json_t *list)
 	return count;
 }
 
-/* Jansson's callback. The file may be a pipe, whose size shows only at its end. */
-static size_t read_more(void *buffer, size_t size, void *data)
+static int load(struct loader *loader, const char *path)
 {
-	struct loader *loader = data;
+	struct stat status;
+	const bool directory = !stat(path, &status) && S_ISDIR(status.st_mode);
 
-	size = loader->size >> 20 < MAX_FILE_MIB ? fread(buffer, 1, size, loader->file) : 0;
-	/* Jansson takes no byte order mark. */
-	if (!loader->size && size >= 3 && !memcmp(buffer, "\xef\xbb\xbf", 3))
-		memset(buffer, ' ', 3);
-	loader->size += size;
-	return size;
-}
-
-static int load_file(struct loader *loader)
-{
-	json_error_t error;
-	json_t *root = json_load_callback(read_more, loader, 0, &error);
-	const json_t *list;
-	int ret;
-
-	if (!root && ferror(loader->file))
-		return gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot read %s: %m", loader->path);
-	if (!root && loader->size >> 20 >= MAX_FILE_MIB)
-		return gpmu_fail(GPMU_ERROR_LIMIT, E2BIG, "%s is larger than %d MiB", loader->path,
-				 MAX_FILE_MIB);
-	if (!root)
-		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
-				 "%s, line %d: %s; it must be JSON in UTF-8", loader->path,
-				 error.line, error.text);
-	list = json_is_array(root) ? root : json_object_get(root, "Events");
-	loader->names = calloc(json_array_size(list) + 1, sizeof(struct gpmu_name *));
-	loader->count = 0;
-	ret = loader->names ? load_list(loader, list) : gpmu_fail_memory();
-	if (!ret)
-		ret = check_processor(loader, root);
-	if (!ret)
-		ret = publish(loader, list);
-	while (loader->names && loader->count)
-		free(loader->names[--loader->count]);
-	free(loader->names);
-	json_decref(root);
-	return ret;
+	if (directory ? load_directory(loader, path) : load_file(loader, path))
+		return gpmu_failure();
+	if (!json_array_size(loader->entries))
+		return gpmu_fail(
+			GPMU_ERROR_INVALID, EINVAL,
+			"%s has no entry with an EventName; give an Intel perfmon or Linux pmu-events file of events, or the directory that holds them",
+			path);
+	return check_processor(loader, path) ?: publish(loader);
 }
 
 int gpmu_machine_load_events(struct gpmu_machine *machine, const char *path)
 {
-	struct loader loader = { .machine = gpmu_machine_or_shared(machine), .path = path };
+	struct loader loader = { .machine = gpmu_machine_or_shared(machine) };
 	int ret;
 
 	if (!loader.machine)
 		return gpmu_failure();
-	loader.file = fopen(path, "re");
-	if (!loader.file)
-		return gpmu_fail(GPMU_ERROR_SYSTEM, errno, "cannot open %s: %m", path);
-	ret = load_file(&loader);
-	fclose(loader.file);
+	loader.entries = json_array();
+	ret = loader.entries ? load(&loader, path) : gpmu_fail_memory();
+	while (loader.count)
+		free(loader.names[--loader.count]);
+	free(loader.names);
+	json_decref(loader.entries);
+	json_decref(loader.standard);
 	return ret;
 }

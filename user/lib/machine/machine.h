@@ -12,6 +12,10 @@
 /* perf's encodings for the fixed counters that have no event code. */
 #define GPMU_X86_REF_CYCLES 0x0300
 #define GPMU_X86_SLOTS 0x0400
+/* The slots on a general counter. */
+#define GPMU_X86_GENERAL_SLOTS 0x01a4
+
+#define GPMU_MAX_TEXT 512 /* bytes in one event, with its terms */
 
 /* The modes that the caller may count in. */
 enum gpmu_access {
@@ -36,7 +40,7 @@ struct gpmu_name {
 	enum gpmu_source source;
 	enum gpmu_event_kind kind;
 	const char *pmu; /* an uncore event from a file: its PMU, and its terms */
-	const char *terms;
+	const char *terms; /* without a PMU, what the event needs and cannot have */
 };
 
 /* What one look at the machine found. */
@@ -97,8 +101,22 @@ bool gpmu_privileged(void);
 /* catalog.c */
 int gpmu_compare_names(const void *a, const void *b); /* of two struct gpmu_name */
 const struct gpmu_name *gpmu_catalog_lookup(struct gpmu_machine *machine, const char *name);
-int gpmu_fail_unknown(struct gpmu_machine *machine, const char *name);
 void gpmu_catalog_classify(const struct gpmu_machine *machine, struct gpmu_catalog_entry *entry);
+
+/* spelling.c */
+/* As gpmu_catalog_lookup(), in any spelling that perf or libpfm has. */
+const struct gpmu_name *gpmu_spelling_lookup(struct gpmu_machine *machine, const char *text);
+/* Whether @text is a cache alone, such as "dTLB", which perf takes for its loads. */
+bool gpmu_is_cache_word(const char *text);
+/* The tables' name for @text as far as it can be told, which may be in @buffer. */
+const char *gpmu_respell(const char *text, char *buffer, size_t size);
+
+/* unknown.c */
+int gpmu_fail_unknown(struct gpmu_machine *machine, const char *text);
+/* The machine's nearest event to one that it lacks, or NULL. */
+const struct gpmu_name *gpmu_counterpart(struct gpmu_machine *machine, const char *name);
+/* Whether @text starts like some processor's event, up to a dot or a colon. */
+bool gpmu_is_event_family(const char *text);
 
 /* device.c. A @purpose completes "... needs the gpmu module". */
 #define GPMU_MODULE_BACKEND "the gpmu back end"

@@ -7,6 +7,7 @@
 #ifndef GPMU_TABLES_H
 #define GPMU_TABLES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -87,6 +88,25 @@ struct gpmu_table_sum {
 	const char *parts; /* a formula */
 };
 
+/* What another tool calls an event. */
+struct gpmu_table_synonym {
+	const char *name;
+	const char *event;
+};
+
+/* Names that perf knows, and that no tier counts. */
+struct gpmu_table_refusal {
+	const char *pattern; /* for fnmatch() */
+	const char *cause; /* follows the name in a sentence; NULL if only the filter is in the way */
+	bool on[GPMU_TABLE_NR_ARCHES];
+};
+
+/* The nearest event to names that a processor lacks. */
+struct gpmu_table_counterpart {
+	const char *pattern; /* for fnmatch() */
+	const char *event[GPMU_TABLE_NR_ARCHES]; /* NULL where there is none */
+};
+
 /* A Compute Engine machine series that offers a PMU. */
 struct gpmu_table_machine {
 	const char *series; /* a machine type up to its first dash: "c4" */
@@ -108,6 +128,18 @@ extern const size_t gpmu_table_nr_generics;
 
 extern const struct gpmu_table_metric gpmu_table_metrics[];
 extern const size_t gpmu_table_nr_metrics;
+
+extern const struct gpmu_table_metric gpmu_table_perf_metrics[];
+extern const size_t gpmu_table_nr_perf_metrics;
+
+extern const struct gpmu_table_synonym gpmu_table_synonyms[];
+extern const size_t gpmu_table_nr_synonyms;
+
+extern const struct gpmu_table_refusal gpmu_table_refusals[];
+extern const size_t gpmu_table_nr_refusals;
+
+extern const struct gpmu_table_counterpart gpmu_table_counterparts[];
+extern const size_t gpmu_table_nr_counterparts;
 
 extern const struct gpmu_table_sum gpmu_table_sums[];
 extern const size_t gpmu_table_nr_sums;

@@ -19,6 +19,9 @@ struct compiler {
 
 const struct gpmu_table_metric *gpmu_metric_table_find(const char *name)
 {
+	for (size_t i = 0; i < gpmu_table_nr_perf_metrics; i++)
+		if (gpmu_same_name(gpmu_table_perf_metrics[i].name, name))
+			return &gpmu_table_perf_metrics[i];
 	/* perf calls the top-down metrics tma_retiring and so on. */
 	if (!strncasecmp(name, "tma_", 4))
 		name += 4;
@@ -117,6 +120,12 @@ static int resolve_event(struct compiler *c, int scope, const char *name,
 	event = c->metrics->counted ? gpmu_metric_find_counted(c->metrics, name) : NULL;
 	if (event)
 		return add_input(c, name, event, operand);
+	/* Otherwise a slip such as "branch-cycles" would be a subtraction. */
+	if (gpmu_is_cache_word(name) && !gpmu_catalog_lookup(c->metrics->machine, name))
+		return gpmu_fail(
+			GPMU_ERROR_UNKNOWN, ENOENT,
+			"unknown event '%s'; write a cache event in full, as in branch-misses",
+			name);
 	gpmu_events_truncate(c->trial, 0);
 	index = gpmu_events_add(c->trial, name, c->flags);
 	kind = index < 0 ? gpmu_error_kind() : GPMU_ERROR_NONE;

@@ -140,6 +140,31 @@ struct gpmu_metrics *gpmu_metrics_catalog(struct gpmu_machine *machine)
 	return metrics;
 }
 
+/* The group that covers one of perf's, or else @name. */
+static const char *own_group(const char *name)
+{
+	static const char *const groups[][2] = {
+		{ "summary", "Default" },
+		{ "speed", "General" },
+		{ "topdownl1", "TmaL1,tma_L1_group" },
+		{ "topdownl2",
+		  "TmaL2,tma_L2_group,tma_frontend_bound_group,tma_bad_speculation_group,tma_backend_bound_group,tma_retiring_group" },
+		{ "stalls", "Cycle_Accounting,TmaL3mem,tma_memory_bound_group" },
+		{ "frontend", "Fed,FetchLat,IcMiss" },
+		{ "branch", "Branches,BrMispredicts,Branch_Effectiveness" },
+		{ "cache",
+		  "CacheHits,CacheMisses,L1D_Cache_Effectiveness,L1I_Cache_Effectiveness,L2_Cache_Effectiveness" },
+		{ "tlb", "MemoryTLB,DTLB_Effectiveness,ITLB_Effectiveness" },
+		{ "memory", "Mem,MemoryBW,MemoryLat,Memory_BW,Memory_Lat" },
+		{ "mix", "InsType,Operation_Mix" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
+		if (gpmu_list_has(groups[i][1], name))
+			return groups[i][0];
+	return name;
+}
+
 static bool is_group(const char *name)
 {
 	for (size_t i = 0; i < gpmu_table_nr_metrics; i++)
@@ -271,6 +296,7 @@ static int add_item(struct gpmu_metrics *metrics, char *item, uint32_t flags)
 	row = gpmu_metric_table_find(name);
 	if (row)
 		return add_built_in(metrics, row, flags);
+	name = own_group(name);
 	return is_group(name) ? add_group(metrics, name, flags) : fail_unknown(metrics, name);
 }
 

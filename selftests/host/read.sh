@@ -73,12 +73,13 @@ test_bad_options() {
 test_options_of_perf_that_do_nothing_or_are_refused() {
 	manual=$(tr -d '\134' <"$TOP/user/man/gpmu-read.1")
 	for option in bpf-counters bpf-attr-map=/map cputype=core hybrid-merge metric-no-group \
-		metric-no-merge metric-no-threshold percore-show-thread; do
+		metric-no-merge metric-no-threshold percore-show-thread no-affinity cputype=armv8_pmuv3_0; do
 		run_ok timed -x, --$option true
 		assert_eq "$(field 2 .)" ns
 		assert_contains "$manual" "--${option%=*}"
 	done
-	for option in bpf-prog=1 filter=x iostat record-tpebs smi-cost transaction; do
+	for option in bpf-prog=1 filter=x iostat pmu-filter=x record-tpebs smi-cost tpebs-mode=min \
+		transaction; do
 		refused "--${option%=*} is not supported: " --$option
 		assert_contains "$manual" "--${option%=*}"
 	done
@@ -88,6 +89,18 @@ test_options_of_perf_that_do_nothing_or_are_refused() {
 	PATH=$TMP:$PATH
 	ln -s /bin/true "$TMP/report"
 	run_ok timed -- report
+}
+
+test_a_switch_can_be_taken_back() {
+	run_ok timed -x, -j --no-json-output -dd --no-detailed -A --aggr -a --no-all-cpus --quiet \
+		--no-quiet --all-user --no-all-user --all-kernel --no-all-kernel -i --inherit \
+		--no-smi-cost --no-big-num --no-scale --csv-summary true
+	assert_match "$ERR" '^[0-9]+,ns,duration_time,'
+	assert_eq "$(lines "$ERR")" 1
+	run_ok timed -a --no-all-cpus -p $$ --timeout 1
+	refused 'leave out --output' --no-output
+	refused 'leave out --event' --no-event
+	refused '--no-quiet takes no value' --no-quiet=1
 }
 
 test_null_and_table() {

@@ -16,7 +16,8 @@
 
 enum {
 	MAX_DETAIL = 3,
-	MAX_TOPDOWN_LEVEL = 2
+	MAX_TOPDOWN_LEVEL = 2,
+	NEGATED = 1 << 16, /* in the value of an option that takes another back */
 };
 
 /* clang-format off */
@@ -103,7 +104,8 @@ static void take_cache_level(struct config *config, const char *text)
 
 static void take_cpu_type(struct config *config, const char *text)
 {
-	if (strcasecmp(text, "core") != 0 && strcasecmp(text, "cpu") != 0)
+	if (strcasecmp(text, "core") != 0 && strcasecmp(text, "cpu") != 0 &&
+	    strncasecmp(text, "armv", strlen("armv")) != 0)
 		die("--cputype %s: every core of an instance is of one type; leave the option out",
 		    text);
 }
@@ -160,6 +162,38 @@ static void take_own(struct config *config, const struct own_option *option, con
 	free(name);
 }
 
+static void take_back_own(struct config *config, const struct own_option *option)
+{
+	if (option->set || option->clear)
+		*(option->set ?: option->clear) = !option->set;
+	if (option->increment)
+		*option->increment = 0;
+	if (option->scope && option->scope == config->style.scope)
+		config->style.scope = SCOPE_ALL;
+}
+
+static void take_back_shared(struct options *options, int option)
+{
+	if (option == 'a')
+		options->target.all_cpus = false;
+	else if (option == 'i')
+		options->target.no_inherit = false;
+	else if (option == OPTION_ALL_USER)
+		options->event_flags &= ~GPMU_EVENTS_ALL_USER;
+	else if (option == OPTION_ALL_KERNEL)
+		options->event_flags &= ~GPMU_EVENTS_ALL_KERNEL;
+}
+
+/* As in perf, --no-X takes --X back, and --X takes --no-X back. The name is for free(). */
+static struct option negation_of(const struct option *option)
+{
+	const bool negative = !strncmp(option->name, "no-", strlen("no-"));
+
+	return (struct option){ negative ? xstrdup(option->name + strlen("no-")) :
+					   xasprintf("no-%s", option->name),
+				no_argument, NULL, option->val | NEGATED };
+}
+
 static struct option long_option(const struct own_option *option, size_t index)
 {
 	struct option made = { option->name, no_argument, NULL,
@@ -172,9 +206,28 @@ static struct option long_option(const struct own_option *option, size_t index)
 	return made;
 }
 
+/* @own is NULL for an option that other tools share. */
+static void take(struct config *config, const struct option *option, const struct own_option *own,
+		 bool negated)
+{
+	if (negated && option->has_arg == required_argument)
+		die("--no-%s is not supported: leave out --%s instead", option->name, option->name);
+	if (option->val == 'G' && !config->options.target.cgroup_list)
+		config->lists_before_cgroup = config->options.events.nr;
+	if (negated && own)
+		take_back_own(config, own);
+	else if (negated)
+		take_back_shared(&config->options, option->val);
+	else if (own)
+		take_own(config, own, optarg);
+	else
+		options_take(&config->options, option->val, optarg);
+}
+
 static void parse_options(struct config *config, int argc, char **argv)
 {
-	static const struct option shared[] = { TARGET_OPTIONS, EVENT_OPTIONS, LAST_OPTIONS };
+	static const struct option shared[] = { TARGET_OPTIONS, EVENT_OPTIONS };
+	static const struct option last[] = { LAST_OPTIONS };
 	struct style *style = &config->style;
 	const struct own_option own[] = {
 		{ "append", .set = &config->append },
@@ -193,10 +246,8 @@ static void parse_options(struct config *config, int argc, char **argv)
 		{ "log-fd", .count = &config->log_fd },
 		{ "metric-only", .set = &style->metric_only },
 		{ "no-aggr", 'A', .scope = SCOPE_CPU },
-		{ "no-big-num", .set = &style->no_big_num },
 		{ "no-csv-summary", .set = &style->no_csv_summary },
 		{ "no-merge", .set = &style->no_merge },
-		{ "no-scale", .set = &style->no_scale },
 		{ "null", 'n', .set = &config->null },
 		{ "output", 'o', .text = &config->output },
 		{ "per-cache", .scope = SCOPE_CACHE, .optional = true, .take = take_cache_level },
@@ -231,37 +282,47 @@ static void parse_options(struct config *config, int argc, char **argv)
 		{ .name = "metric-no-group" },
 		{ .name = "metric-no-merge" },
 		{ .name = "metric-no-threshold" },
+		{ .name = "no-affinity" },
 		{ .name = "percore-show-thread" },
 
 		{ "bpf-prog", 'b', .refusal = "a BPF program is not a target here; use perf stat" },
 		{ "filter", .refusal = "events are counted unfiltered; use perf stat" },
 		{ "iostat",
 		  .refusal = "a guest has no I/O counters; on bare metal use gpmu-top pcie" },
+		{ "pmu-filter",
+		  .refusal = "name the PMU in the event, as in uncore_imc_0/cas_count_read/" },
 		{ "record-tpebs", .refusal = "a guest has no PEBS; leave the option out" },
 		{ "smi-cost",
 		  .refusal =
 			  "a guest cannot see its host's SMIs; look at steal time, as in vmstat" },
+		{ "tpebs-mode", .refusal = "a guest has no PEBS; leave the option out" },
 		{ "transaction", 'T',
 		  .refusal = "there are no TSX metrics; count events that --list shows, with -e" },
 	};
-	struct option longs[ARRAY_SIZE(own) + ARRAY_SIZE(shared)];
+	const size_t nr = ARRAY_SIZE(own) + ARRAY_SIZE(shared);
+	/* The options, then the negation of each, and then the last ones. */
+	struct option longs[2 * (ARRAY_SIZE(own) + ARRAY_SIZE(shared)) + ARRAY_SIZE(last)];
 	int option;
 
-	for (size_t i = 0; i < ARRAY_SIZE(own); i++)
-		longs[i] = long_option(&own[i], i);
-	memcpy(&longs[ARRAY_SIZE(own)], shared, sizeof(shared));
+	for (size_t i = 0; i < nr; i++) {
+		longs[i] = i < ARRAY_SIZE(own) ? long_option(&own[i], i) :
+						 shared[i - ARRAY_SIZE(own)];
+		longs[nr + i] = negation_of(&longs[i]);
+	}
+	memcpy(&longs[2 * nr], last, sizeof(last));
 
 	while ((option = next_option(argc, argv, longs, help)) != -1) {
-		if (option == 'G' && !config->options.target.cgroup_list)
-			config->lists_before_cgroup = config->options.events.nr;
-		options_take(&config->options, option, optarg);
-		for (size_t i = 0; i < ARRAY_SIZE(own); i++)
-			if (option == longs[i].val)
-				take_own(config, &own[i], optarg);
+		size_t i = 0;
+
+		while (longs[i].val != (option & ~NEGATED))
+			i++;
+		take(config, &longs[i], i < ARRAY_SIZE(own) ? &own[i] : NULL, option & NEGATED);
 		/* With no command to come, options may follow the patterns. */
 		while (config->list && optind < argc && argv[optind][0] != '-')
 			arguments_add(&config->patterns, argv[optind++]);
 	}
+	for (size_t i = 0; i < nr; i++)
+		free((char *)longs[nr + i].name);
 	config->detail = MIN(config->detail, MAX_DETAIL);
 	config->options.event_flags |= (config->skip_refused ? GPMU_EVENTS_SKIP_REFUSED : 0) |
 				       (style->no_merge ? GPMU_EVENTS_NO_MERGE : 0);

@@ -76,6 +76,36 @@ test_the_newer_options() {
 	assert_eq "$(identifiers)" 'intel_pmu-0/counter-duration_time intel_pmu-1,0/counter-DURATION_TIME'
 }
 
+test_intel_pmu_gives_cores_to_the_events_before_it() {
+	set -- 'HardwareEvents "duration_time"' 'Cores "0,8000"' 'HardwareEvents "DURATION_TIME"'
+	start intel_pmu "$@"
+	await intel_pmu-0/counter-DURATION_TIME
+	stop
+	assert_eq "$(identifiers | xargs -n 1 | grep 8000)" intel_pmu-0,8000/counter-duration_time
+	start gpmu "$@"
+	await gpmu-0,8000/counter-DURATION_TIME
+	stop
+}
+
+# With no descriptor left, csv could write nothing, and the C library would abort collectd at its end.
+test_it_leaves_collectd_some_descriptors() {
+	configure gpmu 'HardwareEvents "page-faults" "minor-faults" "major-faults"' 'Cores "0"'
+	least=3
+	until prlimit --nofile=$least collectd -t -C "$TMP/conf" >/dev/null 2>&1; do
+		assert [ $((least += 1)) -lt 30 ]
+	done
+	for limit in $(seq $((least + 1)) $((least + 3))) 60; do
+		: >"$TMP/log"
+		prlimit --nofile="$limit" collectd -f -C "$TMP/conf" >>"$TMP/log" 2>&1 &
+		COLLECTD=$!
+		defer "kill $COLLECTD 2>/dev/null"
+		wait_for logged 'Initialization complete'
+		stop
+		[ "$limit" = 60 ] || assert_not grep 'counting with' "$TMP/log"
+	done
+	assert_not grep 'out of file descriptors' "$TMP/log"
+}
+
 test_a_collectd_that_has_pmu_counter_gets_it() {
 	echo 'pmu_counter scaled:COUNTER:0:U, raw:COUNTER:0:U, enabled:COUNTER:0:U, running:COUNTER:0:U' \
 		>"$TMP/types.db"

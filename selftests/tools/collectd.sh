@@ -110,6 +110,24 @@ test_all_is_every_event_of_the_list() {
 	expect 0 "$known" MINE
 }
 
+# Emerald Rapids has more events at ENHANCED than one set holds.
+test_x86_all_outgrows_a_set() {
+	wait_for rmmod gpmu
+	vpmu tier enhanced
+	load-gpmu
+	defer 'wait_for rmmod gpmu; vpmu restore; load-gpmu'
+	wanted=$(gpmu-read -x, --list processor | awk -F, '$4 == "true"' | wc -l)
+	assert [ "$wanted" -gt 256 ]
+	INTERVAL=2 start intel_pmu 'HardwareEvents "All" "'$A'"' 'Metrics "ipc"' 'Cores "0"'
+	wait_for has_counters "$wanted"
+	stop
+	assert_not grep -E 'at most|too old' "$TMP/log"
+	assert_eq "$(cut -d, -f1 "$TMP/csv/h/intel_pmu-0/counter-$A"-* | wc -l)" \
+		"$(cut -d. -f1 "$TMP/csv/h/intel_pmu-0/counter-$A"-* | uniq | wc -l)"
+}
+
+has_counters() { [ "$(find "$TMP/csv" -name 'counter-*' 2>/dev/null | wc -l)" = "$1" ]; }
+
 test_a_name_stays_one_identifier() {
 	code=$(is_x86 && echo 0xc4 || echo 0x21)
 	start intel_pmu 'Cores "0"' \

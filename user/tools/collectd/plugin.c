@@ -5,12 +5,16 @@
  */
 #include "notify.h"
 
+#include <sys/eventfd.h>
+
 #include "text.h"
 
-/* What counts one section of the settings. */
+/* Descriptors that a set leaves to the rest of collectd, which aborts if it has none at its end. */
+#define SPARE_DESCRIPTORS 16
+
+/* What counts the subjects of one section of the settings, or one of its batches. */
 struct counting {
 	struct section *section;
-	struct gpmu_cpus *cpus; /* of all its groups */
 	struct monitor_plan plan;
 	struct monitor monitor;
 	struct notifier *notifier;
@@ -34,7 +38,15 @@ static void log_line(int priority, const char *text)
 
 static int add_targets(struct gpmu_set *set, void *counting)
 {
-	return gpmu_set_add_cpus(set, ((struct counting *)counting)->cpus);
+	int spare[SPARE_DESCRIPTORS], result;
+
+	for (size_t i = 0; i < ARRAY_SIZE(spare); i++)
+		spare[i] = eventfd(0, EFD_CLOEXEC);
+	result = gpmu_set_add_cpus(set, ((struct counting *)counting)->section->cpus);
+	for (size_t i = 0; i < ARRAY_SIZE(spare); i++)
+		if (spare[i] >= 0)
+			close(spare[i]);
+	return result;
 }
 
 static int64_t key_of(const struct gpmu_row *row, void *counting)
@@ -201,14 +213,16 @@ static struct gpmu_cpus *choose_cpus(struct cores *cores)
 	return NULL;
 }
 
-static void start(struct counting *counting, struct section *section)
+static void start(struct section *section, const struct subjects *subjects)
 {
+	struct counting *counting = &countings[nr_countings++];
+
 	counting->section = section;
 	counting->plan = (struct monitor_plan){
 		.backend = settings.backend,
 		.event_lists = settings.event_lists,
 		.nr_event_lists = settings.nr_event_lists,
-		.subjects = &section->subjects,
+		.subjects = subjects,
 		.event_flags = settings.split_pmus ? GPMU_EVENTS_NO_MERGE : 0,
 		.interval_ns = CDTIME_T_TO_NS(plugin_get_interval()),
 		.skip_refused = true,
@@ -222,19 +236,33 @@ static void start(struct counting *counting, struct section *section)
 	monitor_start(&counting->monitor, &counting->plan);
 }
 
+static void start_section(struct section *section)
+{
+	section->cpus = choose_cpus(&section->cores);
+	if (!section->cpus)
+		return;
+	if (section->subjects.nr || !section->nr_batches)
+		start(section, &section->subjects);
+	for (size_t i = 0; i < section->nr_batches; i++)
+		start(section, &section->batches[i]);
+}
+
 /* This fails only for lack of memory, because that stops collectd and all its other plugins. */
 static int on_init(void)
 {
-	countings = settings_finish(&settings) ? calloc(settings.nr_sections, sizeof(*countings)) :
-						 NULL;
+	size_t most;
+
+	if (!settings_finish(&settings))
+		return -1;
+	most = settings.nr_sections;
+	for (size_t i = 0; i < settings.nr_sections; i++)
+		most += settings.sections[i].nr_batches;
+	countings = calloc(most, sizeof(*countings));
 	if (!countings)
 		return -1;
 	has_pmu_counter = !strcmp(tool_name, "intel_pmu") && plugin_get_ds("pmu_counter");
-	for (size_t i = 0; i < settings.nr_sections; i++) {
-		countings[nr_countings].cpus = choose_cpus(&settings.sections[i].cores);
-		if (countings[nr_countings].cpus)
-			start(&countings[nr_countings++], &settings.sections[i]);
-	}
+	for (size_t i = 0; i < settings.nr_sections; i++)
+		start_section(&settings.sections[i]);
 	return plugin_register_complex_read(NULL, tool_name, on_read, 0, NULL);
 }
 
@@ -248,7 +276,6 @@ static int on_shutdown(void)
 	for (size_t i = 0; i < nr_countings; i++) {
 		notifier_stop(countings[i].notifier);
 		monitor_stop(&countings[i].monitor);
-		gpmu_cpus_free(countings[i].cpus);
 	}
 	free(countings);
 	settings_free(&settings);

@@ -3,6 +3,7 @@
 
 #include <float.h>
 
+#include "all.h"
 #include "message.h"
 
 /* intel_pmu's three sets. The names are those of its series. */
@@ -106,26 +107,46 @@ static struct section *last_section(const struct settings *settings)
 	return &settings->sections[settings->nr_sections - 1];
 }
 
-static bool take_subjects(struct settings *settings, const oconfig_item_t *item, int option)
+static bool take_metrics(struct settings *settings, const oconfig_item_t *item)
 {
 	for (int i = 0; i < item->values_num; i++)
-		subjects_take(&last_section(settings)->subjects, option,
+		subjects_take(&last_section(settings)->subjects, 'M',
 			      text_of(settings, &item->values[i]));
 	return true;
 }
 
-/* In a block with several Cores, each HardwareEvents has its own. */
+/* In intel_pmu after 5.12, Cores follows a HardwareEvents, and applies to that one alone. */
+static bool has_parts(const oconfig_item_t *block)
+{
+	int nr_cores = 0, nr_events = 0;
+	bool cores_first = false;
+
+	for (int i = 0; i < block->children_num; i++) {
+		nr_events += is_key(&block->children[i], "HardwareEvents");
+		nr_cores += is_key(&block->children[i], "Cores");
+		cores_first |= nr_cores && !nr_events;
+	}
+	return nr_cores > 1 || (nr_cores && !cores_first && !strcmp(tool_name, "intel_pmu"));
+}
+
 static bool take_hardware_events(struct settings *settings, const oconfig_item_t *item,
 				 const oconfig_item_t *block)
 {
-	int nr_cores = 0;
+	struct section *section;
 
-	for (int i = 0; i < block->children_num; i++)
-		nr_cores += is_key(&block->children[i], "Cores");
-	if (nr_cores > 1 && last_section(settings)->has_hardware_events)
+	if (has_parts(block) && last_section(settings)->has_hardware_events)
 		add_section(settings);
-	last_section(settings)->has_hardware_events = true;
-	return take_subjects(settings, item, 'e');
+	section = last_section(settings);
+	section->has_hardware_events = true;
+	for (int i = 0; i < item->values_num; i++) {
+		const char *text = text_of(settings, &item->values[i]);
+
+		if (!strcasecmp(text, "All"))
+			section->wants_all = true;
+		else
+			subjects_take(&section->subjects, 'e', text);
+	}
+	return true;
 }
 
 static bool take_event_lists(struct settings *settings, const oconfig_item_t *item)
@@ -274,7 +295,7 @@ static bool take_option(struct settings *settings, const oconfig_item_t *item,
 	if (is_key(item, "HardwareEvents") || is_key(item, "HWSpecificEvents"))
 		return take_hardware_events(settings, item, block);
 	if (is_key(item, "Metrics"))
-		return take_subjects(settings, item, 'M');
+		return take_metrics(settings, item);
 	if (is_key(item, "EventList"))
 		return take_event_lists(settings, item);
 	if (is_key(item, "Cores"))
@@ -321,6 +342,9 @@ bool settings_finish(struct settings *settings)
 	add_set(settings, settings->cache_events, cache_events, ARRAY_SIZE(cache_events));
 	add_set(settings, settings->kernel_events, kernel_events, ARRAY_SIZE(kernel_events));
 	add_set(settings, settings->software_events, software_events, ARRAY_SIZE(software_events));
+	for (size_t i = 0; i < settings->nr_sections; i++)
+		if (settings->sections[i].wants_all)
+			settings->out_of_memory |= !all_expand(settings, &settings->sections[i]);
 	return has_memory(settings);
 }
 
@@ -329,9 +353,16 @@ void settings_free(struct settings *settings)
 	for (size_t i = 0; i < settings->nr_strings; i++)
 		free(settings->strings[i]);
 	for (size_t i = 0; i < settings->nr_sections; i++) {
-		subjects_free(&settings->sections[i].subjects);
-		cores_clear(&settings->sections[i].cores);
+		struct section *section = &settings->sections[i];
+
+		while (section->nr_batches)
+			subjects_free(&section->batches[--section->nr_batches]);
+		free(section->batches);
+		subjects_free(&section->subjects);
+		cores_clear(&section->cores);
+		gpmu_cpus_free(section->cpus);
 	}
+	gpmu_machine_close(settings->machine);
 	free(settings->strings);
 	free(settings->sections);
 	free(settings->event_lists);

@@ -12,8 +12,12 @@
 /* Events, metrics and thresholds, and the CPUs on which they are counted. */
 struct section {
 	struct cores cores; /* with no group, each CPU is one */
+	struct gpmu_cpus *cpus; /* those of its CPUs that the machine has, once counting starts */
 	struct subjects subjects;
 	bool has_hardware_events;
+	bool wants_all; /* HardwareEvents "All" */
+	struct subjects *batches; /* what that stands for, with as much in each as one set holds */
+	size_t nr_batches;
 };
 
 /* Starts out as zeroes. */
@@ -26,6 +30,7 @@ struct settings {
 	struct section *sections;
 	size_t nr_sections;
 
+	struct gpmu_machine *machine; /* has the names in the batches */
 	char **strings; /* the texts that the other members point to */
 	size_t nr_strings;
 	bool out_of_memory;
@@ -34,7 +39,7 @@ struct settings {
 /* Adds a block's options. Returns false after logging what is wrong. */
 bool settings_take(struct settings *settings, const oconfig_item_t *block);
 
-/* After the last block, adds the sets of events that are switched on. Returns as above. */
+/* After the last block, adds the sets of events that are asked for. Returns as above. */
 bool settings_finish(struct settings *settings);
 
 void settings_free(struct settings *settings);

@@ -91,35 +91,12 @@ static bool add_event_threshold(struct monitor *monitor, const struct subject *s
 	return threshold->refusal || fail_memory(monitor);
 }
 
-/* Every event that the event lists name, or without any, that the platform's table has. */
-static bool add_all_events(struct monitor *monitor)
-{
-	struct gpmu_machine *machine = gpmu_events_machine(monitor->events);
-	const struct gpmu_catalog_entry *entry;
-
-	for (size_t i = 0; (entry = gpmu_catalog_get(machine, i)); i++) {
-		if (monitor->plan->nr_event_lists ? !(entry->flags & GPMU_CATALOG_LOADED) :
-						    entry->kind != GPMU_CATALOG_TABLE)
-			continue;
-		if (gpmu_events_count(monitor->events) >= GPMU_MAX_EVENTS)
-			monitor_warn(monitor, "leaving out %s: a set holds at most %d events",
-				     entry->name, GPMU_MAX_EVENTS);
-		else if (gpmu_events_add(monitor->events, entry->name, monitor->plan->event_flags) <
-				 0 &&
-			 !skip(monitor, entry->name))
-			return false;
-	}
-	return true;
-}
-
 static bool add_events(struct monitor *monitor, const struct subject *subject)
 {
 	struct gpmu_events *events = monitor->events;
 	const size_t first = gpmu_events_count(events);
 	bool groupable = monitor->plan->like_intel_pmu;
 
-	if (groupable && !strcasecmp(subject->text, "All") && !subject->threshold.option)
-		return add_all_events(monitor);
 	if (gpmu_events_add(events, subject->text, event_flags(monitor)) < 0)
 		return skip(monitor, subject->text);
 	for (size_t i = first; i < gpmu_events_count(events); i++) {

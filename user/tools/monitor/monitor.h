@@ -21,7 +21,7 @@ struct monitor_plan {
 	uint32_t event_flags, set_flags;
 	uint64_t interval_ns; /* between calls of monitor_evaluate() */
 	bool skip_refused; /* log and leave out what is unknown or refused */
-	bool like_intel_pmu; /* a subject's events are one group, and "All" is every listed event */
+	bool like_intel_pmu; /* a subject's events are one group */
 	bool waits; /* for a module or for counters that are not there yet, rather than fail */
 
 	void *data;

@@ -32,6 +32,7 @@ mock_commands() {
 				stop-*) rm -f "$unit" ;;
 				start- | restart-* | try-restart-running)
 					cat sys/module/gpmu/version >"$unit" 2>/dev/null || echo none >"$unit"
+					[ ! -e udev-is-busy ] || echo none >"$unit"
 					printf "%s\n" "${unit#*/}" >>started ;;
 				esac
 			done
@@ -39,9 +40,10 @@ mock_commands() {
 		exit $status'
 	mock modinfo 'cat installed'
 	mock rmmod '[ ! -e in-use ] && ! grep -qsv none units/* && rm -r sys/module/gpmu'
-	mock modprobe '[ ! -e no-pmu ] && mkdir sys/module/gpmu &&
+	mock modprobe '[ ! -e no-pmu ] && mkdir sys/module/gpmu && : >udev-is-busy &&
 		tee sys/module/gpmu/version <installed >sys/module/gpmu/srcversion'
-	for name in udevadm deb-systemd-helper getent; do mock $name :; done
+	mock udevadm '[ "$1" != settle ] || rm -f udev-is-busy'
+	for name in deb-systemd-helper getent; do mock $name :; done
 	for name in cat cut grep mkdir rm tee; do ln -s "$(command -v $name)" "$TMP/bin"; done
 	relocate "$(command -v deb-systemd-invoke)" "$TMP/bin/deb-systemd-invoke"
 }
@@ -74,6 +76,7 @@ make_system() {
 	mock_commands
 	echo 1 >installed
 	bin/modprobe gpmu
+	bin/udevadm settle
 }
 
 # script PACKAGE NAME ARGUMENT...: as dpkg runs it. PATH has nothing that could touch this machine.

@@ -83,8 +83,8 @@ test_packages_are_lintian_clean() {
 
 # The packages of 1.1.0 are built from the history. DKMS builds the new module in the booted system.
 test_upgrade_from_1_1_0_and_removal() {
-	git -C "$TOP" cat-file -e "$RELEASE_1_1_0" || skip 'this checkout has no history'
-	git -C "$TOP" archive "$RELEASE_1_1_0" | tar -x -C "$TMP"
+	git -c safe.directory="$TOP" -C "$TOP" cat-file -e "$RELEASE_1_1_0" || skip 'this checkout has no history'
+	git -c safe.directory="$TOP" -C "$TOP" archive "$RELEASE_1_1_0" | tar -x -C "$TMP"
 	run_ok make -C "$TMP" deb
 	mkdir "$ROOT/debs/1.1.0"
 	cp "$TMP"/build/deb/*.deb "$ROOT/debs/1.1.0"
@@ -138,6 +138,7 @@ test_unsupported_kernel_is_skipped() {
 	run_ok inside "echo BUILD_EXCLUSIVE_KERNEL=. >/etc/dkms/gpmu.conf; dkms autoinstall -k 99.0.0"
 	assert_lacks "$OUT$ERR" skipping
 	assert has_module 99.0.0
+	run_ok inside "dkms remove gpmu/$VERSION -k 99.0.0"
 }
 
 test_purge_leaves_nothing() {

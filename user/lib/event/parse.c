@@ -199,7 +199,7 @@ static int parse_attribute(char *text, struct gpmu_syntax *syntax)
 		{ "c", "cmask" }, { "e", "edge" },     { "i", "inv" },
 		{ "t", "any" },	  { "intx", "in_tx" }, { "intxcp", "in_tx_cp" },
 	};
-	struct gpmu_term parsed[GPMU_MAX_TERMS], *term = parsed;
+	struct gpmu_term parsed[GPMU_MAX_TERMS] = { { .key = "" } }, *term = parsed;
 	uint64_t value;
 
 	if (gpmu_parse_terms(text, parsed) < 0)

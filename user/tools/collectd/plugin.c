@@ -257,7 +257,7 @@ static int on_init(void)
 	most = settings.nr_sections;
 	for (size_t i = 0; i < settings.nr_sections; i++)
 		most += settings.sections[i].nr_batches;
-	countings = calloc(most, sizeof(*countings));
+	countings = calloc(most ?: 1, sizeof(*countings));
 	if (!countings)
 		return -1;
 	has_pmu_counter = !strcmp(tool_name, "intel_pmu") && plugin_get_ds("pmu_counter");

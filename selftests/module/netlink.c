@@ -228,10 +228,9 @@ TEST_F(netlink, each_observer_sees_its_own_loss)
 	struct account owner = { 0 }, all = { .seq = first }, some = { .seq = first };
 
 	shrink(slow);
-	worker_begin_spinning(WORKER);
-	eventually((drain(socket, &owner), owner.alerts > 30));
-	eventually((drain(slow, &some), some.missed));
-	worker_halt(WORKER);
+	/* In steps, so that however slow this process is, the other sockets do not fill up. */
+	eventually((worker_run(WORKER, 50), drain(socket, &owner), owner.alerts > 30));
+	eventually((worker_run(WORKER, 50), drain(slow, &some), some.missed));
 	EXPECT_EQ(0, settle(&set, socket, &owner));
 	drain(fast, &all);
 	EXPECT_EQ(0, all.missed);

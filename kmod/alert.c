@@ -16,11 +16,13 @@
 
 #define ALERT_RING_SIZE 256 /* a quarter of a second of one counter at the default rate */
 #define ALERT_RING_RESERVE 64 /* the last records of a ring, which only privileged sets get */
+#define ALERT_BATCH 16 /* spaced alerts that may wait in a ring for a flush */
 
 /**
  * struct alert_ring - one CPU's alerts
  * @alerts: exist while any set has a threshold
  * @head: written by the CPU
+ * @unannounced: the consumer has not been woken for the last records; the CPU's own
  * @wake: wakes the consumer, which an NMI or the scheduler cannot
  * @tail: written by the consumer
  * @batch_end: the consumer's next tail
@@ -28,6 +30,7 @@
 struct alert_ring {
 	struct gpmu_alert *alerts;
 	u32 head;
+	bool unannounced;
 	struct irq_work wake;
 	u32 tail ____cacheline_aligned;
 	u32 batch_end;
@@ -89,7 +92,7 @@ void gpmu_alert_record(const struct gpmu_threshold *threshold, u64 count, u64 cr
 	struct alert_ring *ring = this_cpu_ptr(&alert_rings);
 	struct gpmu_set *set = tally->set;
 	struct gpmu_alert *alert;
-	u32 head = ring->head;
+	u32 head = ring->head, earlier;
 
 	/* Pairs with the release in alert_drain(): the consumer is done with the record. */
 	if (head - smp_load_acquire(&ring->tail) >=
@@ -115,7 +118,13 @@ void gpmu_alert_record(const struct gpmu_threshold *threshold, u64 count, u64 cr
 
 	/* Pairs with alert_pending(): either the consumer sees this record, or we see that it has finished. */
 	smp_mb();
-	if (READ_ONCE(ring->tail) != head)
+	earlier = head - READ_ONCE(ring->tail);
+	if (earlier && !ring->unannounced)
+		return;
+	/* Waking costs an exit, which a sample is spared. */
+	ring->unannounced = earlier < ALERT_BATCH &&
+			    READ_ONCE(set->alerts.accounts[threshold->index].spacing);
+	if (ring->unannounced)
 		return;
 	/* An ordinary overflow interrupt holds no lock, and is spared a second interrupt. */
 	if (in_nmi() || gpmu_this_cpu()->bank.busy)

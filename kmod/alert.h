@@ -13,10 +13,12 @@ struct pt_regs;
  * struct gpmu_account - what became of one event's crossings
  * @delivered: those that reached the owner; under the alert lock
  * @lost: those that did not
+ * @spacing: from GPMU_IOC_SPACE, or 0; the CPUs read it at any time
  */
 struct gpmu_account {
 	u64 delivered;
 	atomic64_t lost;
+	u64 spacing;
 };
 
 /**

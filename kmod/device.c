@@ -3,6 +3,7 @@
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
 #include <linux/module.h>
+#include <linux/nospec.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
@@ -205,6 +206,23 @@ static noinline long device_flush_ioctl(struct gpmu_set *set, unsigned long arg)
 	return err;
 }
 
+static long device_space_ioctl(struct gpmu_set *set, unsigned long arg)
+{
+	const struct gpmu_ioc_space __user *user = (void __user *)arg;
+	const struct gpmu_ioc_event *spec;
+	struct gpmu_ioc_space args;
+	int err = device_copy_args(&args, spacing, user);
+
+	if (err || args.event >= set->events.nr || !args.spacing || args.spacing > GPMU_MAX_SPACING)
+		return err ?: -EINVAL;
+	args.event = array_index_nospec(args.event, set->events.nr);
+	spec = &set->events.specs[args.event];
+	if (spec->trigger != GPMU_TRIGGER_EVERY || spec->threshold != 1)
+		return -EINVAL;
+	WRITE_ONCE(set->alerts.accounts[args.event].spacing, args.spacing);
+	return 0;
+}
+
 struct device_regs {
 	u32 nr;
 	struct gpmu_ioc_reg reg[GPMU_MAX_REGS];
@@ -315,6 +333,8 @@ static long device_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
 		return device_with_set(file, device_read_ioctl, arg);
 	case GPMU_IOC_FLUSH:
 		return device_with_set(file, device_flush_ioctl, arg);
+	case GPMU_IOC_SPACE:
+		return device_with_set(file, device_space_ioctl, arg);
 	default:
 		return -ENOTTY;
 	}

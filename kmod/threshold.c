@@ -7,6 +7,9 @@
  * limit a counter is armed far ahead and a timer looks at it instead, and a crossing that a fold
  * finds waits to be part of a later alert.
  */
+#include <linux/hash.h>
+#include <linux/math64.h>
+
 #include <asm/irq_regs.h>
 
 #include "tally.h"
@@ -16,6 +19,45 @@
 #define THRESHOLD_NEVER U64_MAX
 /* The wait after an overflow inside a section, in which the interrupted code can get on. */
 #define THRESHOLD_DEFER_NS (10 * NSEC_PER_USEC)
+
+/* A number below @range. No random generator may run in an NMI, and none is needed to miss a loop. */
+static u64 threshold_draw(u64 range, u64 seed)
+{
+	return mul_u64_u32_shr(range, hash_64(seed * GOLDEN_RATIO_64 >> 24, 32), 32);
+}
+
+static u64 threshold_spacing(const struct gpmu_threshold *threshold)
+{
+	return READ_ONCE(threshold->tally->set->alerts.accounts[threshold->index].spacing);
+}
+
+static u64 threshold_draw_gap(u64 spacing, u64 seed)
+{
+	return spacing - spacing / 4 + threshold_draw(spacing / 2, seed);
+}
+
+/* A gap is drawn one alert ahead, so that the driver can load it: see gpmu_bank_arm(). */
+static void threshold_advance(struct gpmu_threshold *threshold, u64 count, u64 now)
+{
+	u64 spacing = threshold_spacing(threshold);
+
+	if (!spacing) {
+		threshold->next = (threshold->crossings + 1) * threshold->gap;
+		return;
+	}
+	threshold->next += threshold->gap;
+	if (threshold->next <= count)
+		threshold->next = count + threshold_draw_gap(spacing, now);
+	threshold->gap = threshold_draw_gap(spacing, now + count);
+}
+
+static void threshold_init_every(struct gpmu_threshold *threshold)
+{
+	u64 spacing = threshold_spacing(threshold), now = spacing ? ktime_get_mono_fast_ns() : 0;
+
+	threshold->next += threshold_draw(spacing, now);
+	threshold->gap = threshold_draw_gap(spacing, ~now) ?: threshold->spec->threshold;
+}
 
 void gpmu_threshold_init_tally(struct gpmu_tally *tally)
 {
@@ -29,6 +71,8 @@ void gpmu_threshold_init_tally(struct gpmu_tally *tally)
 		threshold->spec = &events->specs[i];
 		threshold->index = i;
 		threshold->next = events->specs[i].threshold;
+		if (events->specs[i].trigger == GPMU_TRIGGER_EVERY)
+			threshold_init_every(threshold);
 		threshold++;
 	}
 }
@@ -91,7 +135,7 @@ static bool threshold_check_every(struct gpmu_threshold *threshold, struct gpmu_
 	if (count < threshold->next)
 		return false;
 	threshold->crossings = count / threshold->spec->threshold;
-	threshold->next = (threshold->crossings + 1) * threshold->spec->threshold;
+	threshold_advance(threshold, count, now);
 
 	if (!rate || gpmu_rate_take(rate, now)) {
 		reported = atomic64_xchg(&threshold->reported, threshold->crossings);
@@ -154,11 +198,8 @@ static void threshold_arm(struct gpmu_cpu *cpu, u32 n, u64 now)
 {
 	struct gpmu_armed *armed = &cpu->armed;
 	const struct gpmu_threshold *threshold = armed->threshold[n];
-	const struct gpmu_ioc_event *spec = threshold->spec;
 	u64 wait = gpmu_rate_wait(threshold_rate(armed, threshold, n), now);
 	u64 left = threshold->next - threshold_cell(threshold)->count;
-	bool repeats = spec->trigger == GPMU_TRIGGER_EVERY &&
-		       spec->threshold <= gpmu_pmu.max_period;
 
 	armed->held &= ~BIT(n);
 	if (wait) {
@@ -167,7 +208,7 @@ static void threshold_arm(struct gpmu_cpu *cpu, u32 n, u64 now)
 		gpmu_bank_arm(&cpu->bank, n, gpmu_pmu.max_period, 0);
 	} else {
 		gpmu_bank_arm(&cpu->bank, n, min(left, gpmu_pmu.max_period),
-			      repeats ? spec->threshold : 0);
+			      threshold->gap <= gpmu_pmu.max_period ? threshold->gap : 0);
 	}
 	threshold_want_window_end(armed, threshold);
 }

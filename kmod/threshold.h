@@ -19,6 +19,7 @@ struct gpmu_tally;
  * @index: that event's place in the set
  * @cpu: where it was last crossed
  * @next: the count at which it is next crossed
+ * @gap: for GPMU_TRIGGER_EVERY, the events from @next to the alert after it; else 0
  * @crossings: so far. The tally's sequence count publishes this, @cpu, @withheld_at and @task.
  * @reported: for GPMU_TRIGGER_EVERY, the crossings that alerts have stood for; settle.c adds too
  * @withheld_at: when the rate limit first kept back a crossing that is not reported yet
@@ -34,6 +35,7 @@ struct gpmu_threshold {
 	u32 index;
 	int cpu;
 	u64 next;
+	u64 gap;
 	u64 crossings;
 	atomic64_t reported;
 	u64 withheld_at;

@@ -117,6 +117,11 @@ TEST(structures)
 	FIELD(gpmu_ioc_flush, deliveries, 8, 8);
 	FIELD(gpmu_ioc_flush, seq, 16, 8);
 
+	SIZE(gpmu_ioc_space, 16);
+	FIELD(gpmu_ioc_space, size, 0, 4);
+	FIELD(gpmu_ioc_space, event, 4, 4);
+	FIELD(gpmu_ioc_space, spacing, 8, 8);
+
 	SIZE(gpmu_ioc_reg, 40);
 	FIELD(gpmu_ioc_reg, name, 0, 32);
 	FIELD(gpmu_ioc_reg, value, 32, 8);
@@ -182,6 +187,7 @@ TEST(ioctls_flags_and_limits)
 	EXPECT_EQ(0xb988, GPMU_IOC_STOP);
 	EXPECT_EQ(0xb989, GPMU_IOC_READ);
 	EXPECT_EQ(0xb98a, GPMU_IOC_FLUSH);
+	EXPECT_EQ(0xb98b, GPMU_IOC_SPACE);
 	EXPECT_EQ(32, GPMU_PAGE_COUNTERS);
 	EXPECT_EQ(1, GPMU_FAMILY_VERSION);
 }

@@ -22,6 +22,7 @@
 #define GPMU_MAX_EVENTS 256 /* in one set */
 #define GPMU_MAX_TASK_EVENTS 4096 /* in all of one user's sets that follow one thread */
 #define GPMU_MAX_THRESHOLD (1ULL << 62)
+#define GPMU_MAX_SPACING (1ULL << 40)
 #define GPMU_MIN_WINDOW_NS 10000000ULL
 #define GPMU_MAX_WINDOW_NS (86400 * 1000000000ULL)
 #define GPMU_NAME_SIZE 64
@@ -336,6 +337,23 @@ struct gpmu_ioc_flush {
 };
 
 /**
+ * struct gpmu_ioc_space - have an event's alerts come at random counts, as samples for a profile
+ * @size: sizeof(struct gpmu_ioc_space)
+ * @event: its index. It has GPMU_TRIGGER_EVERY and a threshold of 1, so each event is a crossing.
+ * @spacing: the mean number of events from one alert to the next, 1 to GPMU_MAX_SPACING
+ *
+ * Each gap is within a quarter of @spacing, but the first of a CPU or thread is anything up to it.
+ * Give a spacing before the first ADD. A later one takes effect after two more alerts. Events after
+ * the last alert are in the count, and not among the crossings. A few alerts of each CPU may wait
+ * for the next GPMU_IOC_FLUSH.
+ */
+struct gpmu_ioc_space {
+	__u32 size;
+	__u32 event;
+	__u64 spacing;
+};
+
+/**
  * struct gpmu_ioc_reg - one PMU register
  * @name: as in the vendor's manual, such as "IA32_PERFEVTSEL0" or "PMEVCNTR3_EL0"
  * @value: what it holds
@@ -383,6 +401,7 @@ struct gpmu_ioc_regs {
 #define GPMU_IOC_STOP _IO(GPMU_IOC_TYPE, 0x88) /* 0; the totals stay, and START adds to them */
 #define GPMU_IOC_READ _IO(GPMU_IOC_TYPE, 0x89) /* struct gpmu_ioc_read */
 #define GPMU_IOC_FLUSH _IO(GPMU_IOC_TYPE, 0x8a) /* struct gpmu_ioc_flush */
+#define GPMU_IOC_SPACE _IO(GPMU_IOC_TYPE, 0x8b) /* struct gpmu_ioc_space */
 
 #define GPMU_PAGE_COUNTERS 32
 

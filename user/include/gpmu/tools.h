@@ -77,6 +77,14 @@ int gpmu_set_add_late_cgroup(struct gpmu_set *set, const char *path, const struc
  */
 void gpmu_set_time_command(struct gpmu_set *set, pid_t pid);
 
+/*
+ * Makes samples of the alerts of an event that has GPMU_TRIGGER_EVERY and a threshold of 1: they
+ * come about @spacing events apart, and their crossings are the events that they stand for. Call
+ * this before adding a target, and again at will once a command has begun. The module may keep
+ * a few back until gpmu_alerts_sync().
+ */
+int gpmu_set_space_alerts(struct gpmu_set *set, size_t index, uint64_t spacing);
+
 /* "x86" or "arm64" for a machine type of a series that offers a PMU; otherwise NULL. */
 const char *gpmu_series_arch(const char *machine_type);
 

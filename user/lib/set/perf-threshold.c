@@ -31,6 +31,7 @@ struct tracker {
 	uint64_t crossings;
 	uint64_t window, window_count; /* for GPMU_TRIGGER_ABOVE: the present window's number */
 	bool raised;
+	bool ended; /* its thread has, and the id may be another's by now */
 	char comm[16];
 };
 
@@ -237,6 +238,7 @@ static void handle_record(struct gpmu_set *set, void *owner, const struct gpmu_r
 		memcpy(tracker->comm, record->comm, sizeof(tracker->comm));
 	} else if (record->type == PERF_RECORD_EXIT) {
 		clear(set, tracker);
+		tracker->ended = true;
 		if (tracker != &sampler->own) {
 			tdelete(tracker, &sampler->heirs, gpmu_compare_pids);
 			free(tracker);
@@ -288,6 +290,9 @@ static void correct(struct gpmu_set *set, struct gpmu_sampler *sampler)
 		count > sampler->sampled ? (count - sampler->sampled) / sampler->step : 0;
 	uint64_t remainders = 1;
 
+	/* A spaced alert is a sample, and nothing stands in for one that was not taken. */
+	if (set->perf->channels[sampler->channel].spacing)
+		return;
 	if (!sampler->nr_heirs && sampler->event->trigger != GPMU_TRIGGER_ABOVE) {
 		/* The last step's record may still be on its way. */
 		if (missing > 1) {
@@ -322,6 +327,8 @@ static uint64_t choose_step(const struct gpmu_set *set, const struct gpmu_sample
 	const uint64_t fine = (event->threshold + STEPS - 1) / STEPS;
 	const uint64_t step = is_inherited(sampler) ? fine : event->threshold;
 
+	if (set->perf->channels[sampler->channel].spacing)
+		return set->perf->channels[sampler->channel].spacing;
 	if (event->trigger == GPMU_TRIGGER_ABOVE)
 		return fine;
 	if (step >= MIN_BUSY_STEP || !gpmu_event_always_advances(set->events->machine, event))
@@ -329,7 +336,9 @@ static uint64_t choose_step(const struct gpmu_set *set, const struct gpmu_sample
 	return roundup(MIN_BUSY_STEP, step);
 }
 
-static int open_sampler(struct gpmu_set *set, struct gpmu_sampler *sampler)
+/* Adds to @list the writers for thread @tid, or for the site's CPU. */
+static int open_writers(struct gpmu_set *set, struct gpmu_sampler *sampler, pid_t tid,
+			struct gpmu_writer **list)
 {
 	struct gpmu_thresholds *thresholds = set->perf->thresholds;
 	const struct gpmu_target *target = sampler->target;
@@ -343,13 +352,13 @@ static int open_sampler(struct gpmu_set *set, struct gpmu_sampler *sampler)
 	attr.sample_type = thresholds->has_cgroups ? PERF_SAMPLE_CGROUP : 0;
 	attr.wakeup_events = 1;
 	attr.comm = attr.task = site->cpu < 0;
-	err = gpmu_writers_open(set, &thresholds->rings, &attr, target, site->tid, site->cpu,
-				sampler, &sampler->writers);
+	err = gpmu_writers_open(set, &thresholds->rings, &attr, target, tid, site->cpu, sampler,
+				list);
 	/* Samples have had the cgroup since Linux 5.7. */
 	if (err != -EINVAL || !thresholds->has_cgroups)
 		return err;
 	thresholds->has_cgroups = false;
-	return open_sampler(set, sampler);
+	return open_writers(set, sampler, tid, list);
 }
 
 /* Opens a channel's sampler on a site, or reopens it after hotplug. Returns 0 or a negative errno. */
@@ -375,7 +384,80 @@ int gpmu_sampler_open(struct gpmu_set *set, const struct gpmu_target *target,
 		sampler->step = choose_step(set, sampler);
 		site->samplers = sampler;
 	}
-	return open_sampler(set, sampler);
+	return open_writers(set, sampler, site->tid, &sampler->writers);
+}
+
+struct renewal {
+	struct gpmu_set *set;
+	struct gpmu_writer *writers;
+	int err;
+};
+
+static void renew_tracker(struct renewal *renewal, const struct tracker *tracker)
+{
+	if (!tracker->ended && (!renewal->err || renewal->err == -ESRCH))
+		renewal->err = open_writers(renewal->set, tracker->sampler, tracker->tid,
+					    &renewal->writers);
+}
+
+static void renew_heir(const void *node, VISIT visit, void *renewal)
+{
+	if (visit == postorder || visit == leaf)
+		renew_tracker(renewal, *(struct tracker *const *)node);
+}
+
+/*
+ * No request changes the period of the copies that tasks have inherited, so each task that is
+ * alive gets new writers. If that fails, the old ones stay.
+ */
+static void renew(struct gpmu_set *set, struct gpmu_sampler *sampler, uint64_t step)
+{
+	struct gpmu_rings *rings = &set->perf->thresholds->rings;
+	struct renewal renewal = { .set = set };
+	const uint64_t old_step = sampler->step;
+
+	gpmu_thresholds_follow(set);
+	sampler->step = step;
+	renew_tracker(&renewal, &sampler->own);
+	twalk_r(sampler->heirs, renew_heir, &renewal);
+	sampler->step = old_step;
+	if (renewal.err && renewal.err != -ESRCH) {
+		gpmu_writers_close(set, rings, &renewal.writers);
+		return;
+	}
+	gpmu_thresholds_follow(set);
+	gpmu_writers_close(set, rings, &sampler->writers);
+	sampler->writers = renewal.writers;
+	sampler->step = step;
+	gpmu_writers_enable(sampler->writers, set->running);
+}
+
+/* perf_event's period is fixed, so it is a prime that differs from run to run. */
+static uint64_t draw_prime_near(uint64_t spacing)
+{
+	uint64_t prime = (spacing - spacing / 8 + gpmu_now_ns() % (spacing / 4 + 1)) | 1;
+
+	for (uint64_t factor = 3; factor * factor <= prime; factor += 2)
+		if (prime % factor == 0) {
+			prime += 2;
+			factor = 1;
+		}
+	return prime;
+}
+
+int gpmu_thresholds_space(struct gpmu_set *set, size_t event, uint64_t spacing)
+{
+	struct gpmu_channel *channel = set->perf->channels;
+
+	while (channel->event != event)
+		channel++;
+	channel->spacing = draw_prime_near(spacing);
+	for (size_t i = 0; i < set->nr_targets; i++)
+		for_each_site(site, set->targets[i])
+			for (struct gpmu_sampler *each = site->samplers; each; each = each->next)
+				if (&set->perf->channels[each->channel] == channel && each->writers)
+					renew(set, each, channel->spacing);
+	return 0;
 }
 
 void gpmu_samplers_enable(const struct gpmu_site *site, bool on)

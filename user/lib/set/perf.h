@@ -16,6 +16,7 @@ struct gpmu_channel {
 	const struct gpmu_item *item;
 	const struct gpmu_part *part;
 	size_t leader; /* the channel that leads its group, which may be itself */
+	uint64_t spacing; /* from gpmu_set_space_alerts(), made prime; or 0 */
 	bool pinned; /* by a modifier, or by a threshold in its group */
 	bool unverified; /* a filter or a wrong counter might keep it at zero */
 };
@@ -130,6 +131,7 @@ void gpmu_thresholds_correct(struct gpmu_set *set);
 void gpmu_thresholds_remove(struct gpmu_set *set, struct gpmu_target *target);
 int gpmu_thresholds_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries,
 			  uint64_t *seq);
+int gpmu_thresholds_space(struct gpmu_set *set, size_t event, uint64_t spacing);
 int gpmu_sampler_open(struct gpmu_set *set, const struct gpmu_target *target,
 		      struct gpmu_site *site, size_t channel);
 void gpmu_samplers_enable(const struct gpmu_site *site, bool on);

@@ -293,3 +293,20 @@ int gpmu_set_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries, u
 		*seq = last;
 	return err;
 }
+
+int gpmu_set_space_alerts(struct gpmu_set *set, size_t index, uint64_t spacing)
+{
+	const struct gpmu_event *event = gpmu_events_get(set->events, index);
+	int err;
+
+	if (!event || !set->source_of[index] || event->trigger != GPMU_TRIGGER_EVERY ||
+	    event->threshold != 1 || !spacing || spacing > GPMU_MAX_SPACING)
+		return gpmu_fail(GPMU_ERROR_INVALID, EINVAL,
+				 "only alerts at every event can be spaced, by 1 to 2^40 events");
+	err = gpmu_set_lock(set);
+	if (err)
+		return err;
+	err = set->source_of[index]->space(set, index, spacing);
+	pthread_mutex_unlock(&set->lock);
+	return err;
+}

@@ -52,6 +52,8 @@ struct gpmu_source_ops {
 	void (*follow)(struct gpmu_set *set);
 	/* As gpmu_set_flush(), for the events of this source. @seq is not NULL. */
 	int (*flush)(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveries, uint64_t *seq);
+	/* As gpmu_set_space_alerts(), for an event of this source. */
+	int (*space)(struct gpmu_set *set, size_t event, uint64_t spacing);
 };
 
 extern const struct gpmu_source_ops gpmu_module_source, gpmu_perf_source, gpmu_clock_source;

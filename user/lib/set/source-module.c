@@ -259,6 +259,20 @@ static int module_flush(struct gpmu_set *set, struct gpmu_ioc_delivery *deliveri
 	return 0;
 }
 
+static int module_space(struct gpmu_set *set, size_t event, uint64_t spacing)
+{
+	struct gpmu_ioc_space request = { .size = sizeof(request), .spacing = spacing };
+
+	while (set->module->events[request.event] != event)
+		request.event++;
+	if (!ioctl(set->module->fd, GPMU_IOC_SPACE, &request))
+		return 0;
+	if (errno != ENOTTY)
+		return fail_ioctl(errno);
+	return gpmu_fail(GPMU_ERROR_UNSUPPORTED, EOPNOTSUPP,
+			 "the loaded gpmu module is too old to take samples; load the new one");
+}
+
 const struct gpmu_source_ops gpmu_module_source = {
 	.open = module_open,
 	.close = module_close,
@@ -267,6 +281,7 @@ const struct gpmu_source_ops gpmu_module_source = {
 	.enable = module_enable,
 	.collect = module_collect,
 	.flush = module_flush,
+	.space = module_space,
 };
 
 size_t gpmu_set_alert_event(const struct gpmu_set *set, size_t index)

@@ -317,4 +317,5 @@ const struct gpmu_source_ops gpmu_perf_source = {
 	.collect = gpmu_perf_collect,
 	.follow = perf_follow,
 	.flush = gpmu_thresholds_flush,
+	.space = gpmu_thresholds_space,
 };

@@ -16,6 +16,26 @@ struct gpmu_sampled {
 	uint64_t total; /* the event's count, which is the sum over every row */
 };
 
+/* Samples as they are gathered. Starts out as zeroes. With no @squares, no sample is behind it. */
+struct gpmu_samples {
+	uint64_t count; /* the events that they stand for */
+	double squares; /* the sum of the square of each one's */
+};
+
+void gpmu_samples_add_one(struct gpmu_samples *sum, uint64_t events);
+void gpmu_samples_add(struct gpmu_samples *sum, const struct gpmu_samples *more);
+
+/*
+ * Makes one event's @nr rows from their samples, and one more for the remainder, so that they sum
+ * to @total. In both arrays an item comes @step after the one before. Where samples differ in size,
+ * a row gets the number of equal ones that would be as precise.
+ */
+void gpmu_samples_settle(const struct gpmu_samples *sums, size_t nr, size_t step, uint64_t total,
+			 struct gpmu_sampled *rows);
+
+/* Adds another row of the same event to @sum, which starts out as zeroes. */
+void gpmu_sampled_add(struct gpmu_sampled *sum, const struct gpmu_sampled *row);
+
 /* The row's count. The upper end allows for all that no sample stands for being this row's. */
 struct gpmu_estimate gpmu_sampled_count(const struct gpmu_sampled *row);
 

@@ -298,6 +298,25 @@ char *target_retype(const struct target *target)
 	return memmove(text, text + 1, size);
 }
 
+char *target_title(const struct target *target)
+{
+	char *words = NULL, *title;
+
+	for (size_t i = 0; i < target->nr_ids; i++)
+		list_append(&words, ",", "%d", target->ids[i]);
+	for (size_t i = 0; target->kind == TARGET_COMMAND && target->command[i]; i++)
+		list_append(&words, " ", "%s", target->command[i]);
+	if (!words && target->cpus)
+		words = xasprintf("CPU(s) %s", target->cpu_list);
+	title = xasprintf("%s'%s'",
+			  target->kind == TARGET_THREADS   ? "thread id " :
+			  target->kind == TARGET_PROCESSES ? "process id " :
+							     "",
+			  words ?: "system wide");
+	free(words);
+	return title;
+}
+
 void target_free(struct target *target)
 {
 	free(target->cpu_list);

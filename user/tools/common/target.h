@@ -71,6 +71,9 @@ enum wake target_wait(const struct target *target, struct child *child, struct p
 /* The target as it would be typed for gpmu-read, such as "-p 7 --timeout 10s"; for free(). */
 char *target_retype(const struct target *target);
 
+/* What perf would call the target, for free(). */
+char *target_title(const struct target *target);
+
 void target_free(struct target *target);
 
 #endif

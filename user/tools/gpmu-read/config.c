@@ -336,26 +336,6 @@ void config_parse(struct config *config, int argc, char **argv)
 	check_timing(config);
 }
 
-/* What perf would call the target, for free(). */
-static char *title_of(const struct target *target)
-{
-	char *words = NULL, *title;
-
-	for (size_t i = 0; i < target->nr_ids; i++)
-		list_append(&words, ",", "%d", target->ids[i]);
-	for (size_t i = 0; target->kind == TARGET_COMMAND && target->command[i]; i++)
-		list_append(&words, " ", "%s", target->command[i]);
-	if (!words && target->cpus)
-		words = xasprintf("CPU(s) %s", target->cpu_list);
-	title = xasprintf("%s'%s'",
-			  target->kind == TARGET_THREADS   ? "thread id " :
-			  target->kind == TARGET_PROCESSES ? "process id " :
-							     "",
-			  words ?: "system wide");
-	free(words);
-	return title;
-}
-
 void config_settle_target(struct config *config, bool needs_cpus)
 {
 	struct target *target = &config->options.target;
@@ -369,7 +349,7 @@ void config_settle_target(struct config *config, bool needs_cpus)
 		    scope_name(style->scope));
 
 	scope_prepare(style->scope, style->cache_level);
-	style->title = title_of(target);
+	style->title = target_title(target);
 	style->host = host_name();
 	style->intervals = config->interval_ns;
 	style->repeated = config->repeat > 1;

@@ -29,6 +29,8 @@ LIB_PACKAGES := libnl-genl-3.0 jansson
 # What to install for a pkg-config package.
 DEBIAN_libnl-genl-3.0 := libnl-genl-3-dev
 DEBIAN_jansson := libjansson-dev
+DEBIAN_libdw := libdw-dev
+DEBIAN_zlib := zlib1g-dev
 DEBIAN_libmicrohttpd := libmicrohttpd-dev
 DEBIAN_ncursesw := libncurses-dev
 DEBIAN_yaml-0.1 := libyaml-dev

@@ -17,7 +17,7 @@ NATIVE=x86
 declare -A DEB_ARCH=([x86]=amd64 [arm64]=arm64)
 declare -A MACHINE=([x86]=x86_64 [arm64]=aarch64)
 DEV_PACKAGES=(libnl-genl-3-dev libjansson-dev libyaml-dev libncurses-dev libmicrohttpd-dev
-	collectd-dev)
+	libdw-dev zlib1g-dev collectd-dev)
 
 say() { echo "${0##*/}: $*" >&2; }
 die() { say "$@"; exit 125; }

@@ -8,8 +8,12 @@
 #include "output.h"
 #include "record.h"
 #include "report.h"
+#include "symbols/placer.h"
 
 #define BATCH 256
+
+/* It is linked only where there is libdw. */
+#pragma weak placer_name
 
 /* An action gets names byte for byte, so a record holds them so until it is printed. */
 static void set_text(json_t *record, const char *key, const char *text)
@@ -165,6 +169,15 @@ static void set_place(const struct report *report, json_t *record, const struct 
 		set_text(record, "target", target->name);
 }
 
+static void set_address(json_t *record, const struct gpmu_alert *alert)
+{
+	char *symbol = placer_name ? placer_name(alert) : NULL;
+
+	record_set(record, "ip", json_sprintf("0x%" PRIx64, alert->ip));
+	set_text(record, "symbol", symbol);
+	free(symbol);
+}
+
 static void report_alert(const struct report *report, const struct gpmu_alert *alert)
 {
 	static const char *const triggers[] = {
@@ -196,7 +209,7 @@ static void report_alert(const struct report *report, const struct gpmu_alert *a
 	if (raised)
 		set_count(record, "crossings", alert->crossings);
 	if (alert->flags & GPMU_ALERT_HAS_IP)
-		record_set(record, "ip", json_sprintf("0x%" PRIx64, alert->ip));
+		set_address(record, alert);
 	if (!own)
 		set_count(record, "set", alert->set);
 	emit(report, record, raised ? report->on_alert : report->on_clear);

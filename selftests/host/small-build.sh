@@ -19,14 +19,14 @@ test_it_builds_the_plain_tools_and_names_the_rest() {
 	assert_eq "$(sed -n "s|.* -o $TMP/build/bin/\([^ ]*\) .*|\1|p" "$TMP/out" | sort | xargs)" \
 		'gpmu-compare gpmu-read gpmu-report gpmu-watch'
 	assert_eq "$(grep -oE ' -l[^ ]+' "$TMP/out" | sort -u | xargs)" '-ljansson -lm -lnl-3 -lnl-genl-3'
-	assert_not grep -E 'tools/(gpmu-(ctl|export|top)|collectd)/' "$TMP/out"
+	assert_not grep -E 'tools/(gpmu-(ctl|export|profile|top)|collectd|symbols)/' "$TMP/out"
 	# The other libraries' headers are on this machine, so look at what the compiler is asked for.
 	assert_not grep -rE '#include <(microhttpd|yaml|n?curses|ncursesw/.*|collectd)\.h>' "$TOP/user/lib" \
 		"$TOP"/user/tools/common "$TOP"/user/tools/monitor "$TOP"/user/tools/gpmu-read \
 		"$TOP"/user/tools/gpmu-watch "$TOP"/user/tools/print
 
 	run_ok make_with "$SMALL" O="$BUILD/user"
-	assert_eq "$OUT" 'make: to build more, install libyaml-dev for gpmu-ctl, libmicrohttpd-dev for gpmu-export, libncurses-dev for gpmu-top, collectd-dev for the collectd plugin'
+	assert_eq "$OUT" 'make: to build more, install libyaml-dev for gpmu-ctl, libmicrohttpd-dev for gpmu-export, libdw-dev zlib1g-dev for gpmu-profile, libncurses-dev for gpmu-top, collectd-dev for the collectd plugin'
 }
 
 test_it_installs_nothing_of_what_it_left_out() {

@@ -321,4 +321,5 @@ const struct gpmu_source_ops gpmu_perf_source = {
 	.watch = gpmu_perf_start_patrol,
 	.follow = perf_follow,
 	.flush = gpmu_thresholds_flush,
+	.space = gpmu_thresholds_space,
 };

@@ -7,6 +7,7 @@
 #include <gpmu.h>
 
 #include "cgroup.h"
+#include "container.h"
 #include "message.h"
 #include "text.h"
 
@@ -44,12 +45,17 @@ int cgroups_add(struct cgroups *list, const char *name)
 	return path ? append(list, name, path) : -1;
 }
 
+bool cgroup_text_has_patterns(const char *text)
+{
+	return strpbrk(text, "{}[]()|*+?^$");
+}
+
 bool cgroup_patterns_parse(struct cgroup_patterns *patterns, const char *text)
 {
 	char *copy, *rest, why[128];
 	const char *pattern;
 
-	if (!strpbrk(text, "{}[]()|*+?^$"))
+	if (!cgroup_text_has_patterns(text))
 		return false;
 	for (rest = copy = xstrdup(text); (pattern = text_next_item(&rest)); patterns->nr++) {
 		int error;
@@ -70,7 +76,7 @@ bool cgroup_patterns_parse(struct cgroup_patterns *patterns, const char *text)
 
 bool cgroup_patterns_match(const struct cgroup_patterns *patterns, const char *name, bool *matched)
 {
-	bool any = false;
+	bool any = patterns->containers && container_is_at(name);
 
 	for (size_t i = 0; i < patterns->nr; i++) {
 		if (regexec(&patterns->items[i], name, 0, NULL, 0))
@@ -141,6 +147,13 @@ void cgroups_match(struct cgroups *list, const char *text, bool strict)
 	cgroup_patterns_free(&patterns);
 	free(matched);
 	free(copy);
+}
+
+void cgroups_match_containers(struct cgroups *list)
+{
+	if (!gpmu_cgroup_root())
+		die_gpmu();
+	add_matches(list, &(struct cgroup_patterns){ .containers = true }, NULL);
 }
 
 void cgroups_free(struct cgroups *list)

@@ -28,18 +28,25 @@ int cgroups_add(struct cgroups *list, const char *name);
 /* Appends those that --for-each-cgroup selects now. With @strict each item must select one. */
 void cgroups_match(struct cgroups *list, const char *text, bool strict);
 
+/* Appends the containers that there are now. */
+void cgroups_match_containers(struct cgroups *list);
+
 void cgroups_free(struct cgroups *list);
 
 /* Starts out as zeroes. */
 struct cgroup_patterns {
 	regex_t *items;
 	size_t nr;
+	bool containers; /* every container matches */
 };
 
 /*
- * As in perf, --for-each-cgroup takes a list of names, for which this returns false. If it holds
- * any of {}[]()|*+?^$, it is a list of basic regular expressions. Dies if one is malformed.
+ * As in perf, --for-each-cgroup takes a list of names. If it holds any of {}[]()|*+?^$, it is a list
+ * of basic regular expressions.
  */
+bool cgroup_text_has_patterns(const char *text);
+
+/* Returns false for a list of names. Dies if a pattern is malformed. */
 bool cgroup_patterns_parse(struct cgroup_patterns *patterns, const char *text);
 
 /* Whether any matches a part of @name. Unless NULL, @matched gets true for each that does. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/queue.h>
 
 #include <gpmu/cgroup-tree.h>
 
@@ -14,8 +15,6 @@
 #define REMEMBER_NS (600 * NSEC_PER_SEC)
 /* Where inotify fails an update walks the tree, so then they are this far apart. */
 #define WALK_EVERY_NS NSEC_PER_SEC
-/* perf_event takes descriptors for each cgroup. These are left for clients, files and actions. */
-#define SPARE_DESCRIPTORS 96
 
 struct link {
 	int target;
@@ -28,6 +27,7 @@ struct follower {
 	struct cgroup_patterns patterns;
 	struct gpmu_cgroup_tree *tree; /* NULL if no cgroup can turn up, and no path is needed */
 	uint64_t next_update_ns; /* 0 until inotify has failed */
+	struct containers *containers; /* NULL without --containers */
 
 	struct followed **cgroups; /* in order of key */
 	size_t nr_cgroups;
@@ -35,7 +35,11 @@ struct follower {
 	void *by_path; /* a tsearch() tree of the same */
 	struct link *links; /* in order of target; one outlives its target by a read, for alerts */
 	size_t nr_links;
+
+	LIST_ENTRY(follower) list;
 };
+
+static LIST_HEAD(, follower) followers;
 
 static int compare_paths(const void *a, const void *b)
 {
@@ -57,6 +61,8 @@ static struct followed *add_path(struct follower *follower, const char *path, co
 
 	cgroup->path = xstrdup(path);
 	cgroup->name = typed ?: cgroup->path + !!path[1];
+	if (follower->containers)
+		cgroup->container = container_get(follower->containers, path);
 	cgroup->key = follower->next_key++;
 	cgroup->target = -1;
 	cgroup->named = typed;
@@ -67,9 +73,11 @@ static struct followed *add_path(struct follower *follower, const char *path, co
 	return cgroup;
 }
 
-static void free_cgroup(void *cgroup)
+static void free_cgroup(struct follower *follower, struct followed *cgroup)
 {
-	free(((struct followed *)cgroup)->path);
+	tdelete(cgroup, &follower->by_path, compare_paths);
+	container_put(follower->containers, cgroup->container);
+	free(cgroup->path);
 	free(cgroup);
 }
 
@@ -77,12 +85,8 @@ static void free_cgroup(void *cgroup)
 static bool add_to_set(struct follower *follower, struct gpmu_set *set, struct followed *cgroup)
 {
 	const struct gpmu_cpus *cpus = follower->target->cpus;
-	struct rlimit files, fewer;
+	const struct rlimit files = spare_descriptors();
 
-	getrlimit(RLIMIT_NOFILE, &files);
-	fewer = files;
-	fewer.rlim_cur -= MIN(SPARE_DESCRIPTORS, files.rlim_cur / 4);
-	setrlimit(RLIMIT_NOFILE, &fewer);
 	cgroup->target = set == *follower->set ? gpmu_set_add_late_cgroup(set, cgroup->path, cpus) :
 						 gpmu_set_add_cgroup(set, cgroup->path, cpus);
 	setrlimit(RLIMIT_NOFILE, &files);
@@ -141,34 +145,56 @@ static void add_awaited(struct follower *follower, const char *names)
 	free(copy);
 }
 
+/* Cgroups come first, so that a link which has gone again still finds its container. */
+static void update(struct follower *follower)
+{
+	if (follower->tree && now_ns() >= follower->next_update_ns &&
+	    gpmu_cgroup_tree_update(follower->tree)) {
+		if (!follower->next_update_ns)
+			message("%s", gpmu_error_message());
+		follower->next_update_ns = now_ns() + WALK_EVERY_NS;
+	}
+	if (follower->containers)
+		containers_update(follower->containers);
+}
+
 struct follower *follow_new(const struct target *target, struct gpmu_set *const *set, bool paths)
 {
 	struct follower *follower = xcalloc(1, sizeof(*follower));
 
 	follower->target = target;
 	follower->set = set;
-	if (!target->cgroup_patterns ||
-	    !cgroup_patterns_parse(&follower->patterns, target->cgroup_patterns)) {
-		for (size_t i = 0; i < target->cgroups.nr; i++) {
-			const struct cgroup *typed = &target->cgroups.items[i];
-			const char *path = typed->path + strlen(gpmu_cgroup_root());
+	LIST_INSERT_HEAD(&followers, follower, list);
+	follower->patterns.containers = target->containers;
+	if (target->containers)
+		follower->containers = containers_new(CONTAINER_LOGS);
+	/* These come first, so that their keys are in the order of their names. */
+	for (size_t i = 0; i < target->cgroups.nr; i++) {
+		const struct cgroup *found = &target->cgroups.items[i];
+		const char *path = found->path + strlen(gpmu_cgroup_root());
+		const char *typed = target->open_ended ? NULL : found->name;
 
-			add_path(follower, *path ? path : "/", typed->name)->exists = true;
-		}
-		if (target->cgroup_patterns)
-			add_awaited(follower, target->cgroup_patterns);
+		add_path(follower, *path ? path : "/", typed)->exists = typed;
 	}
-	if ((paths || target->cgroup_patterns) && gpmu_cgroup_root())
+	if (target->cgroup_patterns &&
+	    !cgroup_patterns_parse(&follower->patterns, target->cgroup_patterns))
+		add_awaited(follower, target->cgroup_patterns);
+	if ((paths || target->cgroup_patterns || target->containers) && gpmu_cgroup_root())
 		follower->tree = allocated(gpmu_cgroup_tree_new(true, on_change, follower));
-	follow_update(follower);
+	update(follower);
 	return follower;
 }
 
 void follow_free(struct follower *follower)
 {
+	if (!follower)
+		return;
+	LIST_REMOVE(follower, list);
 	gpmu_cgroup_tree_free(follower->tree);
 	cgroup_patterns_free(&follower->patterns);
-	tdestroy(follower->by_path, free_cgroup);
+	for (size_t i = 0; i < follower->nr_cgroups; i++)
+		free_cgroup(follower, follower->cgroups[i]);
+	containers_free(follower->containers);
 	free(follower->cgroups);
 	free(follower->links);
 	free(follower);
@@ -176,7 +202,7 @@ void follow_free(struct follower *follower)
 
 int follow_add_targets(struct follower *follower, struct gpmu_set *set)
 {
-	follow_update(follower);
+	update(follower);
 	follower->nr_links = 0;
 	for (size_t i = 0; i < follower->nr_cgroups; i++)
 		follower->cgroups[i]->target = -1;
@@ -188,29 +214,59 @@ int follow_add_targets(struct follower *follower, struct gpmu_set *set)
 	return 0;
 }
 
-int follow_fd(const struct follower *follower)
+static void add_fd(struct pollfd **fds, size_t *nr, int fd, short events)
 {
-	if (!follower->tree || now_ns() < follower->next_update_ns)
-		return -1;
-	return gpmu_cgroup_tree_get_fd(follower->tree);
+	*fds = xgrow(*fds, *nr, sizeof(**fds));
+	(*fds)[(*nr)++] = (struct pollfd){ .fd = fd, .events = events };
 }
 
-void follow_update(struct follower *follower)
+/* May return WAKE_FD with none of @fds ready. */
+static enum wake wait_once(const struct target *target, struct child *child, struct pollfd *fds,
+			   size_t nr_fds, uint64_t deadline_ns)
 {
-	if (!follower->tree || now_ns() < follower->next_update_ns ||
-	    !gpmu_cgroup_tree_update(follower->tree))
-		return;
-	if (!follower->next_update_ns)
-		message("%s", gpmu_error_message());
-	follower->next_update_ns = now_ns() + WALK_EVERY_NS;
+	uint64_t until_ns = deadline_ns;
+	struct pollfd *all = NULL;
+	struct follower *follower;
+	enum wake wake;
+	size_t nr = 0;
+
+	while (nr < nr_fds)
+		add_fd(&all, &nr, fds[nr].fd, fds[nr].events);
+	LIST_FOREACH(follower, &followers, list) {
+		const bool rests = now_ns() < follower->next_update_ns;
+
+		if (rests)
+			until_ns = MIN(until_ns, follower->next_update_ns);
+		add_fd(&all, &nr,
+		       follower->tree && !rests ? gpmu_cgroup_tree_get_fd(follower->tree) : -1,
+		       POLLIN);
+		add_fd(&all, &nr, follower->containers ? containers_fd(follower->containers) : -1,
+		       POLLIN);
+	}
+	wake = target_wait(target, child, all, nr, until_ns);
+	for (nr = 0; nr < nr_fds; nr++)
+		fds[nr].revents = all[nr].revents;
+	LIST_FOREACH(follower, &followers, list) {
+		if (all[nr].revents || all[nr + 1].revents)
+			update(follower);
+		nr += 2;
+	}
+	free(all);
+	return wake == WAKE_DEADLINE && until_ns < deadline_ns ? WAKE_FD : wake;
 }
 
-void follow_prepare(struct follower *follower)
+enum wake follow_wait(const struct target *target, struct child *child, struct pollfd *fds,
+		      size_t nr_fds, uint64_t deadline_ns)
 {
-	follow_update(follower);
-	for (size_t i = 0; i < follower->nr_cgroups; i++)
-		if (follower->cgroups[i]->wanted)
-			add_late(follower, follower->cgroups[i]);
+	for (;;) {
+		const enum wake wake = wait_once(target, child, fds, nr_fds, deadline_ns);
+
+		if (wake != WAKE_FD)
+			return wake;
+		for (size_t i = 0; i < nr_fds; i++)
+			if (fds[i].revents)
+				return WAKE_FD;
+	}
 }
 
 static int compare_target(const void *target, const void *link)
@@ -241,15 +297,25 @@ static void forget_old(struct follower *follower, uint64_t now)
 	for (size_t i = 0; i < follower->nr_cgroups; i++) {
 		struct followed *cgroup = follower->cgroups[i];
 
-		if (cgroup->target >= 0 || cgroup->named || cgroup->wanted ||
+		if (cgroup->target >= 0 || cgroup->named || cgroup->wanted || cgroup->exists ||
 		    (cgroup->gone_ns && now - cgroup->gone_ns < REMEMBER_NS)) {
 			follower->cgroups[kept++] = cgroup;
 		} else {
-			tdelete(cgroup, &follower->by_path, compare_paths);
-			free_cgroup(cgroup);
+			free_cgroup(follower, cgroup);
 		}
 	}
 	follower->nr_cgroups = kept;
+}
+
+void follow_prepare(struct follower *follower)
+{
+	update(follower);
+	/* Without a set no read follows, and cgroups come and go all the same. */
+	if (!*follower->set)
+		forget_old(follower, now_ns());
+	for (size_t i = 0; i < follower->nr_cgroups; i++)
+		if (follower->cgroups[i]->wanted)
+			add_late(follower, follower->cgroups[i]);
 }
 
 void follow_prune(struct follower *follower, const struct gpmu_snapshot *step)
@@ -307,6 +373,29 @@ const char *follow_path_of(struct follower *follower, uint64_t id)
 	if (!follower->tree)
 		return NULL;
 	if (!gpmu_cgroup_tree_find(follower->tree, id))
-		follow_update(follower);
+		update(follower);
 	return gpmu_cgroup_tree_find(follower->tree, id);
+}
+
+int64_t follow_key_of(const struct gpmu_row *row, void *follower)
+{
+	const struct followed *cgroup = find_target(follower, row->target);
+
+	return cgroup ? cgroup->key : row->target;
+}
+
+bool follow_knows(int64_t key, void *follower)
+{
+	return ((struct follower *)follower)->target->kind != TARGET_CGROUPS ||
+	       follow_by_key(follower, key);
+}
+
+char *follow_title(const struct followed *cgroup)
+{
+	return cgroup->container ? container_title(cgroup->container) : xstrdup(cgroup->name);
+}
+
+uint64_t follow_settle(struct follower *follower, const struct followed *cgroup, uint64_t now)
+{
+	return container_settle(follower->containers, cgroup->container, now);
 }

@@ -193,6 +193,9 @@ bool options_take(struct options *options, int option, const char *argument)
 	case OPTION_FOR_EACH_CGROUP:
 		list_append(&target->cgroup_patterns, ",", "%s", argument);
 		break;
+	case OPTION_CONTAINERS:
+		target->containers = true;
+		break;
 	case 'i':
 		target->no_inherit = true;
 		break;

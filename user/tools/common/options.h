@@ -23,6 +23,7 @@
 
 enum shared_option {
 	OPTION_FOR_EACH_CGROUP = 0x100,
+	OPTION_CONTAINERS,
 	OPTION_BACKEND,
 	OPTION_EVENT_LIST,
 	OPTION_ALL_USER,
@@ -38,6 +39,7 @@ enum shared_option {
 	{ "tid", required_argument, NULL, 't' },				\
 	{ "cgroup", required_argument, NULL, 'G' },				\
 	{ "for-each-cgroup", required_argument, NULL, OPTION_FOR_EACH_CGROUP },	\
+	{ "containers", no_argument, NULL, OPTION_CONTAINERS },			\
 	{ "no-inherit", no_argument, NULL, 'i' }
 
 #define BACKEND_OPTION { "backend", required_argument, NULL, OPTION_BACKEND }
@@ -63,6 +65,7 @@ enum shared_option {
 	"  -t, --tid TID,...           running threads\n"                          \
 	"  -G, --cgroup NAME           a cgroup and those below it\n"              \
 	"      --for-each-cgroup LIST  each cgroup that a name or regex selects\n" \
+	"      --containers            each container, by name\n"                  \
 	"  -i, --no-inherit            leave out new threads and child processes\n"
 
 #define BACKEND_HELP "      --backend NAME          auto, gpmu (the module) or perf\n"

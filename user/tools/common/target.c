@@ -11,6 +11,7 @@
 
 /* Nothing tells of the end of a thread that is not ours, so we look. */
 #define LOOK_EVERY_NS (100 * NSEC_PER_MSEC)
+#define SPARE_DESCRIPTORS 96
 
 static int compare_ids(const void *a, const void *b)
 {
@@ -74,8 +75,13 @@ static void check_conflicts(const struct target *target)
 		die_usage("-p and -t cannot be used together");
 	if (target->cgroup_list && target->cgroup_patterns)
 		die_usage("-G and --for-each-cgroup cannot be used together");
+	if (target->containers && (target->cgroup_list || target->cgroup_patterns))
+		die_usage("%s and --containers cannot be used together",
+			  target->cgroup_list ? "-G" : "--for-each-cgroup");
 
-	if (target->cgroup_list || target->cgroup_patterns)
+	if (target->containers)
+		other = "--containers";
+	else if (target->cgroup_list || target->cgroup_patterns)
 		other = "cgroups";
 	else if (target->cpu_list || target->all_cpus)
 		other = target->cpu_list ? "-C" : "-a";
@@ -108,12 +114,28 @@ void target_resolve(struct target *target, char **command)
 		target->kind = TARGET_CGROUPS;
 		cgroups_match(&target->cgroups, target->cgroup_patterns,
 			      !target->cgroups_may_appear);
+		target->open_ended = cgroup_text_has_patterns(target->cgroup_patterns);
+	} else if (target->containers) {
+		target->kind = TARGET_CGROUPS;
+		cgroups_match_containers(&target->cgroups);
+		target->open_ended = true;
 	} else if (target->all_cpus || target->cpu_list) {
 		target->kind = TARGET_CPUS;
 	} else {
 		target->kind = target->command ? TARGET_COMMAND : TARGET_CPUS;
 		target->by_default = !target->command;
 	}
+}
+
+struct rlimit spare_descriptors(void)
+{
+	struct rlimit files, fewer;
+
+	getrlimit(RLIMIT_NOFILE, &files);
+	fewer = files;
+	fewer.rlim_cur -= MIN(SPARE_DESCRIPTORS, files.rlim_cur / 4);
+	setrlimit(RLIMIT_NOFILE, &fewer);
+	return files;
 }
 
 uint32_t target_task_flags(const struct target *target)
@@ -287,6 +309,8 @@ char *target_retype(const struct target *target)
 	print_option(file, "-t", target->tid_list);
 	print_option(file, "-G", target->cgroup_list);
 	print_option(file, "--for-each-cgroup", target->cgroup_patterns);
+	if (target->containers)
+		fputs(" --containers", file);
 	fputs(target->command ? " --" : " --timeout 10s", file);
 	for (char **word = target->command; word && *word; word++) {
 		fputc(' ', file);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What to count on: -a, -C, -p, -t, -G, --for-each-cgroup, or a command. */
+/* What to count on: -a, -C, -p, -t, -G, --for-each-cgroup, --containers, or a command. */
 #ifndef GPMU_TOOLS_TARGET_H
 #define GPMU_TOOLS_TARGET_H
 
@@ -20,6 +20,7 @@ struct target {
 	/* From the options; a list that is given twice is joined. */
 	bool all_cpus;
 	bool no_inherit;
+	bool containers;
 	char *cpu_list, *pid_list, *tid_list, *cgroup_list, *cgroup_patterns;
 	/* Set by a tool that follows cgroups as they come: a pattern may match nothing yet. */
 	bool cgroups_may_appear;
@@ -27,6 +28,7 @@ struct target {
 	/* From target_resolve(). */
 	enum target_kind kind;
 	bool by_default; /* nothing was named, so it is every CPU */
+	bool open_ended; /* it also selects cgroups that are yet to be made: see follow.h */
 	char **command; /* or NULL. Beside another target it only sets the duration. */
 	struct gpmu_cpus *cpus; /* NULL for all */
 	pid_t *ids;
@@ -60,6 +62,12 @@ struct gpmu_set *set_new(const struct gpmu_events *events, uint32_t flags);
 void set_remember(struct gpmu_set *set);
 void set_forget(const struct gpmu_set *set);
 void set_free(struct gpmu_set *set);
+
+/*
+ * perf_event takes descriptors for each target. This lowers the limit, so that adding targets
+ * leaves some for clients, files and actions. Returns the limit to restore with setrlimit().
+ */
+struct rlimit spare_descriptors(void);
 
 /* The GPMU_ADD_* flags for its tasks. */
 uint32_t target_task_flags(const struct target *target);

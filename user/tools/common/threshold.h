@@ -30,13 +30,14 @@ enum threshold_option {
 /* clang-format on */
 
 #define THRESHOLD_HELP                                                                      \
-	"\nThresholds after -e, for each CPU or thread:\n"                                  \
+	"\nA threshold applies to each cgroup, container or task that is named.\n"          \
+	"After -e, it counts on each of that one's CPUs or threads:\n"                      \
 	"      --every N               alert at each multiple of N, such as 5M or 1e6\n"    \
 	"      --once N                alert when the count first reaches N\n"              \
 	"      --above N/PERIOD        alert when one period has N, such as 2M/100ms\n"     \
 	"      --clear-below N         clear that after a period with fewer (default: N)\n" \
 	"      --name LABEL            label the threshold's alerts\n"                      \
-	"\nThresholds after -M, for the whole target:\n"                                    \
+	"After -M, it samples their sum:\n"                                                 \
 	"      --above X, --below X    alert when a sample is beyond X\n"                   \
 	"      --for DURATION          only once every sample has been for that long\n"
 

@@ -2,20 +2,19 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "label.h"
 #include "page.h"
 
-/* A key is a cgroup's key or a target's number, and then a CPU or a socket. */
-#define NR_PLACES GPMU_MAX_CPUS
-
 struct page {
 	FILE *file;
+	const struct series *series;
 	const struct monitor *monitor;
 	const struct gpmu_snapshot *totals;
 	uint32_t more_flags;
-	size_t nr_left_out;
+	bool last;
 	struct place {
 		size_t row; /* in @totals */
 		char *labels; /* all but the event's, each with a comma after it */
@@ -25,41 +24,50 @@ struct page {
 	char **events; /* a label for each reported event */
 };
 
-int64_t series_key(const struct series *series, const struct gpmu_row *row)
+static void add_label(char **labels, const char *key, const char *value)
 {
-	const struct followed *cgroup = follow_by_target(series->follower, row->target);
-	const int place = series->by == GPMU_BY_CPU    ? row->place.cpu :
-			  series->by == GPMU_BY_SOCKET ? row->place.socket :
-							 0;
+	char *label = value ? label_new(key, value) : NULL;
 
-	/* A CPU that has never been seen online has no socket. */
-	return place < 0 ? -1 : (cgroup ? cgroup->key : row->target) * NR_PLACES + place;
+	if (label)
+		list_append(labels, "", "%s,", label);
+	free(label);
 }
 
-void series_expire(const struct series *series, struct gpmu_totals *totals)
+/*
+ * A target's labels, each with a comma after it, for free(); NULL if it is not on this page. A
+ * container is held back until its labels are final. A cgroup that has gone is on one more page,
+ * with its last totals, and again if there is @news_ns of it.
+ */
+static char *target_labels(const struct page *page, const struct series *series, int64_t key,
+			   uint64_t news_ns)
 {
-	const struct gpmu_snapshot *sum = gpmu_totals_get_snapshot(totals);
-	const struct gpmu_row *row;
-
-	for (size_t i = 0;
-	     series->target->kind == TARGET_CGROUPS && (row = gpmu_snapshot_row(sum, i)); i++)
-		if (!follow_by_key(series->follower, row->key / NR_PLACES))
-			gpmu_totals_remove(totals, row->key);
-}
-
-static char *labels_of(const struct series *series, int64_t key, const struct followed *cgroup)
-{
+	const struct followed *cgroup = follow_by_key(series->follower, key);
 	const struct target *target = series->target;
-	char *labels = cgroup ? label_new("cgroup", cgroup->path) : NULL;
+	char *labels;
 
 	if (target->nr_ids)
-		list_append(&labels, ",", "%s=\"%d\"",
-			    target->kind == TARGET_THREADS ? "tid" : "pid",
-			    target->ids[key / NR_PLACES]);
-	if (series->by != GPMU_BY_MACHINE)
-		list_append(&labels, ",", "%s=\"%d\"", series->by == GPMU_BY_CPU ? "cpu" : "socket",
-			    (int)(key % NR_PLACES));
-	list_append(&labels, ",", "%s", "");
+		return xasprintf("%s=\"%d\",", target->kind == TARGET_THREADS ? "tid" : "pid",
+				 target->ids[key]);
+	if (target->kind != TARGET_CGROUPS)
+		return xstrdup("");
+	if (!cgroup)
+		return NULL;
+	if (cgroup->container) {
+		const uint64_t settled_ns = follow_settle(series->follower, cgroup,
+							  page->last ? NO_DEADLINE : now_ns());
+
+		if (!settled_ns)
+			return NULL;
+		news_ns = MAX(news_ns, settled_ns);
+	}
+	if (cgroup->gone_ns && MAX(cgroup->gone_ns, news_ns) < page->series->printed_ns)
+		return NULL;
+
+	labels = xstrdup("");
+	if (!cgroup->container)
+		add_label(&labels, "cgroup", cgroup->path);
+	for (enum container_field i = 0; cgroup->container && i < NR_CONTAINER_FIELDS; i++)
+		add_label(&labels, container_keys[i], container_field(cgroup->container, i));
 	return labels;
 }
 
@@ -68,16 +76,19 @@ static void list_places(struct page *page, const struct series *series)
 	const struct gpmu_row *row;
 
 	for (size_t i = 0; (row = gpmu_snapshot_row(page->totals, i)); i++) {
-		const struct followed *cgroup =
-			follow_by_key(series->follower, row->key / NR_PLACES);
-		const bool gone = cgroup && cgroup->gone_ns;
+		const int64_t key = row->key / NR_PLACES;
+		const struct followed *cgroup = follow_by_key(series->follower, key);
+		char *labels = target_labels(page, series, key, 0);
 
-		/* A cgroup that has gone is on one more page, with its last totals. */
-		if (gone && cgroup->gone_ns < series->printed_ns)
+		if (!labels)
 			continue;
+		if (series->by != GPMU_BY_MACHINE)
+			list_append(&labels, "", "%s=\"%d\",",
+				    series->by == GPMU_BY_CPU ? "cpu" : "socket",
+				    (int)(row->key % NR_PLACES));
 		page->places = xgrow(page->places, page->nr_places, sizeof(*page->places));
 		page->places[page->nr_places++] =
-			(struct place){ i, labels_of(series, row->key, cgroup), gone };
+			(struct place){ i, labels, cgroup && cgroup->gone_ns };
 	}
 }
 
@@ -134,6 +145,9 @@ static void print_total(const struct page *page, enum column column, const char 
 			      monitor_verdict(monitor, place->row, index));
 		return;
 	}
+	/* All that a cgroup ran may have come before it was seen. */
+	if (column == COLUMN_COUNT && total->flags & GPMU_COUNT_MISSED && !total->count)
+		return;
 	/* The times go on when the count is absent, and so tell why it is. */
 	if (column == COLUMN_COUNT && !gpmu_totals_is_current(monitor->totals, place->row, index) &&
 	    !(place->gone && total->running_ns))
@@ -190,13 +204,34 @@ enum threshold_column {
 	THRESHOLD_UP,
 };
 
+static void print_standings(const struct page *page, enum threshold_column column, const char *name,
+			    const char *subject, const struct series *series, size_t index)
+{
+	for (size_t i = 0; i < series->monitor.nr_targets; i++) {
+		const struct monitor_target *target = &series->monitor.targets[i];
+		const struct standing *standing = &target->standings[index];
+		char *labels = target_labels(page, series, target->key, target->raised_ns);
+		struct verdict verdict = standing->verdict;
+
+		/* A late threshold lacks the time for which it was left out. */
+		if (series != page->series)
+			verdict.ever |= GPMU_COUNT_PARTIAL;
+		if (labels && column == THRESHOLD_FLAGS)
+			print_verdict(page, name, labels, subject, verdict);
+		else if (labels)
+			fprintf(page->file, "%s{%s%s} %" PRIu64 "\n", name, labels, subject,
+				standing->alerts);
+		free(labels);
+	}
+}
+
 static void print_thresholds(const struct page *page, enum threshold_column column,
 			     const char *name, const char *help)
 {
-	const uint32_t gap = page->nr_left_out ? GPMU_COUNT_MISSED : 0;
-
 	for (size_t i = 0; i < page->monitor->nr_thresholds; i++) {
 		const struct monitor_threshold *threshold = &page->monitor->thresholds[i];
+		const struct series *late = page->series->late ? page->series->late[i] : NULL;
+		const bool up = late ? late->current : !threshold->refusal;
 		char *own = label_new("name", threshold->name);
 		char *event = label_new("event", threshold->watched);
 
@@ -205,13 +240,11 @@ static void print_thresholds(const struct page *page, enum threshold_column colu
 				     column == THRESHOLD_ALERTS ? "counter" : "gauge", help);
 		list_append(&own, ",", "%s", event);
 		if (column == THRESHOLD_UP)
-			fprintf(page->file, "%s{%s} %d\n", name, own, !threshold->refusal);
-		else if (column == THRESHOLD_FLAGS)
-			print_verdict(page, name, "", own,
-				      (struct verdict){ threshold->verdict.ever | gap,
-							threshold->verdict.recent | gap });
-		else if (!threshold->refusal)
-			fprintf(page->file, "%s{%s} %" PRIu64 "\n", name, own, threshold->alerts);
+			fprintf(page->file, "%s{%s} %d\n", name, own,
+				up && !(late && follow_nr_left_out(late->follower)));
+		else if (up)
+			print_standings(page, column, name, own, late ?: page->series,
+					late ? 0 : i);
 		free(own);
 		free(event);
 	}
@@ -249,21 +282,25 @@ static void print_state(FILE *file, const struct monitor *monitor, bool current)
 		    "When this page was made.");
 }
 
-void page_print(FILE *file, const struct monitor *monitor, struct series *series, bool current,
-		uint32_t more_flags)
+void page_print(FILE *file, struct series *series, bool last, uint32_t more_flags)
 {
-	struct page page = { .file = file, .monitor = monitor, .more_flags = more_flags };
+	const struct monitor *monitor = &series->monitor;
+	struct page page = {
+		.file = file,
+		.series = series,
+		.monitor = monitor,
+		.more_flags = more_flags,
+		.last = last,
+	};
 
-	print_state(file, monitor, current);
-	if (!current)
+	print_state(file, monitor, series->current);
+	if (!series->current)
 		return;
-	page.nr_left_out = follow_nr_left_out(series->follower);
 	if (series->target->kind == TARGET_CGROUPS)
-		print_gauge(file, "gpmu_cgroups_left_out", page.nr_left_out,
+		print_gauge(file, "gpmu_cgroups_left_out", follow_nr_left_out(series->follower),
 			    "Cgroups that are selected and cannot be counted.");
 	page.totals = gpmu_totals_get_snapshot(monitor->totals);
 	list_places(&page, series);
-	series->printed_ns = now_ns();
 	page.events = xcalloc(monitor->nr_reported, sizeof(char *));
 	for (size_t i = 0; i < monitor->nr_reported; i++)
 		page.events[i] =
@@ -289,6 +326,7 @@ void page_print(FILE *file, const struct monitor *monitor, struct series *series
 	print_thresholds(&page, THRESHOLD_UP, "gpmu_threshold_up",
 			 "Whether a threshold is in force.");
 	print_doubts(&page);
+	series->printed_ns = now_ns();
 
 	for (size_t i = 0; i < monitor->nr_reported; i++)
 		free(page.events[i]);

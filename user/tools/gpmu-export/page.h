@@ -3,28 +3,12 @@
 #ifndef GPMU_EXPORT_PAGE_H
 #define GPMU_EXPORT_PAGE_H
 
-#include "follow.h"
-#include "monitor.h"
-
-/* What the series are about: the machine, each task or each cgroup, and the places within it. */
-struct series {
-	const struct target *target;
-	enum gpmu_level by; /* CPU, SOCKET or MACHINE */
-	struct follower *follower;
-	uint64_t printed_ns; /* when the last page was */
-};
-
-/* The series that a row of the set belongs to. */
-int64_t series_key(const struct series *series, const struct gpmu_row *row);
-
-/* Forgets the totals of the cgroups that the follower has forgotten. */
-void series_expire(const struct series *series, struct gpmu_totals *totals);
+#include "series.h"
 
 /*
- * Without @current, which is what monitor_collect() returned, it prints only the exporter's state.
- * Everything has @more_flags beside its own.
+ * If the last collection failed, it prints only the exporter's state. Everything has @more_flags
+ * beside its own. The @last page does not wait for any container's name.
  */
-void page_print(FILE *file, const struct monitor *monitor, struct series *series, bool current,
-		uint32_t more_flags);
+void page_print(FILE *file, struct series *series, bool last, uint32_t more_flags);
 
 #endif

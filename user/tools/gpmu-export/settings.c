@@ -66,7 +66,9 @@ static enum gpmu_level parse_level(const char *text)
 	if (!strcasecmp(text, "machine"))
 		return GPMU_BY_MACHINE;
 	die("--by: there is no level '%s'; choose cpu, socket or machine%s", text,
-	    strcasecmp(text, "cgroup") ? "" : ", and name cgroups with --for-each-cgroup");
+	    strcasecmp(text, "cgroup") ?
+		    "" :
+		    ", and name cgroups with --for-each-cgroup or --containers");
 }
 
 static void choose_level(struct settings *settings, const char *text)

@@ -49,7 +49,7 @@ static void export_fields(const json_t *record)
 	static const char *const keys[] = {
 		"type", "seq", "time", "time_ns", "host", "name", "cpu", "pid", "tid", "comm",
 		"cgroup", "target", "event", "metric", "trigger", "threshold", "window_ns", "count",
-		"value", "crossings", "flags", "ip", "set",
+		"value", "crossings", "flags", "ip", "set", "namespace", "pod", "container", "id",
 	};
 	/* clang-format on */
 

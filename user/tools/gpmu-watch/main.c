@@ -52,7 +52,7 @@ static const char help[] =
 	"\nExamples:\n"
 	"  gpmu-watch -e instructions --every 1G -- ./a.out\n"
 	"  gpmu-watch -e branch-misses --above 5M/s -G system.slice -j\n"
-	"  gpmu-watch -M ipc --below 0.5 --for 30s\n";
+	"  gpmu-watch -M ipc --below 0.5 --for 30s --containers\n";
 /* clang-format on */
 
 struct settings {

@@ -74,20 +74,33 @@ static void emit(const struct report *report, json_t *record, const char *action
 	json_decref(record);
 }
 
+static void set_target(json_t *record, const struct followed *cgroup)
+{
+	if (!cgroup)
+		return;
+	set_text(record, "target", cgroup->name);
+	for (enum container_field i = 0; cgroup->container && i < NR_CONTAINER_FIELDS; i++)
+		set_text(record, container_keys[i], container_field(cgroup->container, i));
+}
+
 void report_metric(const struct report *report, const struct monitor_threshold *threshold,
-		   uint64_t time_ns)
+		   const struct standing *standing, int64_t key, uint64_t time_ns)
 {
 	const struct threshold *given = &threshold->subject->threshold;
-	const bool raised = threshold->state.raised;
+	const bool raised = standing->state.raised;
 	json_t *record = new_record(raised ? "alert" : "clear");
 
 	set_time(record, time_ns);
 	set_text(record, "name", given->name);
+	if (report->target->nr_ids)
+		set_count(record, report->target->kind == TARGET_THREADS ? "tid" : "pid",
+			  (uint64_t)report->target->ids[key]);
+	set_target(record, follow_by_key(report->follower, key));
 	set_text(record, "metric", threshold->watched);
 	set_text(record, "trigger", given->option == OPTION_BELOW ? "below" : "above");
 	record_set(record, "threshold", record_number(given->level));
-	record_set(record, "value", record_number(threshold->value));
-	set_flags(record, threshold->flags);
+	record_set(record, "value", record_number(standing->value));
+	set_flags(record, standing->flags);
 	emit(report, record, raised ? report->on_alert : report->on_clear);
 }
 
@@ -100,12 +113,12 @@ void report_summary(const struct report *report, const struct monitor_threshold 
 	set_text(record, "event", threshold->watched);
 	set_count(record, "threshold", threshold->subject->threshold.count);
 	set_count(record, "count", threshold->count);
-	set_count(record, "crossings", threshold->alerts);
+	set_count(record, "crossings", threshold->crossings);
 	set_count(record, "delivered", delivery->delivered);
 	set_count(record, "lost", delivery->lost);
 	if (threshold->uncounted_ns)
 		set_count(record, "uncounted_ns", threshold->uncounted_ns);
-	set_flags(record, threshold->verdict.ever | more_flags);
+	set_flags(record, threshold->flags_ever | more_flags);
 	emit(report, record, NULL);
 }
 
@@ -149,8 +162,6 @@ static const char *foreign_event_name(const struct gpmu_alert *alert)
 
 static void set_place(const struct report *report, json_t *record, const struct gpmu_alert *alert)
 {
-	const struct followed *target;
-
 	if (alert->cpu >= 0)
 		set_count(record, "cpu", (uint64_t)alert->cpu);
 	if (alert->flags & GPMU_ALERT_HAS_TASK) {
@@ -160,9 +171,7 @@ static void set_place(const struct report *report, json_t *record, const struct 
 	}
 	if (alert->flags & GPMU_ALERT_HAS_CGROUP)
 		set_text(record, "cgroup", follow_path_of(report->follower, alert->cgroup));
-	target = follow_by_target(report->follower, (int)alert->target);
-	if (target)
-		set_text(record, "target", target->name);
+	set_target(record, follow_by_target(report->follower, (int)alert->target));
 }
 
 static void report_alert(const struct report *report, const struct gpmu_alert *alert)
@@ -259,20 +268,15 @@ void report_rest(const struct report *report)
 enum wake report_until(const struct report *report, struct child *child, uint64_t deadline_ns)
 {
 	do {
-		struct pollfd fds[] = {
-			{ .fd = follow_fd(report->follower), .events = POLLIN },
-			{ .fd = report->alerts ? gpmu_alerts_fd(report->alerts) : -1,
-			  .events = POLLIN },
-		};
+		struct pollfd alerts = { .fd = report->alerts ? gpmu_alerts_fd(report->alerts) : -1,
+					 .events = POLLIN };
 		const bool more = report_batch(report, NO_DEADLINE);
 		const uint64_t tend_ns = actions_tend();
 		enum wake wake = WAKE_END;
 
 		if (output_flush(report->file))
-			wake = target_wait(report->target, child, fds, ARRAY_SIZE(fds),
+			wake = follow_wait(report->target, child, &alerts, 1,
 					   more ? 0 : MIN(tend_ns, deadline_ns));
-		if (fds[0].revents)
-			follow_update(report->follower);
 		if (wake == WAKE_END || wake == WAKE_GRACE)
 			return wake;
 	} while (now_ns() < deadline_ns);

@@ -16,9 +16,9 @@ struct report {
 	const struct gpmu_events *events; /* the set's; NULL for a listener */
 };
 
-/* Reports a threshold on a metric that a sample at @time_ns has raised or cleared. */
+/* Reports a threshold on a metric that a sample at @time_ns has raised or cleared for a target. */
 void report_metric(const struct report *report, const struct monitor_threshold *threshold,
-		   uint64_t time_ns);
+		   const struct standing *standing, int64_t key, uint64_t time_ns);
 
 /* Reports the account of a threshold on an event, with @more_flags beside its own. */
 void report_summary(const struct report *report, const struct monitor_threshold *threshold,

@@ -74,7 +74,21 @@ static void collect(struct watch *watch)
 	if (!monitor_collect(&watch->monitor))
 		exit(EXIT_REFUSED);
 	warn_of_targets(watch);
-	follow_prune(watch->report->follower, watch->monitor.sampler.step);
+}
+
+static void report_metrics(const struct watch *watch)
+{
+	const struct monitor *monitor = &watch->monitor;
+
+	for (size_t t = 0; t < monitor->nr_targets; t++) {
+		const struct monitor_target *target = &monitor->targets[t];
+
+		for (size_t i = 0; i < monitor->nr_thresholds; i++)
+			if (target->standings[i].changed)
+				report_metric(watch->report, &monitor->thresholds[i],
+					      &target->standings[i], target->key,
+					      gpmu_snapshot_time_ns(monitor->sum));
+	}
 }
 
 static void sample(struct watch *watch, bool evaluates)
@@ -83,16 +97,14 @@ static void sample(struct watch *watch, bool evaluates)
 	const uint32_t gap = follow_nr_left_out(watch->report->follower) ? GPMU_COUNT_MISSED : 0;
 
 	collect(watch);
-	if (evaluates)
+	if (evaluates) {
 		monitor_evaluate(monitor);
-	for (size_t i = 0; i < monitor->nr_thresholds; i++) {
-		const struct monitor_threshold *threshold = &monitor->thresholds[i];
-
-		warn_of_threshold(threshold, threshold->flags | gap, &watch->warned[i]);
-		if (evaluates && threshold->changed)
-			report_metric(watch->report, threshold,
-				      gpmu_snapshot_time_ns(monitor->sum));
+		report_metrics(watch);
 	}
+	for (size_t i = 0; i < monitor->nr_thresholds; i++)
+		warn_of_threshold(&monitor->thresholds[i], monitor->thresholds[i].flags | gap,
+				  &watch->warned[i]);
+	follow_prune(watch->report->follower, monitor->sampler.step);
 }
 
 /* An event that may never count is known from the start, and no alert would ever tell of it. */
@@ -131,6 +143,9 @@ void watch_start(struct watch *watch, const struct options *options,
 		.data = watch,
 		.log = log_line,
 		.add_targets = add_targets,
+		.target_of = follow_key_of,
+		.knows_target = follow_knows,
+		.targets = watch->report->follower,
 	};
 	monitor_start(&watch->monitor, &watch->plan);
 	if (watch->monitor.state != MONITOR_COUNTING)

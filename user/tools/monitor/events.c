@@ -210,11 +210,40 @@ static bool add_metrics(struct monitor *monitor)
 	return ok;
 }
 
+/*
+ * The parent's events without a threshold come along. They share its counters, and they make the
+ * module refuse the threshold if that would take the last counter which they can use.
+ */
+static bool adopt(struct monitor *monitor, const struct monitor *parent,
+		  const struct monitor_threshold *threshold)
+{
+	const size_t nr = gpmu_events_count(parent->events);
+	int index;
+
+	monitor->events = gpmu_events_new(gpmu_events_machine(parent->events));
+	monitor->metrics = monitor->events ? gpmu_metrics_new(monitor->events) : NULL;
+	if (!monitor->metrics)
+		return fail(monitor);
+	for (size_t first = 0, end = 0; first < nr; first = ++end) {
+		while (end < nr && !gpmu_events_get(parent->events, end)->trigger)
+			end++;
+		if (end > first &&
+		    gpmu_events_append(monitor->events, parent->events, first, end - first) < 0)
+			return fail(monitor);
+	}
+	index = gpmu_events_append(monitor->events, parent->events, threshold->index, 1);
+	return index < 0 ? fail(monitor) :
+			   add_event_threshold(monitor, threshold->subject, (size_t)index);
+}
+
 bool monitor_prepare(struct monitor *monitor)
 {
 	const struct monitor_plan *plan = monitor->plan;
-	struct gpmu_machine *machine = gpmu_machine_open(plan->backend);
+	struct gpmu_machine *machine;
 
+	if (plan->parent)
+		return adopt(monitor, plan->parent, &plan->parent->thresholds[plan->adopted]);
+	machine = gpmu_machine_open(plan->backend);
 	monitor->events = machine ? gpmu_events_new(machine) : NULL;
 	monitor->metrics = monitor->events ? gpmu_metrics_new(monitor->events) : NULL;
 	gpmu_machine_close(machine);
@@ -258,6 +287,7 @@ static bool leave_out_threshold(struct monitor *monitor, int blamed)
 		if (threshold->subject->is_metric || threshold->refusal ||
 		    (blamed >= 0 && threshold->index != (size_t)blamed))
 			continue;
+		threshold->crowded_out = gpmu_error_kind() == GPMU_ERROR_BUSY;
 		/* The library's advice is about groups and pinned events, which nobody asked for. */
 		threshold->refusal =
 			strdup(gpmu_error_kind() == GPMU_ERROR_NO_ROOM ?
@@ -279,6 +309,7 @@ static void restore_thresholds(struct monitor *monitor)
 		if (threshold->refusal && !set_threshold(monitor, threshold)) {
 			free(threshold->refusal);
 			threshold->refusal = NULL;
+			threshold->crowded_out = false;
 		}
 	}
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A monitor's set: getting one, and reading it into totals and thresholds. */
+/* A monitor's set: getting one, and reading it into totals. */
 #include <math.h>
 #include <search.h>
 #include <stdarg.h>
@@ -133,41 +133,13 @@ void monitor_stop(struct monitor *monitor)
 {
 	sampler_close(&monitor->sampler);
 	monitor_unprepare(monitor);
+	monitor_free_standings(monitor);
 	gpmu_snapshot_free(monitor->sum);
 	gpmu_totals_free(monitor->unevaluated);
 	gpmu_totals_free(monitor->totals);
 	gpmu_totals_free(monitor->window);
 	gpmu_totals_free(monitor->closed);
 	tdestroy(monitor->logged, free);
-}
-
-static void flag_threshold(struct monitor_threshold *threshold, uint32_t flags)
-{
-	threshold->flags = flags;
-	threshold->window_flags |= flags;
-	threshold->verdict.recent |= flags;
-	/* A cgroup that has come back is no longer gone. */
-	threshold->verdict.ever = (threshold->verdict.ever & ~GPMU_COUNT_GONE) | flags;
-}
-
-static void add_crossings(const struct monitor *monitor, struct monitor_threshold *threshold)
-{
-	const uint32_t estimates = GPMU_COUNT_SCALED | GPMU_COUNT_NOT_COUNTED;
-	const uint32_t flags = gpmu_snapshot_get_flags(monitor->sum, 0, threshold->index);
-	const struct gpmu_snapshot *step = monitor->sampler.step;
-	const struct gpmu_value *value;
-	bool gap = false;
-
-	for (size_t row = 0; (value = gpmu_snapshot_value(step, row, threshold->index)); row++) {
-		threshold->alerts += value->crossings;
-		threshold->count += value->raw;
-		if (value->running_ns < value->enabled_ns) {
-			threshold->uncounted_ns += value->enabled_ns - value->running_ns;
-			gap = true;
-		}
-	}
-	/* A threshold sees no estimate, so a gap leaves it short. */
-	flag_threshold(threshold, (flags & ~estimates) | (gap ? GPMU_COUNT_PARTIAL : 0));
 }
 
 /* Counts the collection once for each doubt in it, and explains the first of each. */
@@ -212,46 +184,16 @@ bool monitor_collect(struct monitor *monitor)
 
 	gpmu_snapshot_free(monitor->sum);
 	monitor->sum = gpmu_snapshot_aggregate(monitor->sampler.step, GPMU_BY_ALL);
-	if (!monitor->sum || gpmu_totals_add(monitor->unevaluated, monitor->sum) ||
+	if (!monitor->sum || !monitor_add_to_standings(monitor) ||
 	    (monitor->plan->key_of && !add_to_series(monitor))) {
 		/* Memory ran out and a step is lost, so the totals could only be wrong from now on. */
 		monitor->state = MONITOR_FAILED;
-		monitor->plan->log(LOG_ERR, gpmu_error_message());
+		monitor->plan->log(LOG_ERR, "out of memory");
 		return false;
 	}
-	for (size_t i = 0; i < monitor->nr_thresholds; i++)
-		if (!monitor->thresholds[i].subject->is_metric && !monitor->thresholds[i].refusal)
-			add_crossings(monitor, &monitor->thresholds[i]);
 	if (monitor->state != MONITOR_COUNTING)
 		announce(monitor);
 	return true;
-}
-
-void monitor_evaluate(struct monitor *monitor)
-{
-	const struct gpmu_snapshot *sample = gpmu_totals_get_snapshot(monitor->unevaluated);
-	const uint64_t interval_ns = monitor->plan->interval_ns;
-	uint64_t span_ns = sample ? gpmu_snapshot_elapsed_ns(sample) : 0;
-
-	/* Whole intervals, so that --for counts samples and not their jitter. */
-	if (span_ns > interval_ns - interval_ns / 8)
-		span_ns = (span_ns + interval_ns / 8) / interval_ns * interval_ns;
-	for (size_t i = 0; sample && i < monitor->nr_thresholds; i++) {
-		struct monitor_threshold *threshold = &monitor->thresholds[i];
-		uint32_t flags;
-
-		if (!threshold->subject->is_metric || threshold->refusal)
-			continue;
-		threshold->value =
-			gpmu_metrics_value(monitor->metrics, threshold->index, sample, 0, &flags);
-		threshold->changed = threshold_evaluate(&threshold->subject->threshold,
-							&threshold->state, threshold->value,
-							span_ns);
-		threshold->alerts += threshold->changed && threshold->state.raised;
-		/* While no cgroup is selected there is nothing to count, and nothing amiss. */
-		flag_threshold(threshold, gpmu_snapshot_nr_rows(monitor->sampler.step) ? flags : 0);
-	}
-	gpmu_totals_clear(monitor->unevaluated);
 }
 
 bool monitor_close_window(struct monitor *monitor, uint64_t min_ns)
@@ -264,12 +206,7 @@ bool monitor_close_window(struct monitor *monitor, uint64_t min_ns)
 	monitor->closed = monitor->window;
 	monitor->window = oldest;
 	gpmu_totals_clear(oldest);
-	for (size_t i = 0; i < monitor->nr_thresholds; i++) {
-		struct monitor_threshold *threshold = &monitor->thresholds[i];
-
-		threshold->verdict.recent = threshold->window_flags | threshold->flags;
-		threshold->window_flags = 0;
-	}
+	monitor_close_standings(monitor);
 	return true;
 }
 

@@ -33,6 +33,18 @@ struct monitor_plan {
 	 * it keeps no totals, and fails if it cannot have one of them.
 	 */
 	gpmu_key_function *key_of;
+
+	/*
+	 * A threshold applies to each target. Where targets come and go, these give a row's target a
+	 * lasting key, and say whether a key is still of interest. Otherwise it is the target's number.
+	 */
+	gpmu_key_function *target_of;
+	bool (*knows_target)(int64_t key, void *targets);
+	void *targets;
+
+	/* In place of the subjects: one threshold that another monitor had to leave out. */
+	const struct monitor *parent;
+	size_t adopted;
 };
 
 /* The GPMU_COUNT_* flags of a series or a threshold. */
@@ -48,17 +60,32 @@ struct monitor_threshold {
 	const char *watched; /* the name of that event or metric */
 	const char *name; /* the threshold's own, or else the same */
 	char *refusal; /* why it is not in force, or NULL */
+	bool crowded_out; /* that reason is that others held the counters, which may pass */
+
+	/* Over every target. */
+	uint32_t flags; /* of the last collection, or of a metric's last values */
+	uint32_t flags_ever;
+	/* On an event. Nested targets are added too, since each has its own alerts. */
+	uint64_t crossings, count, uncounted_ns;
+};
+
+/* How one target stands with one threshold. */
+struct standing {
 	uint64_t alerts; /* an event's crossings; how often a metric's alert was raised */
 	uint32_t flags; /* of the last collection, or of a metric's last value */
 	uint32_t window_flags;
 	struct verdict verdict;
 
-	/* On an event. Summed over every target, nested or not, since each has its own alerts. */
-	uint64_t count, uncounted_ns;
 	/* On a metric, from the last monitor_evaluate(). */
 	struct threshold_state state;
 	double value;
 	bool changed;
+};
+
+struct monitor_target {
+	int64_t key;
+	uint64_t raised_ns; /* when a metric's alert last was */
+	struct standing *standings; /* by threshold */
 };
 
 enum monitor_state {
@@ -86,7 +113,9 @@ struct monitor {
 
 	struct sampler sampler;
 	struct gpmu_snapshot *sum; /* the last step, as one row */
-	struct gpmu_totals *unevaluated; /* such sums, since monitor_evaluate() */
+	struct gpmu_totals *unevaluated; /* by target, since monitor_evaluate() */
+	struct monitor_target *targets; /* in order of key; none if there is no threshold */
+	size_t nr_targets;
 	/* By key: since the start, in the open window, and in the window before that. */
 	struct gpmu_totals *totals, *window, *closed;
 	uint64_t flagged[32]; /* for each bit of GPMU_COUNT_DOUBTFUL, the collections that had it */
@@ -99,17 +128,27 @@ void monitor_stop(struct monitor *monitor);
 /* Brings the totals up to date with one read. False if they are not, and must not be reported. */
 bool monitor_collect(struct monitor *monitor);
 
-/* Evaluates the thresholds on metrics over what was collected since the last call. */
+/*
+ * Evaluates the thresholds on metrics for each target, over what was collected since the last call.
+ * It clears the alerts of a target that has left the set.
+ */
 void monitor_evaluate(struct monitor *monitor);
 
 /* Ends the window that the series' metrics cover, and returns true, if it has lasted @min_ns. */
 bool monitor_close_window(struct monitor *monitor, uint64_t min_ns);
 
+/* Ends the thresholds' window alone, for a monitor that keeps no totals. */
+void monitor_close_standings(struct monitor *monitor);
+
 /* These take a row of @totals. The metric is over the closed window, or NAN. */
 struct verdict monitor_verdict(const struct monitor *monitor, size_t row, size_t event);
 double monitor_metric(const struct monitor *monitor, size_t row, size_t metric, uint32_t *flags);
 
-/* Between monitor.c and events.c. */
+/* Between the monitor's own files. */
+
+/* Adds the last step to each target's standings. False if memory ran out. */
+bool monitor_add_to_standings(struct monitor *monitor);
+void monitor_free_standings(struct monitor *monitor);
 
 /* Makes the events, metrics and thresholds of the plan, or returns monitor_give_up(). */
 bool monitor_prepare(struct monitor *monitor);

@@ -74,25 +74,27 @@ static void dispatch(notification_t *note, const struct monitor_threshold *thres
 
 void notify_metrics(const struct monitor *monitor)
 {
-	for (size_t i = 0; i < monitor->nr_thresholds; i++) {
+	/* The plugin's CPUs are its one target. */
+	for (size_t i = 0; monitor->nr_targets && i < monitor->nr_thresholds; i++) {
 		const struct monitor_threshold *threshold = &monitor->thresholds[i];
+		const struct standing *standing = &monitor->targets->standings[i];
 		const struct threshold *given = &threshold->subject->threshold;
 		char flags[160] = "", *end = flags;
 		notification_t note;
 
-		if (!threshold->changed)
+		if (!standing->changed)
 			continue;
-		for (uint32_t flag = 1; flag <= threshold->flags; flag <<= 1)
-			if (threshold->flags & flag)
+		for (uint32_t flag = 1; flag <= standing->flags; flag <<= 1)
+			if (standing->flags & flag)
 				end = stpcpy(stpcpy(end, *flags ? "," : ""),
 					     gpmu_count_flag_name(flag));
-		begin(&note, threshold, threshold->state.raised);
-		plugin_notification_meta_add_double(&note, "value", threshold->value);
+		begin(&note, threshold, standing->state.raised);
+		plugin_notification_meta_add_double(&note, "value", standing->value);
 		plugin_notification_meta_add_double(&note, "threshold", given->level);
 		if (*flags)
 			add_text(&note, "flags", flags);
-		dispatch(&note, threshold, "is %g, %s%s %g%s%s", threshold->value,
-			 threshold->state.raised ? "" : "no longer ",
+		dispatch(&note, threshold, "is %g, %s%s %g%s%s", standing->value,
+			 standing->state.raised ? "" : "no longer ",
 			 given->option == OPTION_BELOW ? "below" : "above", given->level,
 			 *flags ? "; flagged as " : "", flags);
 	}

@@ -374,7 +374,7 @@ void config_settle_target(struct config *config, bool needs_cpus)
 	style->intervals = config->interval_ns;
 	style->repeated = config->repeat > 1;
 	style->cgroups = target->kind == TARGET_CGROUPS;
-	style->cgroup_blocks = target->cgroup_patterns;
+	style->cgroup_blocks = target->cgroup_patterns || target->containers;
 	style->hide_zeroes |= style->scope == SCOPE_THREAD && target->kind == TARGET_CPUS;
 }
 

@@ -18,6 +18,7 @@ struct runs {
 	struct plan plan;
 	struct report report;
 	struct control control;
+	struct following following;
 	struct sink sink;
 	int status;
 };
@@ -97,6 +98,7 @@ static bool run_once(struct runs *runs, uint64_t number)
 		.plan = &runs->plan,
 		.sink = &runs->sink,
 		.control = &runs->control,
+		.following = &runs->following,
 	};
 	bool failed;
 	int status;
@@ -127,7 +129,7 @@ static bool run_once(struct runs *runs, uint64_t number)
 		print_results(runs);
 
 	status = run_finish(&run);
-	if (!status && run.threads.missed)
+	if (!status && (run.threads.missed || runs->following.missed))
 		status = EXIT_REFUSED;
 	if (status)
 		runs->status = status;
@@ -150,6 +152,9 @@ static int count(struct runs *runs)
 					       .metrics = runs->plan.metrics,
 					       .report = &runs->report };
 	results_check_columns(&runs->sink.results);
+	if (config->options.target.open_ended)
+		runs->following.follower =
+			follow_new(&config->options.target, &runs->following.set, false);
 
 	for (uint64_t number = 1; run_once(runs, number); number++)
 		;
@@ -159,6 +164,7 @@ static int count(struct runs *runs)
 		message("--save: %s", gpmu_error_message());
 		good = false;
 	}
+	follow_free(runs->following.follower);
 	plan_free(&runs->plan);
 	return runs->status ?: good ? EXIT_SUCCESS : EXIT_REFUSED;
 }

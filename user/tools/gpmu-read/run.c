@@ -5,6 +5,17 @@
 #include "message.h"
 #include "run.h"
 
+static int add_followed(struct following *following, struct gpmu_set *set)
+{
+	const int result = follow_add_targets(following->follower, set);
+
+	following->set = set;
+	/* A cgroup that has only just gone is no reason to refuse. */
+	if (follow_nr_left_out(following->follower) && gpmu_error_kind() != GPMU_ERROR_TARGET)
+		return -1;
+	return result;
+}
+
 static void add_targets(struct run *run, const struct part *part, struct gpmu_set *set)
 {
 	const struct target *target = &run->config->options.target;
@@ -13,6 +24,8 @@ static void add_targets(struct run *run, const struct part *part, struct gpmu_se
 	gpmu_set_time_command(set, run->child.pid);
 	if (run->config->style.scope == SCOPE_THREAD)
 		threads_add(&run->threads, set, target, &run->child);
+	else if (run->following->follower)
+		result = add_followed(run->following, set);
 	else if (!part->columns)
 		result = target_add(target, set, &run->child);
 	else if (part->cgroup < 0)
@@ -41,7 +54,7 @@ static void open_sets(struct run *run)
 /* The samplers keep their snapshots. */
 static void close_sets(struct run *run)
 {
-	run->threads.set = NULL;
+	run->threads.set = run->following->set = NULL;
 	for (size_t i = 0; i < run->plan->nr_parts; i++) {
 		set_free(run->samplers[i].set);
 		run->samplers[i].set = NULL;
@@ -53,6 +66,26 @@ static void set_counting(struct run *run, bool on)
 	for (size_t i = 0; i < run->plan->nr_parts; i++)
 		if (on ? gpmu_set_start(run->samplers[i].set) : gpmu_set_stop(run->samplers[i].set))
 			die_gpmu();
+}
+
+/* The last row has the highest target. The labels are for free(). */
+static struct gpmu_saved_part describe_followed(const struct follower *follower,
+						const struct gpmu_snapshot *snapshot)
+{
+	const size_t nr_rows = gpmu_snapshot_nr_rows(snapshot);
+	const size_t nr = nr_rows ? (size_t)gpmu_snapshot_row(snapshot, nr_rows - 1)->target + 1 :
+				    1;
+	const char **labels = xcalloc(nr, sizeof(*labels));
+	int64_t *keys = xcalloc(nr, sizeof(*keys));
+
+	for (size_t i = 0; i < nr_rows; i++) {
+		const int target = gpmu_snapshot_row(snapshot, i)->target;
+		const struct followed *cgroup = follow_by_target(follower, target);
+
+		labels[target] = labels[target] ?: follow_title(cgroup);
+		keys[target] = cgroup->key;
+	}
+	return (struct gpmu_saved_part){ snapshot, NULL, labels, keys };
 }
 
 /* Cgroups keep their names as they were typed. */
@@ -89,9 +122,12 @@ static uint64_t ns_of(const struct timeval *time)
 static struct gpmu_saved_reading make_reading(const struct run *run, bool whole)
 {
 	struct gpmu_saved_part *parts = xcalloc(run->plan->nr_parts, sizeof(*parts));
+	const struct follower *follower = run->following->follower;
 
 	for (size_t i = 0; i < run->plan->nr_parts; i++)
-		parts[i] = describe_part(run, i, whole);
+		parts[i] = follower ? describe_followed(follower, whole ? run->samplers->total :
+									  run->samplers->step) :
+				      describe_part(run, i, whole);
 	return (struct gpmu_saved_reading){
 		.is_run = whole,
 		.elapsed_ns = run->elapsed_ns,
@@ -105,8 +141,16 @@ static struct gpmu_saved_reading make_reading(const struct run *run, bool whole)
 	};
 }
 
-static void free_reading(const struct gpmu_saved_reading *reading)
+static void free_reading(const struct run *run, const struct gpmu_saved_reading *reading)
 {
+	const char **titles = run->following->follower ? (const char **)reading->parts->labels :
+							 NULL;
+	const struct gpmu_row *row;
+
+	for (size_t i = 0; titles && (row = gpmu_snapshot_row(reading->parts->snapshot, i)); i++) {
+		free((void *)titles[row->target]);
+		titles[row->target] = NULL;
+	}
 	for (size_t i = 0; i < reading->nr_parts; i++) {
 		free((void *)reading->parts[i].labels);
 		free((void *)reading->parts[i].keys);
@@ -128,7 +172,7 @@ void run_summarize(const struct run *run)
 	const struct gpmu_saved_reading reading = make_reading(run, true);
 
 	results_add_run(&run->sink->results, &reading);
-	free_reading(&reading);
+	free_reading(run, &reading);
 }
 
 void run_record(const struct run *run, bool omitted)
@@ -139,14 +183,19 @@ void run_record(const struct run *run, bool omitted)
 	save(run->sink, &reading);
 	if (!omitted)
 		results_add_run(&run->sink->results, &reading);
-	free_reading(&reading);
+	free_reading(run, &reading);
 }
 
 /* Reads every set, and with -I prints and saves what is new. If it is @urgent, it always saves. */
 static void sample(struct run *run, bool urgent)
 {
+	struct following *following = run->following;
 	struct gpmu_saved_reading interval;
 
+	if (following->follower) {
+		follow_prepare(following->follower);
+		following->missed |= follow_nr_left_out(following->follower);
+	}
 	run->elapsed_ns = run->delayed ? 0 : now_ns() - run->start_ns;
 	for (size_t i = 0; i < run->plan->nr_parts; i++) {
 		struct sampler *sampler = &run->samplers[i];
@@ -165,7 +214,11 @@ static void sample(struct run *run, bool urgent)
 	save(run->sink, &interval);
 	if (run->config->interval_ns)
 		results_print_interval(&run->sink->results, &interval);
-	free_reading(&interval);
+	free_reading(run, &interval);
+	/* Totals need every cgroup that there has been. Intervals alone can go on for ever. */
+	if (following->follower && run->config->interval_ns && !run->config->style.summary &&
+	    !run->sink->save && run->config->repeat == 1)
+		follow_prune(following->follower, run->samplers->step);
 }
 
 static void obey(struct run *run)
@@ -242,7 +295,7 @@ bool run_wait(struct run *run)
 				run->start_ns :
 				sampler_deadline(run->start_ns, config->interval_ns, run->tick_ns);
 		const uint64_t deadline_ns = MIN(tick_ns, time_limit(run));
-		const enum wake wake = target_wait(&config->options.target, &run->child, &control,
+		const enum wake wake = follow_wait(&config->options.target, &run->child, &control,
 						   control.fd >= 0, deadline_ns);
 
 		if (wake == WAKE_END)

@@ -4,6 +4,7 @@
 #define GPMU_READ_RUN_H
 
 #include "control.h"
+#include "follow.h"
 #include "plan.h"
 #include "sampler.h"
 #include "threads.h"
@@ -15,11 +16,19 @@ struct sink {
 	bool save_failed; /* a message has said so */
 };
 
+/* For a target that is open-ended. It outlives the runs, so that a cgroup has one key in all. */
+struct following {
+	struct follower *follower; /* or NULL */
+	struct gpmu_set *set; /* the running one, or NULL */
+	bool missed; /* a cgroup could not be counted, and a message has said so */
+};
+
 struct run {
 	const struct config *config;
 	const struct plan *plan;
 	struct sink *sink;
 	struct control *control;
+	struct following *following;
 
 	struct child child;
 	struct threads threads;

@@ -160,7 +160,8 @@ test_lost_output_is_a_failure() {
 
 test_bad_command_lines() {
 	for case in 'cores|unexpected' 'core memory|one view' '1 2|one delay' '0|DELAY' '-n 0|-n' \
-		'sleep 1|put -- before' '--csv -j|only one of' '--sensor -- true|takes no command'; do
+		'sleep 1|put -- before' '--csv -j|only one of' '--sensor -- true|takes no command' \
+		'--sensor processes|rows that stay' '--containers -p 1|cannot be used' '--containers -G /|together'; do
 		# shellcheck disable=SC2086
 		run_status 125 gpmu-top ${case%|*}
 		assert_contains "$ERR" "${case#*|}"

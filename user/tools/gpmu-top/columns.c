@@ -164,6 +164,41 @@ static const struct column_def backend_stalls = {
 	.if_absent = QUIET,
 };
 
+/* Containers and processes */
+
+static const struct column_def cycles_share = {
+	.column = { "cycles_share", "CYC%", "%", "Share of the machine's cycles", FORMAT_PERCENT,
+		    0 },
+	.formula = "cycles",
+	.share_of = "cycles",
+};
+
+static const struct column_def l2_share = {
+	.column = { "l2_miss_share", "L2%", "%", "Share of the machine's loads that missed L2",
+		    FORMAT_PERCENT, 0 },
+	.formula = "l2_load_misses",
+	.share_of = "L2 misses",
+};
+
+static const struct column_def l3_share = {
+	.column = { "l3_miss_share", "L3%", "%", "Share of the machine's loads that missed L3",
+		    FORMAT_PERCENT, 0 },
+	.formula = "l3_load_misses",
+	.share_of = "L3 misses",
+};
+
+static const struct column_def l2_mpki = {
+	.column = { "l2_load_mpki", "L2MPKI", "", "Loads that missed L2 in 1,000 instructions",
+		    FORMAT_RATIO, 0 },
+	.formula = "1000 * l2_load_misses / instructions",
+};
+
+static const struct column_def l3_mpki = {
+	.column = { "l3_load_mpki", "L3MPKI", "", "Loads that missed L3 in 1,000 instructions",
+		    FORMAT_RATIO, 0 },
+	.formula = "1000 * l3_load_misses / instructions",
+};
+
 /*
  * Memory. The kernel scales a controller's named events to MiB. Granite Rapids and its kin, which
  * alone have b2cmi PMUs, count each half of a channel apart; many kernels name only the first's.
@@ -470,6 +505,8 @@ static const struct column_def headroom = {
 #define PCIE	&pcie_reads, &pcie_writes
 #define POWER	&package_watts, &memory_watts, &package_joules, &memory_joules, &temperature,	\
 		&headroom, &c0, &busy, STATES
+#define MEMBERS	&cycles_share, &ipc, &l2_share, &l3_share, &l2_mpki, &l3_mpki, &branch_mpki,	\
+		&instructions, &cycles
 #define STATES	&core_states[0], &core_states[1], &core_states[2], &core_states[3],		\
 		&package_states[0], &package_states[1], &package_states[2], &package_states[3],	\
 		&idle_states
@@ -482,6 +519,14 @@ const struct view_def view_defs[] = {
 	{ .name = "numa", .columns = COLUMNS(NUMA), .devices = true },
 	{ .name = "pcie", .columns = COLUMNS(PCIE), .devices = true },
 	{ .name = "power", .columns = COLUMNS(POWER) },
+	{ .name = "containers",
+	  .columns = COLUMNS(MEMBERS),
+	  .needs_counters = true,
+	  .members = MEMBERS_CONTAINERS },
+	{ .name = "processes",
+	  .columns = COLUMNS(MEMBERS),
+	  .needs_counters = true,
+	  .members = MEMBERS_PROCESSES },
 	{ 0 },
 };
 

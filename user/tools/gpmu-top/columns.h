@@ -40,6 +40,8 @@ struct column_def {
 
 	/* For a metric. */
 	const char *formula; /* NULL for the built-in one that the key names */
+	const char *
+		share_of; /* if set, a member has its percentage of the machine's, which are these */
 	bool whole_cores; /* it holds only for whole cores, so sockets and the total alone have it */
 
 	/* For PMUs. */
@@ -54,12 +56,19 @@ struct column_def {
 	const char *if_absent, *if_present;
 };
 
+enum members_kind {
+	MEMBERS_NONE,
+	MEMBERS_CONTAINERS,
+	MEMBERS_PROCESSES,
+};
+
 struct view_def {
 	const char *name;
 	const struct column_def *const *columns; /* ends with NULL */
 	bool needs_counters; /* without them, the other columns are not worth showing */
 	bool verdict;
 	bool devices; /* have rows */
+	enum members_kind members; /* have the rows, in place of CPUs and sockets */
 };
 
 /* Ends with a NULL name. */

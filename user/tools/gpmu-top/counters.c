@@ -172,30 +172,50 @@ void counters_plan(struct counters *counters, const struct column_def *def, int 
 				     });
 }
 
-int counters_start(struct counters *counters, struct gpmu_machine *machine,
-		   const struct target *target)
+int counters_open(struct counters *counters, struct gpmu_machine *machine, uint32_t set_flags)
 {
 	struct gpmu_events *events;
-	struct gpmu_set *set;
 	char *text = NULL;
 
-	if (!counters->nr_defs)
-		return 0;
-	counters->target = target;
 	counters->metrics = new_metrics(&events, machine);
 	/* One call, so that the columns share their events. */
 	for (size_t i = 0; i < counters->nr_defs; i++)
 		list_append(&text, ",", "%s", counters->defs[i].text);
-	set = gpmu_metrics_add(counters->metrics, text, 0) < 0 ? NULL : gpmu_set_new(events, 0);
+	if (gpmu_metrics_add(counters->metrics, text, 0) >= 0)
+		counters->sampler.set = gpmu_set_new(events, set_flags);
 	free(text);
 	gpmu_events_free(events);
-	if (!set)
+	set_remember(counters->sampler.set);
+	return counters->sampler.set ? 0 : -1;
+}
+
+int counters_follow(struct counters *counters, const struct target *target)
+{
+	int err;
+
+	counters->follower = follow_new(target, &counters->followed, false);
+	err = follow_add_targets(counters->follower, counters->sampler.set);
+	counters->followed = counters->sampler.set;
+	return err;
+}
+
+int counters_start(struct counters *counters, struct gpmu_machine *machine,
+		   const struct target *target)
+{
+	int result;
+
+	if (!counters->nr_defs)
+		return 0;
+	counters->target = target;
+	if (counters_open(counters, machine, 0))
 		return -1;
-	counters->sampler.set = set;
-	set_remember(set);
-	if ((target ? target_add(target, set, NULL) : gpmu_set_add_cpus(set, NULL)) < 0)
-		return -1;
-	return gpmu_set_start(set);
+	if (!target)
+		result = gpmu_set_add_cpus(counters->sampler.set, NULL);
+	else if (target->open_ended)
+		result = counters_follow(counters, target);
+	else
+		result = target_add(target, counters->sampler.set, NULL);
+	return result < 0 ? -1 : gpmu_set_start(counters->sampler.set);
 }
 
 static void put(struct table *table, struct row_place place, const struct metric_def *metric,
@@ -246,6 +266,19 @@ static void put_row(const struct counters *counters, struct table *table,
 			put(table, place_of_cpu(at->cpu, at->socket), metric, value, flags);
 		}
 	}
+}
+
+struct row *counters_put(const struct counters *counters, struct table *table,
+			 const struct gpmu_snapshot *snapshot, size_t row, struct row_place place)
+{
+	for (size_t i = 0; i < counters->nr_defs; i++) {
+		uint32_t flags;
+		const double value =
+			gpmu_metrics_value(counters->metrics, i, snapshot, row, &flags);
+
+		put(table, place, &counters->defs[i], value, flags);
+	}
+	return table_add_row(table, &place);
 }
 
 /* For free(). */
@@ -328,20 +361,38 @@ static struct gpmu_snapshot *read_early(const struct sampler *sampler)
 	return step;
 }
 
-int counters_read(struct counters *counters, struct table *table, bool verdict, bool early)
+struct gpmu_snapshot *counters_step(struct counters *counters, bool early)
 {
 	struct sampler *sampler = &counters->sampler;
+
+	if (counters->follower)
+		follow_prepare(counters->follower);
+	if (early)
+		return read_early(sampler);
+	if (!sampler_read(sampler))
+		return NULL;
+	if (counters->follower)
+		follow_prune(counters->follower, sampler->step);
+	return sampler->step;
+}
+
+int counters_read(struct counters *counters, struct table *table, bool verdict, bool early)
+{
 	struct gpmu_snapshot *step;
 	int err = 0;
 
-	if (!sampler->set)
+	if (!counters->sampler.set)
 		return 0;
-	step = early ? read_early(sampler) : sampler_read(sampler) ? sampler->step : NULL;
+	step = counters_step(counters, early);
 	if (!step)
 		return -1;
-	for (enum scope scope = SCOPE_CPU; !err && scope <= SCOPE_TOTAL; scope++)
+	for (enum scope scope = counters->total_only ? SCOPE_TOTAL : SCOPE_CPU;
+	     !err && scope <= SCOPE_TOTAL; scope++)
 		err = put_scope(counters, table, step, scope, verdict);
 	divide(counters, table);
+	if (counters->follower && follow_nr_left_out(counters->follower))
+		for (size_t i = 0; i < table->nr_rows; i++)
+			table->rows[i].flags |= GPMU_COUNT_MISSED;
 	/* The counters' own time, so that a count divided by the seconds is its rate. */
 	table->time_ns = gpmu_snapshot_time_ns(step);
 	if (early)
@@ -354,6 +405,7 @@ void counters_free(struct counters *counters)
 	for (size_t i = 0; i < counters->nr_defs; i++)
 		free(counters->defs[i].text);
 	free(counters->defs);
+	follow_free(counters->follower);
 	set_forget(counters->sampler.set);
 	sampler_close(&counters->sampler);
 	gpmu_metrics_free(counters->metrics);

@@ -4,8 +4,8 @@
 #define GPMU_TOP_COUNTERS_H
 
 #include "columns.h"
+#include "follow.h"
 #include "sampler.h"
-#include "target.h"
 
 /* Starts out as zeroes. */
 struct counters {
@@ -15,6 +15,9 @@ struct counters {
 	struct sampler sampler;
 	const struct gpmu_cpus *cpus; /* those that get a row, or NULL for all */
 	const struct target *target; /* NULL for the whole machine */
+	struct follower *follower; /* NULL unless new cgroups or their names are wanted */
+	struct gpmu_set *followed; /* the set, once the follower may add to it */
+	bool total_only; /* CPUs and sockets get no row */
 };
 
 /*
@@ -34,6 +37,16 @@ int counters_start(struct counters *counters, struct gpmu_machine *machine,
 		   const struct target *target);
 /* With @early, the interval goes on after the read. */
 int counters_read(struct counters *counters, struct table *table, bool verdict, bool early);
+
+/* The parts of those two, for members.c. This makes a stopped set with no target. */
+int counters_open(struct counters *counters, struct gpmu_machine *machine, uint32_t set_flags);
+/* Gives that set the target's cgroups, now and as they come. */
+int counters_follow(struct counters *counters, const struct target *target);
+/* The interval's counts, or NULL. Unless it is @early, the sampler owns them. */
+struct gpmu_snapshot *counters_step(struct counters *counters, bool early);
+/* Gives the table's row at @place the figures of a @row of the @snapshot, and returns it. */
+struct row *counters_put(const struct counters *counters, struct table *table,
+			 const struct gpmu_snapshot *snapshot, size_t row, struct row_place place);
 
 void counters_free(struct counters *counters);
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* gpmu-top: what every CPU and socket is doing, on a screen or as text. */
+/* gpmu-top: what every CPU, socket, container or process is doing, on a screen or as text. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +32,7 @@ static const char help[] =
 	"  numa                        local and remote memory, and socket links\n"
 	"  pcie                        devices' traffic\n"
 	"  power                       energy, C-states and temperature\n"
+	"  containers, processes       who takes the cycles and misses the caches\n"
 	"\n"
 	"Output:\n"
 	"  -b, --batch                 plain text; the default without a terminal\n"
@@ -82,7 +83,7 @@ static void take_word(struct top *top, const char *word)
 			return;
 		}
 	die_usage(
-		"unexpected '%s'; give one view (core, topdown, memory, numa, pcie or power) and one delay, and put -- before a command",
+		"unexpected '%s'; give one view (core, topdown, memory, numa, pcie, power, containers or processes) and one delay, and put -- before a command",
 		word);
 }
 
@@ -135,6 +136,9 @@ static void parse(struct top *top, int argc, char **argv)
 	if (top->format == OPTION_SENSOR &&
 	    (target->command || top->count || top->output || top->strict))
 		die_usage("--sensor takes no command, -n, -o or --strict");
+	if (top->format == OPTION_SENSOR && top->view_def && top->view_def->members)
+		die_usage("--sensor needs rows that stay, and so cannot show %s",
+			  top->view_def->name);
 	if (!top->view_def)
 		top->view_def = top->format == OPTION_SENSOR ? &sensor_view_def : view_defs;
 	if (!top->delay_ns && (!target->command || top->count))
@@ -206,7 +210,7 @@ static int run_batch(struct top *top)
 	do {
 		enum view_end end = VIEW_INTERVAL;
 
-		wake = target_wait(&top->options.target, &top->child, NULL, 0, next_deadline(top));
+		wake = follow_wait(&top->options.target, &top->child, NULL, 0, next_deadline(top));
 		if (wake == WAKE_GRACE && !top->delay_ns)
 			end = VIEW_EARLY;
 		else if (wake == WAKE_END && child_was_cut_short(&top->child))
@@ -262,7 +266,7 @@ static int interact(struct top *top, struct pollfd *fds)
 
 	while (!err && request != SCREEN_QUIT && (!top->count || done < top->count)) {
 		screen_draw(&view->table);
-		switch (target_wait(target, &top->child, fds, SCREEN_NR_FDS, next_deadline(top))) {
+		switch (follow_wait(target, &top->child, fds, SCREEN_NR_FDS, next_deadline(top))) {
 		case WAKE_END:
 		case WAKE_GRACE:
 			return 0;

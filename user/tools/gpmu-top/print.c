@@ -10,17 +10,18 @@
 #include "output.h"
 #include "print.h"
 #include "record.h"
+#include "text.h"
 
 #define BAR_WIDTH 40
 #define TIME_DECIMALS 3
 
-static void plain_row(FILE *out, const struct table *table, const struct row *row)
+static void plain_row(FILE *out, const struct table *table, const struct row *row, int label_width)
 {
 	char text[TABLE_NAME_SIZE], bar[BAR_WIDTH + 1];
 	int owed = 0; /* spaces, which are left off the end of a line */
 
 	table_label(&row->place, text);
-	fputs(text, out);
+	text_print(out, row->title ?: text, -label_width);
 	for (size_t i = 0; i < table->nr_columns; i++) {
 		table_format(&table->columns[i], &row->cells[i], text);
 		owed += table_column_width(&table->columns[i]);
@@ -52,16 +53,17 @@ void print_plain(FILE *out, const struct table *table, bool first)
 {
 	json_t *time = record_time(table->time_ns, TIME_DECIMALS);
 	char *flags = table_explain(table_flags(table));
+	const int label_width = table_label_width(table);
 
 	fprintf(out, "%s%s  %s  %.3f s  %s %s\n", first ? "" : "\n", table->view,
 		json_string_value(time), table->seconds, table->platform, table->tier);
-	fputs(table_label_heading(table), out);
+	text_print(out, table_label_heading(table), -label_width);
 	for (size_t i = 0; i < table->nr_columns; i++)
 		fprintf(out, "%*s", table_column_width(&table->columns[i]),
 			table->columns[i].heading);
 	fputc('\n', out);
 	for (size_t i = 0; i < table->nr_rows; i++)
-		plain_row(out, table, &table->rows[i]);
+		plain_row(out, table, &table->rows[i], label_width);
 	if (first)
 		plain_units(out, table);
 	for (size_t i = 0; first && i < table->nr_notes; i++)
@@ -88,7 +90,13 @@ static json_t *add_row(json_t *record, const struct table *table, const struct r
 
 	table_name(place, name);
 	record_set(record, "scope", record_text(table_scope_name(place->scope)));
-	record_set(record, "name", record_text(name));
+	record_set(record, "name", record_text(row->title ?: name));
+	for (const char *const *key = table->field_keys; key && *key; key++) {
+		json_t *value = json_object_get(row->fields, *key);
+
+		if (value || csv)
+			record_set(record, *key, value ? json_incref(value) : json_null());
+	}
 	if (!csv && place->scope == SCOPE_CPU)
 		record_set(record, "cpu", record_number(place->number));
 	if (csv || place->socket >= 0)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The interactive screen. From the top: the views, the heat map or else the chosen column's
- * meaning, the devices and CPUs (which scroll), the sockets and total, the notes, and the keys.
+ * meaning, the members, devices or CPUs (which scroll), the sockets and total, the notes, and the keys.
  * On a small terminal the notes give way first, then the map, then the sockets.
  */
 #include <curses.h>
@@ -18,6 +18,7 @@
 #include "heat.h"
 #include "message.h"
 #include "screen.h"
+#include "text.h"
 
 #define MIN_COLS 40
 #define MIN_LINES 8
@@ -33,6 +34,7 @@ static struct {
 	const char *const *views;
 	size_t column; /* the chosen one, which the heat map shows */
 	size_t first_column;
+	int label_width;
 	bool sorted, ascending;
 	bool map_toggled; /* from its default: on when the CPUs do not fit */
 	bool help;
@@ -144,7 +146,7 @@ static int draw_notes(const struct table *table, int top, int bottom)
 static void draw_views(const struct table *table)
 {
 	char status[96];
-	int length;
+	const char *shown = status;
 
 	move(0, 0);
 	for (int i = 0; ui.views[i]; i++) {
@@ -157,10 +159,13 @@ static void draw_views(const struct table *table)
 		attrset(A_NORMAL);
 		addch(' ');
 	}
-	length = snprintf(status, sizeof(status), "%s %s %.*fs", table->platform, table->tier,
-			  table->seconds < 0.095 ? 2 : 1, table->seconds);
-	if (length <= COLS - getcurx(stdscr))
-		mvaddstr(0, COLS - length, status);
+	snprintf(status, sizeof(status), "%s %s %.*fs", table->platform, table->tier,
+		 table->seconds < 0.095 ? 2 : 1, table->seconds);
+	/* Its first words give way. */
+	while (shown && (int)strlen(shown) > COLS - getcurx(stdscr))
+		shown = strchr(shown + 1, ' ');
+	if (shown)
+		mvaddstr(0, COLS - (int)strlen(shown), shown);
 }
 
 static void draw_keys(const char *keys, const char *position)
@@ -175,7 +180,7 @@ static void draw_keys(const char *keys, const char *position)
 /* One past the last column that fits. The terminal's last cell is for a ">". */
 static size_t end_column(const struct table *table)
 {
-	int x = TABLE_LABEL_WIDTH;
+	int x = ui.label_width;
 	size_t i;
 
 	for (i = ui.first_column; i < table->nr_columns; i++) {
@@ -194,12 +199,30 @@ static void reveal_column(const struct table *table)
 		ui.first_column++;
 }
 
+/* A title that is too long loses its middle, since replicas differ at the end. */
+static void draw_label(const char *label, int y)
+{
+	const size_t size = TEXT_ESCAPED_SIZE(strlen(label));
+	char *text = text_escape(xcalloc(size, 1), size, label);
+	const int length = (int)strlen(text), head = ui.label_width / 3;
+
+	/* curses is in the C locale. */
+	for (char *at = text; *at; at++)
+		if (*at & 0x80)
+			*at = '?';
+	if (length <= ui.label_width)
+		mvprintw(y, 0, "%-*s", ui.label_width, text);
+	else
+		mvprintw(y, 0, "%.*s~%s", head, text, text + length - (ui.label_width - head - 1));
+	free(text);
+}
+
 static void draw_headings(const struct table *table, int y)
 {
 	const size_t end = end_column(table);
 
 	attron(A_BOLD);
-	mvaddstr(y, 0, table_label_heading(table));
+	draw_label(table_label_heading(table), y);
 	for (size_t i = ui.first_column; i < end; i++) {
 		const struct column *column = &table->columns[i];
 
@@ -235,7 +258,7 @@ static void draw_row(const struct table *table, const struct row *row, int y)
 
 	attrset(row->place.scope >= SCOPE_SOCKET ? A_BOLD : A_NORMAL);
 	table_label(&row->place, text);
-	mvaddstr(y, 0, text);
+	draw_label(row->title ?: text, y);
 	for (size_t i = ui.first_column; i < end; i++) {
 		table_format(&table->columns[i], &row->cells[i], text);
 		printw(" %*s", table_column_width(&table->columns[i]) - 1, text);
@@ -248,19 +271,13 @@ static void draw_row(const struct table *table, const struct row *row, int y)
 		addch((chtype)*letter | COLOR_PAIR(bar_shade(*letter)));
 }
 
-/* Rows with no figure go last either way, and equal rows keep their order. */
+/* Equal rows keep their order. */
 static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = *(const struct row *const *)left;
 	const struct row *b = *(const struct row *const *)right;
-	const struct cell *x = &a->cells[ui.column], *y = &b->cells[ui.column];
-	const bool has_x = x->applies && !isnan(x->value), has_y = y->applies && !isnan(y->value);
 
-	if (has_x != has_y)
-		return has_x ? -1 : 1;
-	if (has_x && x->value != y->value)
-		return (x->value < y->value) == ui.ascending ? -1 : 1;
-	return (a > b) - (a < b);
+	return table_compare(a, b, ui.column, ui.ascending) ?: (a > b) - (a < b);
 }
 
 static void draw_details(const struct table *table, int count, int top)
@@ -304,6 +321,7 @@ static void draw_table(const struct table *table)
 	int nr_summaries = (int)table->nr_rows - nr_details;
 	int room = LINES - FIXED_LINES, map, caption, notes, y = 1;
 
+	ui.label_width = MIN(table_label_width(table), COLS * 2 / 5);
 	reveal_column(table);
 	map = heat_height(table, ui.column);
 	if (nr_summaries > room - min_table)
@@ -337,7 +355,7 @@ static void draw_table(const struct table *table)
 static int help_text(const struct table *table, int top, int bottom)
 {
 	static const char *const keys[] = {
-		"Tab, 1 to 6   choose a view",
+		"Tab, 1 to 8   choose a view",
 		"Left, Right   choose a column to sort by and to map",
 		"s, r          sort by it, or stop; reverse the order",
 		"m             show or hide the heat map",

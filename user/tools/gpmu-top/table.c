@@ -5,15 +5,28 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include <gpmu.h>
 
 #include "message.h"
 #include "table.h"
+#include "text.h"
+
+void table_clear_rows(struct table *table)
+{
+	for (size_t i = 0; i < table->nr_rows; i++) {
+		free(table->rows[i].title);
+		json_decref(table->rows[i].fields);
+	}
+	free(table->rows);
+	table->rows = NULL;
+	table->nr_rows = 0;
+}
 
 void table_free(struct table *table)
 {
-	free(table->rows);
+	table_clear_rows(table);
 	free(table->verdict);
 	memset(table, 0, sizeof(*table));
 }
@@ -124,7 +137,8 @@ size_t table_first_summary(const struct table *table)
 
 const char *table_scope_name(enum scope scope)
 {
-	static const char *const names[] = { "device", "cpu", "socket", "total" };
+	static const char *const names[] = { "container", "process", "device",
+					     "cpu",	  "socket",  "total" };
 
 	return names[scope];
 }
@@ -177,9 +191,20 @@ const char *table_label_heading(const struct table *table)
 {
 	const size_t nr_details = table_first_summary(table);
 
+	if (table->title_heading)
+		return table->title_heading;
 	if (!nr_details)
 		return "       ";
 	return table->rows[nr_details - 1].place.scope == SCOPE_CPU ? "CPU SKT" : "DEV SKT";
+}
+
+int table_label_width(const struct table *table)
+{
+	int width = MAX(TABLE_LABEL_WIDTH, (int)strlen(table_label_heading(table)));
+
+	for (size_t i = 0; i < table->nr_rows && table->rows[i].title; i++)
+		width = MAX(width, text_width(table->rows[i].title));
+	return width;
 }
 
 /* With the space before it. */
@@ -236,6 +261,18 @@ void table_bar(const struct table *table, const struct row *row, char *bar, int 
 			bar[length++] = table->columns[i].bar;
 	}
 	bar[length] = '\0';
+}
+
+int table_compare(const struct row *a, const struct row *b, size_t column, bool ascending)
+{
+	const struct cell *x = &a->cells[column], *y = &b->cells[column];
+	const bool has_x = x->applies && !isnan(x->value), has_y = y->applies && !isnan(y->value);
+
+	if (has_x != has_y)
+		return has_x ? -1 : 1;
+	if (has_x && x->value != y->value)
+		return (x->value < y->value) == ascending ? -1 : 1;
+	return 0;
 }
 
 uint32_t table_flags(const struct table *table)

@@ -10,11 +10,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <jansson.h>
+
 #define TABLE_MAX_COLUMNS 64
 #define TABLE_MAX_NOTES 12
 #define TABLE_NAME_SIZE 32
 #define TABLE_NOTE_SIZE 512
-/* The width of table_label(). */
+/* The width of table_label(), and the least of a column of titles. */
 #define TABLE_LABEL_WIDTH 7
 
 enum format {
@@ -41,6 +43,8 @@ struct cell {
 
 /* In the order in which they are shown. */
 enum scope {
+	SCOPE_CONTAINER,
+	SCOPE_PROCESS,
 	SCOPE_DEVICE,
 	SCOPE_CPU,
 	SCOPE_SOCKET,
@@ -57,6 +61,9 @@ struct row_place {
 
 struct row {
 	struct row_place place;
+	/* A container or a process is a member of the machine. Other rows have NULL in these. */
+	char *title; /* any bytes */
+	json_t *fields; /* an object: what else tells it from the others */
 	uint32_t flags; /* those of all its cells */
 	struct cell cells[TABLE_MAX_COLUMNS];
 };
@@ -68,7 +75,10 @@ struct table {
 	double seconds; /* 0 until the first interval ends */
 	struct column columns[TABLE_MAX_COLUMNS];
 	size_t nr_columns;
-	struct row *rows; /* sorted by place */
+	/* With members: the heading of their titles, and their fields' keys, which end with NULL. */
+	const char *title_heading;
+	const char *const *field_keys;
+	struct row *rows; /* sorted by place; members by their first column, highest first */
 	size_t nr_rows;
 	/* What is missing or estimated, and why. */
 	char notes[TABLE_MAX_NOTES][TABLE_NOTE_SIZE];
@@ -76,6 +86,7 @@ struct table {
 	char *verdict; /* or NULL */
 };
 
+void table_clear_rows(struct table *table);
 void table_free(struct table *table);
 
 /* -1 if there is none. */
@@ -94,7 +105,7 @@ struct row_place place_of_total(void);
 
 void table_note(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* The rows before this one are devices and CPUs; the rest sum them up. */
+/* The rows before this one are members, devices and CPUs; the rest sum them up. */
 size_t table_first_summary(const struct table *table);
 
 const char *table_scope_name(enum scope scope);
@@ -107,10 +118,15 @@ double table_rounded(double value);
 /* Text for people, which the screen and the plain format share. */
 void table_label(const struct row_place *place, char text[TABLE_NAME_SIZE]);
 const char *table_label_heading(const struct table *table);
+/* Room for that heading, and for each row's title or else its label. */
+int table_label_width(const struct table *table);
 int table_column_width(const struct column *column);
 void table_format(const struct column *column, const struct cell *cell, char text[TABLE_NAME_SIZE]);
 /* Writes width letters and a NUL; just the NUL if a part is undefined. */
 void table_bar(const struct table *table, const struct row *row, char *bar, int width);
+
+/* Orders two rows by a column. Those with no figure go last either way. */
+int table_compare(const struct row *a, const struct row *b, size_t column, bool ascending);
 
 /* The flags of all the rows that are worth a word: a figure that was not counted shows by itself. */
 uint32_t table_flags(const struct table *table);

@@ -31,6 +31,7 @@ static bool plan_metric(struct planner *p, const struct column_def *def)
 {
 	struct table *table = &p->view->table;
 	enum gpmu_tier tier;
+	int column;
 
 	if (p->no_core) {
 		if (!def->if_absent)
@@ -42,7 +43,10 @@ static bool plan_metric(struct planner *p, const struct column_def *def)
 			note_missing(p, def, tier);
 		return false;
 	}
-	counters_plan(&p->view->core, def, table_add_column(table, &def->column), false);
+	column = table_add_column(table, &def->column);
+	counters_plan(&p->view->core, def, column, false);
+	if (p->view->def->members)
+		members_plan(&p->view->members, def, column);
 	return true;
 }
 
@@ -102,6 +106,7 @@ static void plan(struct planner *p, const struct view_def *view_def)
 {
 	const struct gpmu_machine_info *info = gpmu_machine_get_info(p->machine);
 	struct table *table = &p->view->table;
+	const char *refusal = view_def->needs_counters ? p->no_core : NULL;
 
 	memset(p->missing, 0, sizeof(p->missing));
 	memset(p->view, 0, sizeof(*p->view));
@@ -109,8 +114,10 @@ static void plan(struct planner *p, const struct view_def *view_def)
 	table->view = view_def->name;
 	table->platform = info->platform;
 	table->tier = gpmu_tier_name(info->tier);
-	if (p->no_core && view_def->needs_counters) {
-		table_note(table, "%s", p->no_core);
+	if (!refusal && view_def->members)
+		refusal = members_choose(&p->view->members, table, view_def->members, p->target);
+	if (refusal) {
+		table_note(table, "%s", refusal);
 		return;
 	}
 	for (size_t i = 0; view_def->columns[i]; i++)
@@ -134,7 +141,10 @@ static bool start(struct planner *p)
 		p->no_uncore = xasprintf("No uncore or power figures: %s", gpmu_error_message());
 		return false;
 	}
-	if (counters_start(&view->core, p->machine, p->target)) {
+	view->core.total_only = view->def->members;
+	if (counters_start(&view->core, p->machine,
+			   view->def->members ? &view->members.machine : p->target) ||
+	    members_start(&view->members, p->machine)) {
 		p->no_core = xstrdup(gpmu_error_message());
 		return false;
 	}
@@ -191,13 +201,15 @@ int view_read(struct view *view, enum view_end end)
 	const bool early = end == VIEW_EARLY;
 	struct table *table = &view->table;
 
-	free(table->rows);
-	table->rows = NULL;
-	table->nr_rows = 0;
+	table_clear_rows(table);
 	table->time_ns = now_ns();
-	if (counters_read(&view->core, table, view->def->verdict, early) ||
+	if (members_read(&view->members, table, early) ||
+	    counters_read(&view->core, table, view->def->verdict, early) ||
 	    counters_read(&view->uncore, table, false, early))
 		return -1;
+	members_rank(&view->members, table);
+	if (!early)
+		members_renew(&view->members);
 	table->seconds = (double)(table->time_ns - view->read_ns) / NSEC_PER_SEC;
 	sysfs_columns_read(&view->sysfs, table, early);
 	for (size_t i = 0; end != VIEW_INTERVAL && i < table->nr_rows; i++)
@@ -209,6 +221,7 @@ int view_read(struct view *view, enum view_end end)
 
 void view_close(struct view *view)
 {
+	members_free(&view->members);
 	counters_free(&view->core);
 	counters_free(&view->uncore);
 	sysfs_columns_free(&view->sysfs);

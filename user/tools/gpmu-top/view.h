@@ -4,12 +4,13 @@
 #define GPMU_TOP_VIEW_H
 
 #include "sysfs-columns.h"
-#include "counters.h"
+#include "members.h"
 
 struct view {
 	const struct view_def *def;
 	struct table table;
 	struct counters core, uncore;
+	struct members members;
 	struct sysfs_columns sysfs;
 	uint64_t start_ns; /* when the first interval began */
 	uint64_t read_ns; /* when the last interval ended */

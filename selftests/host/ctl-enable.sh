@@ -36,6 +36,20 @@ compute|instance-templates|create|n|--instance-template-region=us-east1|--machin
 	assert_match "$(cat script)" '^#.*restarts'
 }
 
+test_a_node_pool() {
+	follow --tier Standard --gke
+	assert_eq "$OUT" 'container|node-pools|create|POOL_NAME|--cluster=CLUSTER_NAME|--location=LOCATION|--machine-type=MACHINE_TYPE|--performance-monitoring-unit=standard|'
+	follow --gke --tier architectural --name 'a b' --cluster "it's; x" --region US-East1 \
+		--machine-type c4a-standard-8 --count 2 --project p
+	assert_eq "$OUT" "container|node-pools|create|a b|--cluster=it's; x|--location=us-east1|--machine-type=c4a-standard-8|--performance-monitoring-unit=architectural|--num-nodes=2|--project=p|"
+	for case in '--gke --machine-type n2-standard-8|n2' '--gke --rest|takes only' \
+		'--gke --bulk|takes only' '--gke --zone a-b-c --region a-b|takes only' '--cluster c|for --gke'; do
+		# shellcheck disable=SC2086
+		run_status 125 gpmu-ctl enable --tier standard ${case%|*}
+		assert_contains "$ERR" "${case#*|}"
+	done
+}
+
 test_arm_machines_get_an_arm_image() {
 	for type in c4a-standard-16 A4X-highgpu-4g; do
 		follow --tier standard --new --bulk --template --machine-type $type

@@ -19,16 +19,19 @@ static const char help[] =
 	"      --new                   a new instance\n"
 	"      --bulk                  many new instances\n"
 	"      --template              an instance template\n\n"
+	"Or, in a cluster of Google Kubernetes Engine:\n"
+	"      --gke                   a new node pool; --zone or --region is the cluster's\n"
+	"      --cluster NAME\n\n"
 	"Forms, by default gcloud commands:\n"
 	"      --rest                  requests to the Compute Engine API\n"
 	"      --terraform             a block for a Terraform resource\n"
 	"      --edit FILE             set the tier in an exported instance, YAML or JSON\n\n"
 	"Values, in place of the words in capitals:\n"
-	"      --name NAME             of the instance or the template\n"
+	"      --name NAME             of the instance, the template or the node pool\n"
 	"      --project ID\n"
 	"      --zone ZONE\n"
 	"      --region REGION         of the template, or \"global\"; by default the zone's\n"
-	"      --count N               for --bulk\n"
+	"      --count N               for --bulk, or nodes in each zone for --gke\n"
 	"      --name-pattern PATTERN  for --bulk, such as 'node-##'\n"
 	"      --image IMAGE           to boot from, as projects/PROJECT/global/images/NAME\n\n" LAST_HELP;
 
@@ -46,6 +49,8 @@ enum {
 	OPTION_COUNT,
 	OPTION_NAME_PATTERN,
 	OPTION_IMAGE,
+	OPTION_GKE,
+	OPTION_CLUSTER,
 };
 
 static const struct option longs[] = {
@@ -65,6 +70,8 @@ static const struct option longs[] = {
 	{ "count", required_argument, NULL, OPTION_COUNT },
 	{ "name-pattern", required_argument, NULL, OPTION_NAME_PATTERN },
 	{ "image", required_argument, NULL, OPTION_IMAGE },
+	{ "gke", no_argument, NULL, OPTION_GKE },
+	{ "cluster", required_argument, NULL, OPTION_CLUSTER },
 	LAST_OPTIONS,
 };
 
@@ -80,6 +87,7 @@ struct request {
 	unsigned int ways; /* a mask */
 	int form; /* OPTION_REST, OPTION_TERRAFORM, OPTION_EDIT, or 0 for gcloud */
 	const char *file;
+	bool gke;
 };
 
 /* Trims @text in place. Quoting cannot stop gcloud from taking "-x" for a flag, so that is refused. */
@@ -165,6 +173,12 @@ static void take_option(struct request *request, int option)
 	case OPTION_IMAGE:
 		plan->image = value_argument("--image", optarg);
 		break;
+	case OPTION_GKE:
+		request->gke = true;
+		break;
+	case OPTION_CLUSTER:
+		plan->cluster = value_argument("--cluster", optarg);
+		break;
 	default:
 		request->ways |= 1U << (option - OPTION_WAY);
 	}
@@ -235,6 +249,16 @@ int run_enable(int argc, char **argv)
 		die_usage("enable needs --tier architectural, standard or enhanced");
 	if (plan->machine_type && gpmu_series_check(plan->machine_type, plan->tier))
 		die_gpmu();
+	if (plan->cluster && !request.gke)
+		die_usage("--cluster is for --gke");
+	if (request.gke) {
+		if (request.ways || request.form || plan->image || plan->name_pattern ||
+		    (plan->zone && plan->region))
+			die_usage(
+				"--gke takes only --cluster, --name, --zone or --region, --machine-type, --count and --project");
+		print_gke(plan);
+		return 0;
+	}
 	plan->arm = plan->machine_type && !strcmp(gpmu_series_arch(plan->machine_type), "arm64");
 	if (request.form == OPTION_EDIT) {
 		if (request.ways & ~(1U << WAY_EXISTING))

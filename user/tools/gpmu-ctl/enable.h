@@ -23,6 +23,7 @@ struct plan {
 	const char *name; /* NULL if left out, as its placeholder depends on the way */
 	const char *project; /* NULL if left out: gcloud has a default */
 	const char *image; /* likewise */
+	const char *cluster; /* likewise */
 	bool arm; /* the machine type is known to have Arm processors */
 	const char *machine_type, *zone, *name_pattern;
 	const char *region; /* NULL for a global template */
@@ -32,6 +33,8 @@ struct plan {
 const char *plan_name(const struct plan *plan, enum way way);
 void print_gcloud(const struct plan *plan, enum way way);
 void print_rest(const struct plan *plan, enum way way);
+/* Takes a plan whose placeholders have not been filled in. */
+void print_gke(const struct plan *plan);
 
 /* Sets the tier in an exported instance, or dies and leaves the file as it was. */
 void edit_file(const char *path, enum gpmu_tier tier);

@@ -146,3 +146,60 @@ tests:
         exp_alerts:
           - exp_labels: { instance: busy, severity: info }
             exp_annotations: { summary: "IPC on busy is under half of what it was; try gpmu-read --topdown." }
+
+  - name: a pod's IPC falls when its container has restarted
+    interval: 1m
+    input_series:
+      - { series: 'gpmu_events_total{instance="n",namespace="s",pod="slow",container="c",id="1",event="cycles"}', values: 0+120e9x60 }
+      - { series: 'gpmu_events_total{instance="n",namespace="s",pod="slow",container="c",id="1",event="instructions"}', values: 0+240e9x60 }
+      - { series: 'gpmu_events_total{instance="n",namespace="s",pod="slow",container="c",id="2",event="cycles"}', values: _x60 0+120e9x30 }
+      - { series: 'gpmu_events_total{instance="n",namespace="s",pod="slow",container="c",id="2",event="instructions"}', values: _x60 0+60e9x30 }
+      - { series: 'gpmu_events_total{instance="n",namespace="s",pod="steady",container="c",id="3",event="cycles"}', values: 0+120e9x90 }
+      - { series: 'gpmu_events_total{instance="n",namespace="s",pod="steady",container="c",id="3",event="instructions"}', values: 0+60e9x90 }
+      - { series: 'gpmu_events_total{instance="n",namespace="s",pod="idle",container="c",id="4",event="cycles"}', values: 0+120x90 }
+      - { series: 'gpmu_events_total{instance="n",namespace="s",pod="idle",container="c",id="4",event="instructions"}', values: 0+240x60 14460+60x29 }
+    alert_rule_test:
+      - { alertname: GpmuPodIpcFell, eval_time: 70m, exp_alerts: [] }
+      - alertname: GpmuPodIpcFell
+        eval_time: 85m
+        exp_alerts:
+          - exp_labels: { instance: "n", namespace: s, pod: slow, severity: info }
+            exp_annotations: { summary: "IPC of s/slow is under 70% of what it was; try gpmu-top containers on n." }
+
+  - name: only an exporter that is down is reported
+    interval: 1m
+    input_series:
+      - { series: 'up{job="gpmu-export",instance="never"}', values: 0x20 }
+      - { series: 'up{job="gpmu-export",instance="well"}', values: 1x20 }
+      - { series: 'up{job="pods",instance="died"}', values: 1x4 0x15 }
+      - { series: 'gpmu_up{job="pods",instance="died"}', values: 1x4 stale }
+      - { series: 'up{job="pods",instance="other"}', values: 0x20 }
+    alert_rule_test:
+      - alertname: GpmuExporterDown
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: { job: gpmu-export, instance: never, severity: warning }
+            exp_annotations: { summary: "gpmu-export on never does not answer." }
+          - exp_labels: { job: pods, instance: died, severity: warning }
+            exp_annotations: { summary: "gpmu-export on died does not answer." }
+
+  - name: a container that was scraped once has its alert, and its start is no fault
+    interval: 1m
+    input_series:
+      - { series: 'gpmu_alerts_total{instance="a",pod="job",container="c",name="hot",event="e"}', values: _x10 2 stale }
+      - { series: 'gpmu_alerts_total{instance="a",pod="old",container="c",name="hot",event="e"}', values: 2x20 }
+      - { series: 'gpmu_flagged_collections_total{instance="a",flag="missed"}', values: 0+1x20 }
+      - { series: 'gpmu_cgroups_left_out{instance="a"}', values: 0x20 }
+      - { series: 'gpmu_flagged_collections_total{instance="tasks",flag="missed"}', values: 0+1x20 }
+    alert_rule_test:
+      - alertname: GpmuThresholdCrossed
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { instance: a, pod: job, container: c, name: hot, event: e, severity: warning }
+            exp_annotations: { summary: "e of job/c on a crossed the threshold hot." }
+      - { alertname: GpmuThresholdCrossed, eval_time: 18m, exp_alerts: [] }
+      - alertname: GpmuCountsUntrusted
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: { instance: tasks, flag: missed, severity: warning }
+            exp_annotations: { summary: "Counts on tasks are flagged as missed." }

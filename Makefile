@@ -43,6 +43,9 @@ uninstall: ## what install put there, and the modules that DKMS built from it
 deb: ## Debian packages, in build/deb
 	@debian/build
 
+image: user ## an OCI image of the tools for this architecture, in build/image; needs umoci
+	@user/dist/image/build $(O) build/image:$(VERSION)
+
 demo: ## count, refuse and alert in an emulated guest
 	@selftests/vm/demo
 
@@ -65,6 +68,9 @@ test-debug: ## the tests on kernels with sanitizers, and the module's coverage
 test-install: ## DKMS, the packages and signature enforcement, in Debian with systemd; needs root
 	@selftests/run install/packages
 
+test-kubernetes: ## the manifests, on a real API server; needs micromamba
+	@selftests/run install/kubernetes
+
 bench: ## what gpmu costs, beside perf
 	@selftests/bench/run $(ROWS)
 
@@ -82,5 +88,5 @@ clean: ## everything built in this checkout; the download cache stays
 help: ## this list
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
 
-.PHONY: all kmod user install install-user install-dkms uninstall deb demo test test-host \
-	test-slow test-kernels test-debug test-install bench lint format clean help
+.PHONY: all kmod user install install-user install-dkms uninstall deb image demo test test-host \
+	test-slow test-kernels test-debug test-install test-kubernetes bench lint format clean help

@@ -163,6 +163,7 @@ $(eval $(call installs,$(wildcard dist/*.rules),$(UDEVDIR),644))
 $(eval $(call installs,$(wildcard dist/sysusers.d/*),$(PREFIX)/lib/sysusers.d,644))
 $(eval $(call installs,$(wildcard dist/modules-load.d/*),$(PREFIX)/lib/modules-load.d,644))
 $(eval $(call installs,$(wildcard dist/prometheus/*),$(DATADIR)/gpmu/prometheus,644))
+$(eval $(call installs,$(wildcard dist/kubernetes/*),$(DATADIR)/gpmu/kubernetes,644))
 
 # Each function in a page's NAME section gets a link to that page.
 MAN_LINKS = awk '/^\.SH/ { on = $$2 == "NAME"; next } on { on = !sub(/\\-.*/, ""); gsub(/,/, " "); \

@@ -45,7 +45,7 @@ test_promtool_takes_the_page() {
 		--name "$(printf 'a"b\\c\nd\377\033')" -I 20ms
 	wait_for appears "gpmu_metric{pid=\"$$\",metric=\"half\"}"
 	assert_eq "$(value "gpmu_metric{pid=\"$$\",metric=\"half\"}")" 0.5
-	assert_eq "$(value 'gpmu_alerts_total{name="a\"b\\c\nd�ff�1b",event="half"}')" 1
+	assert_eq "$(value 'gpmu_alerts_total{pid="'$$'",name="a\"b\\c\nd�ff�1b",event="half"}')" 1
 	run_ok promtool check metrics <"$TMP/page"
 }
 

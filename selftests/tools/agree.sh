@@ -50,19 +50,20 @@ each_cgroup_agrees() {
 	done
 }
 
-# The lap counts once, although two of the cgroups hold it.
+# The lap counts once, although two of the cgroups hold it. Each of them has its own threshold.
 the_whole_agrees() {
 	prepare
 	metric='m=instructions / 2'
 	assert_eq "$(measure "$metric" lap job job/step sleeper | tail -n 1)" $HALF
 
 	run_ok gpmu-watch -j -I 1h --all-user -M "$metric" --above 1 $ALL -- lap
-	assert_match "$OUT" "\"type\":\"alert\".*\"value\":${HALF}[,}]"
+	assert_eq "$(sed -n "s/.*\"target\":\"\([^\"]*\)\".*\"value\":${HALF}[,}].*/\1/p" "$TMP/out" | xargs)" \
+		'job job/step'
 
 	run_ok gpmu-export --once -I 1h --all-user -M "$metric" --above $((HALF - 1)) --name low \
 		-M "$metric" --above $((HALF + 1)) --name high $ALL -- lap
-	assert_match "$OUT" '^gpmu_alerts_total\{name="low".* 1$'
-	assert_match "$OUT" '^gpmu_alerts_total\{name="high".* 0$'
+	assert_match "$OUT" '^gpmu_alerts_total\{cgroup="/job",name="low".* 1$'
+	assert_match "$OUT" '^gpmu_alerts_total\{cgroup="/job",name="high".* 0$'
 
 	# gpmu-top counts the kernel too. On perf_event its events, twice over, would take turns.
 	[ "$GPMU_BACKEND" = gpmu ] || return 0

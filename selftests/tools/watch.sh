@@ -86,7 +86,7 @@ test_one_thread_of_a_process() {
 		'summaries[0] | .count >= 2e6 and .count < 2.1e6 and .crossings == 2 and .delivered == 2'
 }
 
-test_each_cgroup_has_its_thresholds_and_a_metric_counts_a_task_once() {
+test_each_cgroup_has_its_thresholds() {
 	for name in job job/inner job-2 other; do new_cgroup $name; done
 	run_ok gpmu-watch -j -I 1h --for-each-cgroup '^job' -e instructions:u --once 1.9M \
 		-M 'work=instructions:u' --above 1 -- taskset -c 1 sh -c '
@@ -95,7 +95,8 @@ test_each_cgroup_has_its_thresholds_and_a_metric_counts_a_task_once() {
 		done'
 	expect "$TMP/out" 'map(select(.event) | [.target, .cgroup]) | sort ==
 			[["job", "/job/inner"], ["job-2", "/job-2"], ["job/inner", "/job/inner"]]' \
-		"map(select(.metric)) | each(.value >= 2 * $LOOP and .value < 2.2 * $LOOP)"
+		'map(select(.metric) | .target) == ["job", "job/inner", "job-2"]' \
+		"map(select(.metric)) | each(.value >= $LOOP and .value < 1.1 * $LOOP)"
 }
 
 test_above_is_raised_once_and_cleared_by_a_quiet_period() {

@@ -40,6 +40,7 @@ struct follower {
 };
 
 static LIST_HEAD(, follower) followers;
+static size_t nr_followers;
 
 static int compare_paths(const void *a, const void *b)
 {
@@ -165,6 +166,7 @@ struct follower *follow_new(const struct target *target, struct gpmu_set *const 
 	follower->target = target;
 	follower->set = set;
 	LIST_INSERT_HEAD(&followers, follower, list);
+	nr_followers++;
 	follower->patterns.containers = target->containers;
 	if (target->containers)
 		follower->containers = containers_new(CONTAINER_LOGS);
@@ -190,6 +192,7 @@ void follow_free(struct follower *follower)
 	if (!follower)
 		return;
 	LIST_REMOVE(follower, list);
+	nr_followers--;
 	gpmu_cgroup_tree_free(follower->tree);
 	cgroup_patterns_free(&follower->patterns);
 	for (size_t i = 0; i < follower->nr_cgroups; i++)
@@ -214,34 +217,28 @@ int follow_add_targets(struct follower *follower, struct gpmu_set *set)
 	return 0;
 }
 
-static void add_fd(struct pollfd **fds, size_t *nr, int fd, short events)
-{
-	*fds = xgrow(*fds, *nr, sizeof(**fds));
-	(*fds)[(*nr)++] = (struct pollfd){ .fd = fd, .events = events };
-}
-
 /* May return WAKE_FD with none of @fds ready. */
 static enum wake wait_once(const struct target *target, struct child *child, struct pollfd *fds,
 			   size_t nr_fds, uint64_t deadline_ns)
 {
+	struct pollfd *all = xcalloc(nr_fds + 2 * nr_followers, sizeof(*all));
 	uint64_t until_ns = deadline_ns;
-	struct pollfd *all = NULL;
 	struct follower *follower;
 	enum wake wake;
-	size_t nr = 0;
+	size_t nr;
 
-	while (nr < nr_fds)
-		add_fd(&all, &nr, fds[nr].fd, fds[nr].events);
+	for (nr = 0; nr < nr_fds; nr++)
+		all[nr] = fds[nr];
 	LIST_FOREACH(follower, &followers, list) {
 		const bool rests = now_ns() < follower->next_update_ns;
+		const int cgroups =
+			follower->tree && !rests ? gpmu_cgroup_tree_get_fd(follower->tree) : -1;
+		const int names = follower->containers ? containers_fd(follower->containers) : -1;
 
+		all[nr++] = (struct pollfd){ .fd = cgroups, .events = POLLIN };
+		all[nr++] = (struct pollfd){ .fd = names, .events = POLLIN };
 		if (rests)
 			until_ns = MIN(until_ns, follower->next_update_ns);
-		add_fd(&all, &nr,
-		       follower->tree && !rests ? gpmu_cgroup_tree_get_fd(follower->tree) : -1,
-		       POLLIN);
-		add_fd(&all, &nr, follower->containers ? containers_fd(follower->containers) : -1,
-		       POLLIN);
 	}
 	wake = target_wait(target, child, all, nr, until_ns);
 	for (nr = 0; nr < nr_fds; nr++)

@@ -141,8 +141,11 @@ static void print_total(const struct page *page, enum column column, const char 
 	     !gpmu_totals_is_current(monitor->totals, place->row, index)))
 		return;
 	if (column == COLUMN_FLAGS) {
-		print_verdict(page, name, place->labels, page->events[reported],
-			      monitor_verdict(monitor, place->row, index));
+		struct verdict verdict = monitor_verdict(monitor, place->row, index);
+
+		/* A container that was held back may have gone several scrapes ago. */
+		verdict.recent |= place->gone ? GPMU_COUNT_GONE : 0;
+		print_verdict(page, name, place->labels, page->events[reported], verdict);
 		return;
 	}
 	/* All that a cgroup ran may have come before it was seen. */

@@ -40,8 +40,7 @@ struct column_def {
 
 	/* For a metric. */
 	const char *formula; /* NULL for the built-in one that the key names */
-	const char *
-		share_of; /* if set, a member has its percentage of the machine's, which are these */
+	const char *share_of; /* if set, what it counts; a row shows its share of the total */
 	bool whole_cores; /* it holds only for whole cores, so sockets and the total alone have it */
 
 	/* For PMUs. */

@@ -83,6 +83,19 @@ test_views_and_help() {
 	shows '^status 0'
 }
 
+test_names_fit_and_stay_text() {
+	show_made_up 80 24
+	press 7
+	shows '\[containers\] processes made-up enhanced 1.0s$'
+	shows '^CONTAINER {24}CYC%  IPC '
+	shows '^a-long-nam~d4f9c6b5-x2x9q/server 12.5 0.50 '
+	press Right s
+	shows 'highest IPC'
+	assert_match "$(screen | sed -n 4p)" '^odd/\\x1b\[2J\\xff\?\? +100 4.00 '
+	terminal resize-window -x 76 -y 24
+	shows 'processes +enhanced 1.0s$'
+}
+
 # The power view has /proc/stat's column on any machine, so this is gpmu-top itself.
 test_live_screen() {
 	open_screen 80 24 gpmu-top power 0.1

@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
 # shellcheck shell=dash disable=SC2016
-# gpmu-export and gpmu-watch on cgroups that come and go.
+# The tools on cgroups that come and go.
 # packages: jq
 . ./lib.sh
 . ./data/exporter.sh
@@ -66,7 +66,7 @@ test_a_service_that_restarts_is_counted_whole() {
 	in_cgroup job taskset -c 1 sh -c 'loop; exec loop'
 	scrape
 	assert_near "$(total /job)" $((3 * LOOP)) 10
-	assert_eq "$(value 'gpmu_alerts_total{name="instructions:u",event="instructions:u"}')" 6
+	assert_eq "$(value 'gpmu_alerts_total{cgroup="/job",name="instructions:u",event="instructions:u"}')" 6
 	assert_not grep '^gpmu_[a-z]*_flag{' "$TMP/page"
 	finish "$PID"
 	expect "$TMP/watch" 'alerts | each(.target == "job")' \
@@ -85,6 +85,7 @@ test_what_ran_before_a_cgroup_was_seen_is_flagged() {
 	kill -CONT "$EXPORTER"
 	scrape
 	assert_eq "$(flag /job missed),$(flag /job-brief missed),$(flag /job-idle missed)" 1,1,
+	assert_eq "$(total /job),$(total /job-brief),$(total /job-idle)" ,,0
 	assert_eq "$(value 'gpmu_metric_flag{cgroup="/job",metric="n",flag="missed"}')" 1
 	in_cgroup job loop
 	sleep 0.5
@@ -105,14 +106,38 @@ test_a_name_may_be_awaited() {
 	assert_eq "$(grep -c '^gpmu_events_total' "$TMP/page")" 1
 }
 
-test_a_threshold_on_a_metric_counts_nested_cgroups_once() {
+test_gpmu_read_and_gpmu_top_take_new_matches() {
 	clean_up
-	mkdir -p $CGROUPS/job/b/c
-	run_ok gpmu-export --once -I 1h --textfile "$TMP/page" --for-each-cgroup '^job' \
-		-M 'n=instructions:u' --above 3M --name twice -M 'n=instructions:u' --above 2M --name once \
-		-- sh -c 'echo $$ >"$0/job/b/c/cgroup.procs"; exec loop' $CGROUPS
-	assert_eq "$(value 'gpmu_alerts_total{name="twice",event="n"}')" 0
-	assert_eq "$(value 'gpmu_alerts_total{name="once",event="n"}')" 1
+	mkdir $CGROUPS/job
+	# The command's parent is the tool.
+	work='mkdir "$0/job-new"; until grep -q poll /proc/$PPID/wchan; do sleep 0.1; done
+		sh -c "echo 0 >$0/job-new/cgroup.procs; exec loop"; until rmdir "$0/job-new"; do :; done'
+	run_ok gpmu-read -r 2 -x, -e instructions:u --for-each-cgroup '^job' -- sh -c "$work" $CGROUPS
+	assert_near "$(awk -F, '$4 == "job-new" { print $1 }' "$TMP/err")" $LOOP 5
+	assert_eq "$(awk -F, '$3 ~ /^instructions/ { print $4 }' "$TMP/err" | xargs)" 'job job-new'
+	run_ok gpmu-top -j --for-each-cgroup '^job' -- sh -c "$work" $CGROUPS
+	expect "$TMP/out" ".[0].rows[-1] | .instructions > $LOOP and (.flags - [\"scaled\"]) == [\"gone\"]"
+}
+
+test_a_threshold_that_was_crowded_out_is_tried_again() {
+	# shellcheck disable=SC2046
+	start_watch holder -C 1 $(seq "$(is_x86 && echo 6 || echo 3)" | sed 's/.*/-e branch-misses --once 1e15/')
+	serve -I 100 -C 1 --by machine -e branch-misses -e branches:u --once 1k --name first \
+		-e branches:u --every 400k --name t
+	# One counter is free for the threshold, but the events without one need that.
+	sleep 0.5
+	scrape
+	assert_eq "$(value 'gpmu_threshold_up{name="t",event="branches:u"}')" 0
+	taskset -c 1 loop
+	finish "$PID"
+	wait_for logged 'the threshold t has a counter now'
+	taskset -c 1 loop
+	scrape
+	assert_eq "$(value 'gpmu_threshold_up{name="t",event="branches:u"}')" 1
+	assert_between "$(value 'gpmu_alerts_total{name="t",event="branches:u"}')" 2 3
+	assert_eq "$(value 'gpmu_threshold_flag{name="t",event="branches:u",flag="partial"}')" 0
+	assert_eq "$(value 'gpmu_alerts_total{name="first",event="branches:u"}')" 1
+	stop_serving
 }
 
 test_a_watch_takes_new_matches_and_names_removed_cgroups() {

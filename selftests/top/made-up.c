@@ -42,6 +42,21 @@ static void add_row(struct table *table, struct row_place place, int like_cpu)
 		table_add(table, &place, (int)i, figure(&table->columns[i], like_cpu));
 }
 
+static void add_members(struct table *table)
+{
+	static const char *const titles[] = {
+		"a-long-namespace/a-long-deployment-7d4f9c6b5-x2x9q/server",
+		"odd/\033[2J\xff\xc3\xa9",
+	};
+
+	table->title_heading = "CONTAINER";
+	for (int i = 0; i < 2; i++) {
+		add_row(table, (struct row_place){ SCOPE_CONTAINER, NULL, i, -1 }, 200 * i);
+		table->rows[i].title = strdup(titles[i]);
+	}
+	add_row(table, place_of_total(), 0);
+}
+
 /* What an ENHANCED guest has: the metrics, less those that only stand in for others. */
 static void make_table(struct table *table, const struct view_def *view_def)
 {
@@ -59,6 +74,10 @@ static void make_table(struct table *table, const struct view_def *view_def)
 			table_add_column(table, &(*r)->column);
 		if (note)
 			table_note(table, "%s", note);
+	}
+	if (view_def->members) {
+		add_members(table);
+		return;
 	}
 	for (int cpu = 0; cpu < CPUS; cpu++)
 		add_row(table, place_of_cpu(cpu, cpu / (CPUS / 2)), cpu);

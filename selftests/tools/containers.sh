@@ -171,7 +171,7 @@ test_gpmu_top_finds_a_new_process() {
 	kill "$PID"
 	finish "$top"
 	assert_match "$(grep -A1 '^    PID COMMAND  *CYC%  IPC' "$TMP/top")" "^ *$PID b.x1b.2Jusy  *[0-9]"
-	run_status 125 gpmu-top processes -b -C 0
+	run_status 125 gpmu-top processes -n 1 0.01 -C 0
 	assert_contains "$ERR" 'give no target, or -p'
 }
 

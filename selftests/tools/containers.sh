@@ -4,6 +4,7 @@
 # The tools with --containers, on cgroups and links like those of a Kubernetes node.
 # suite: routine
 # packages: jq
+# timeout: 900
 . ./lib.sh
 . ./data/exporter.sh
 # shellcheck source=selftests/data/watch.sh

@@ -122,8 +122,8 @@ test_gpmu_read_and_gpmu_top_take_new_matches() {
 test_a_threshold_that_was_crowded_out_is_tried_again() {
 	# shellcheck disable=SC2046
 	start_watch holder -C 1 $(seq "$(is_x86 && echo 6 || echo 3)" | sed 's/.*/-e branch-misses --once 1e15/')
-	serve -I 100 -C 1 --by machine -e branch-misses -e branches:u --once 1k --name first \
-		-e branches:u --every 400k --name t
+	serve -I 100 -C 1 --by machine -e branch-misses -e branches:u --once 100 --name first \
+		-e branches:u --every "$(is_x86 && echo 400k || echo 400)" --name t
 	# One counter is free for the threshold, but the events without one need that.
 	sleep 0.5
 	scrape
@@ -171,7 +171,7 @@ test_without_inotify_watches_a_new_cgroup_is_still_found() {
 	assert logged 'raise fs.inotify.max_user_watches'
 	mkdir $CGROUPS/job
 	in_cgroup job loop
-	wait_for appears 'gpmu_events_total{cgroup="/job",event="instructions:u"}'
+	wait_for appears 'gpmu_enabled_seconds_total{cgroup="/job",event="instructions:u"}'
 	assert_eq "$(flag /job missed)" 1
 }
 

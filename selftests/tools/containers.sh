@@ -161,10 +161,11 @@ test_gpmu_top_names_the_noisy_container() {
 	assert_match "$OUT" ',total,total,,,,,,[01],0,100,'
 }
 
-test_gpmu_top_finds_a_new_process() {
+# Not on Arm, where a busy second is a billion emulated instructions.
+test_x86_gpmu_top_finds_a_new_process() {
 	odd=$(printf 'b\033[2Jusy')
 	cp "$(command -v burn)" "$TMP/$odd"
-	start top gpmu-top processes -b 0.2 --backend "$(is_x86 && echo gpmu || echo perf)"
+	start top gpmu-top processes -b 0.2
 	top=$PID
 	wait_for contains TOTAL "$TMP/top"
 	start busy "$TMP/$odd" 2 1000000

@@ -83,6 +83,19 @@ test_views_and_help() {
 	shows '^status 0'
 }
 
+test_names_fit_and_stay_text() {
+	show_made_up 80 24
+	press 7
+	shows '\[containers\] processes made-up enhanced 1.0s$'
+	shows '^CONTAINER {24}CYC%  IPC '
+	shows '^a-long-nam~d4f9c6b5-x2x9q/server 12.5 0.50 '
+	press Right s
+	shows 'highest IPC'
+	assert_match "$(screen | sed -n 4p)" '^odd/\\x1b\[2J\\xff\?\? +100 4.00 '
+	terminal resize-window -x 76 -y 24
+	shows 'processes +enhanced 1.0s$'
+}
+
 # The power view has /proc/stat's column on any machine, so this is gpmu-top itself.
 test_live_screen() {
 	open_screen 80 24 gpmu-top power 0.1
@@ -160,7 +173,8 @@ test_lost_output_is_a_failure() {
 
 test_bad_command_lines() {
 	for case in 'cores|unexpected' 'core memory|one view' '1 2|one delay' '0|DELAY' '-n 0|-n' \
-		'sleep 1|put -- before' '--csv -j|only one of' '--sensor -- true|takes no command'; do
+		'sleep 1|put -- before' '--csv -j|only one of' '--sensor -- true|takes no command' \
+		'--sensor processes|rows that stay' '--containers -p 1|cannot be used' '--containers -G /|together'; do
 		# shellcheck disable=SC2086
 		run_status 125 gpmu-top ${case%|*}
 		assert_contains "$ERR" "${case#*|}"

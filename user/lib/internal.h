@@ -82,6 +82,19 @@ void gpmu_suggestions_offer(struct gpmu_suggestions *suggestions, const char *na
 const char *gpmu_suggestions_advice(const struct gpmu_suggestions *suggestions, char *text,
 				    size_t size);
 
+/* saved/write.c */
+
+/* Fills in the rank and the number of ranks, from the environment. */
+void gpmu_find_rank(struct gpmu_saved_info *info);
+
+/*
+ * Makes @run, which has no rows of CPUs, all that the file holds. A pipe or a device cannot be replaced,
+ * and so takes this call only once. End with gpmu_save_abandon(), which leaves the file as it is.
+ */
+int gpmu_save_replace(struct gpmu_save *save, const struct gpmu_saved_reading *run, bool complete);
+bool gpmu_save_can_replace(const struct gpmu_save *save);
+void gpmu_save_abandon(struct gpmu_save *save);
+
 /* task.c */
 
 /* The times are in ticks. */

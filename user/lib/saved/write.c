@@ -16,6 +16,7 @@ struct gpmu_save {
 	int fd;
 	bool created; /* there was no such file */
 	char *old; /* the real path of a file that is yet to be replaced, or NULL */
+	char *real, *header; /* for gpmu_save_replace(); NULL unless the file is a regular one */
 	bool has_readings, failed;
 	uint64_t nr_runs;
 	size_t nr_events;
@@ -35,7 +36,7 @@ static int64_t number_from_environment(const char *name)
 }
 
 /* The size of a job comes from the launcher that gave the rank, since launchers nest. */
-static void find_rank(struct gpmu_saved_info *info)
+void gpmu_find_rank(struct gpmu_saved_info *info)
 {
 	static const struct {
 		const char *rank, *size;
@@ -173,6 +174,8 @@ static int open_file(struct gpmu_save *save)
 			"another process is saving to '%.400s'; give each its own file, as in run.%%q{PMI_RANK}.gpmu",
 			save->path);
 	}
+	save->real = realpath(save->path, NULL);
+	save->header = strndup(save->text, save->length - 1);
 	return status.st_size ? prepare_to_replace(save) : write_queue(save, save->fd);
 }
 
@@ -201,7 +204,7 @@ struct gpmu_save *gpmu_save_open(const char *pattern, const struct gpmu_saved_in
 	whole.started = info->started ?: time(NULL);
 	save->nr_events = info->events->count;
 	whole.nr_cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN);
-	find_rank(&whole);
+	gpmu_find_rank(&whole);
 	if (info->has_cpus)
 		remember_cpus();
 	save->fd = -1;
@@ -251,6 +254,45 @@ int gpmu_save_add(struct gpmu_save *save, const struct gpmu_saved_reading *readi
 	return err;
 }
 
+static int write_end(struct gpmu_save *save)
+{
+	json_t *end =
+		json_pack("{ss so}", "type", "end", "runs", gpmu_json_from_u64(save->nr_runs));
+
+	return queue_line(save, end) ?: write_queue(save, save->fd);
+}
+
+bool gpmu_save_can_replace(const struct gpmu_save *save)
+{
+	return save->real && save->header;
+}
+
+int gpmu_save_replace(struct gpmu_save *save, const struct gpmu_saved_reading *run, bool complete)
+{
+	if (gpmu_save_can_replace(save)) {
+		save->old = save->old ?: strdup(save->real);
+		if (!save->old)
+			return gpmu_fail_memory();
+		/* The queue has held the header before, so it has the room. */
+		save->length = (size_t)sprintf(save->text, "%s", save->header);
+		save->text[save->length++] = '\n';
+		save->nr_runs = 0;
+		save->failed = false;
+	}
+	if (gpmu_save_add(save, run))
+		return gpmu_failure();
+	return complete ? write_end(save) : 0;
+}
+
+void gpmu_save_abandon(struct gpmu_save *save)
+{
+	if (!save)
+		return;
+	save->failed = true;
+	save->created = false;
+	gpmu_save_close(save);
+}
+
 int gpmu_save_close(struct gpmu_save *save)
 {
 	int err = 0;
@@ -258,8 +300,7 @@ int gpmu_save_close(struct gpmu_save *save)
 	if (!save)
 		return 0;
 	if (save->has_readings && !save->failed)
-		err = queue_line(save, json_pack("{ss so}", "type", "end", "runs", gpmu_json_from_u64(save->nr_runs))) ?:
-			      write_queue(save, save->fd);
+		err = write_end(save);
 	if (save->created && !save->has_readings)
 		unlink(save->path);
 	/* NFS may tell of a full disk only now. */
@@ -268,6 +309,8 @@ int gpmu_save_close(struct gpmu_save *save)
 	free(save->cpus.items);
 	free(save->text);
 	free(save->old);
+	free(save->real);
+	free(save->header);
 	free(save->path);
 	free(save);
 	return err;

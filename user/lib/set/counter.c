@@ -2,8 +2,8 @@
 /*
  * A thread's own counts.
  *
- * A counter takes two pages. The first has the public structure, and fork() wipes it, so that a
- * child, which does not inherit the module's page, never looks there. The second has the rest.
+ * A counter is a mapping. Its first page has the public structure, and fork() wipes it, so that a
+ * child, which does not inherit the module's page, never looks there. The rest has the state.
  */
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -18,15 +18,21 @@ struct state {
 	struct gpmu_set *set;
 	bool shares_set;
 	int number; /* of its target, or -1 */
-	const void *owner;
+	const void *owner; /* NULL for a whole process, which any of its threads may read */
 	void *page; /* the module's, or NULL */
 	uint64_t checked_ns; /* the first event's enabled time at the last check */
-	struct gpmu_cell *seen; /* at the owner's last read by system call */
+	size_t size; /* of the mapping */
+	struct gpmu_cell seen[]; /* at the owner's last read by system call */
 };
 
 static struct state *state_of(struct gpmu_counter *counter)
 {
 	return (struct state *)((char *)counter + getpagesize());
+}
+
+static bool is_owner(const struct state *state)
+{
+	return !state->owner || state->owner == __builtin_thread_pointer();
 }
 
 static int add_process(struct gpmu_set *set)
@@ -43,10 +49,7 @@ static int start(struct gpmu_counter *counter, enum gpmu_ioc_kind kind)
 	struct gpmu_set *set = state->set;
 	const struct gpmu_events *events = set->events;
 
-	state->owner = __builtin_thread_pointer();
-	state->seen = gpmu_alloc(events->count, sizeof(*state->seen));
-	if (!state->seen)
-		return gpmu_failure();
+	state->owner = kind == GPMU_KIND_THREAD ? __builtin_thread_pointer() : NULL;
 	state->number = kind == GPMU_KIND_THREAD ? gpmu_set_add_thread(set, 0, 0) :
 						   add_process(set);
 	if (state->number < 0)
@@ -68,17 +71,19 @@ static int start(struct gpmu_counter *counter, enum gpmu_ioc_kind kind)
 static struct gpmu_counter *counter_new(struct gpmu_set *set, bool shared, enum gpmu_ioc_kind kind)
 {
 	struct gpmu_counter *counter;
+	size_t size;
 
 	if (!set)
 		return NULL;
-	counter = mmap(NULL, 2 * (size_t)getpagesize(), PROT_READ | PROT_WRITE,
-		       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	size = getpagesize() + sizeof(struct state) + set->events->count * sizeof(struct gpmu_cell);
+	counter = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (counter == MAP_FAILED) {
 		gpmu_set_free(shared ? NULL : set);
 		gpmu_fail_memory();
 		return NULL;
 	}
-	*state_of(counter) = (struct state){ .set = set, .shares_set = shared, .number = -1 };
+	*state_of(counter) =
+		(struct state){ .set = set, .shares_set = shared, .number = -1, .size = size };
 	if (!start(counter, kind))
 		return counter;
 	gpmu_counter_close(counter);
@@ -125,8 +130,7 @@ void gpmu_counter_close(struct gpmu_counter *counter)
 		gpmu_set_free(state->set);
 	else if (state->number >= 0)
 		gpmu_set_remove(state->set, state->number);
-	free(state->seen);
-	munmap(counter, 2 * page_size);
+	munmap(counter, state->size);
 }
 
 struct gpmu_set *gpmu_counter_set(struct gpmu_counter *counter)
@@ -185,21 +189,24 @@ static int watch_counters(struct gpmu_counter *counter, struct gpmu_scaler *scal
 	return gpmu_set_collect(state->set, true);
 }
 
-/* Returns the flags of what the counts have gained. */
+/* Returns the flags of what the counts have gained, and adds each one's to @each unless NULL. */
 static int copy_counts(struct gpmu_counter *counter, struct gpmu_scaler *scalers, uint64_t *counts,
-		       size_t nr)
+		       uint32_t *each, size_t nr)
 {
 	struct state *state = state_of(counter);
-	const bool owner = state->owner == __builtin_thread_pointer();
+	const bool owner = is_owner(state);
 	uint32_t flags = 0;
 
 	if (owner && watch_counters(counter, scalers, false))
 		return gpmu_failure();
 	for (size_t i = 0; i < nr; i++) {
 		const struct gpmu_cell *cell = &scalers[i].cell;
+		const uint32_t own = new_flags(state, scalers, i);
 
 		counts[i] = cell->value.count;
-		flags |= new_flags(state, scalers, i);
+		flags |= own;
+		if (each)
+			each[i] |= own;
 		if (owner && cell->value.flags)
 			state->seen[i] = *cell;
 		if (owner && i < GPMU_PAGE_COUNTERS) {
@@ -228,7 +235,37 @@ int gpmu_counter_fetch_slow(struct gpmu_counter *counter, uint64_t *counts, size
 			set->events->count, set->nr_targets, nr);
 	else
 		ret = gpmu_set_collect(set, false) ?:
-			      copy_counts(counter, scalers_of(state), counts, nr);
+			      copy_counts(counter, scalers_of(state), counts, NULL, nr);
+	pthread_mutex_unlock(&set->lock);
+	return ret;
+}
+
+static uint64_t cpu_time_of(const struct gpmu_set *set, const struct gpmu_scaler *scalers)
+{
+	for (size_t i = 0; i < set->events->count; i++) {
+		/* The library's own clocks are enabled while the task sleeps, too. */
+		if (set->source_of[i] != &gpmu_clock_source)
+			return scalers[i].cell.value.enabled_ns;
+		if (set->events->items[i]->event.kind == GPMU_EVENT_KIND_CPU_TIME)
+			return scalers[i].cell.value.count;
+	}
+	return 0;
+}
+
+int gpmu_counter_fetch_each(struct gpmu_counter *counter, uint64_t *counts, uint32_t *flags)
+{
+	const struct state *state = state_of(counter);
+	struct gpmu_set *set = state->set;
+	struct gpmu_scaler *scalers;
+	int ret = gpmu_set_lock(set);
+
+	if (ret)
+		return ret;
+	scalers = scalers_of(state);
+	ret = gpmu_set_collect(set, false);
+	if (!ret)
+		ret = copy_counts(counter, scalers, counts, flags, set->events->count);
+	counts[set->events->count] = cpu_time_of(set, scalers);
 	pthread_mutex_unlock(&set->lock);
 	return ret;
 }
@@ -244,7 +281,7 @@ static int check(struct gpmu_counter *counter)
 	const struct state *state = state_of(counter);
 	struct gpmu_scaler *scalers = scalers_of(state);
 	const size_t nr = state->set->events->count;
-	const bool owner = state->owner == __builtin_thread_pointer();
+	const bool owner = is_owner(state);
 	uint32_t flags = 0;
 
 	if (gpmu_set_collect(state->set, !owner))

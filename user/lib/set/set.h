@@ -141,6 +141,11 @@ int gpmu_set_watch(struct gpmu_set *set, int fd); /* makes @fd part of gpmu_set_
 /* counter.c: a counter of all the caller's threads, and one of its own in a set that others share. */
 struct gpmu_counter *gpmu_counter_new_for_process(const struct gpmu_events *events);
 struct gpmu_counter *gpmu_counter_join(struct gpmu_set *set);
+/*
+ * gpmu_counter_fetch_slow(), which also adds each event's flags to @flags. After the counts it
+ * stores the target's CPU time, or 0 if no event tells that.
+ */
+int gpmu_counter_fetch_each(struct gpmu_counter *counter, uint64_t *counts, uint32_t *flags);
 
 /* source-module.c */
 void *gpmu_module_map_page(const struct gpmu_set *set); /* NULL if the set cannot have one */

@@ -1,22 +1,34 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* The regions' report. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/param.h>
 
 #include "region/region.h"
 
-#define MIN_NAME_WIDTH 24
+#define NAME_WIDTH 24
 #define COUNT_WIDTH 15
-/* A total that may be off by more than this part of it is flagged as an estimate. */
-#define MARGIN_DIVISOR 100
+#define METRIC_WIDTH 10
 
-static int column_width(size_t event)
+static const char *event_name(size_t event)
 {
-	size_t length = strlen(gpmu_events_get(gpmu_regions.events, event)->name);
+	return gpmu_events_get(gpmu_regions.events, event)->name;
+}
 
-	return length > COUNT_WIDTH ? (int)length : COUNT_WIDTH;
+static int width_of(const char *name, size_t least)
+{
+	return (int)MAX(strlen(name), least);
+}
+
+/* The metrics may count an event again, in another group. */
+static bool is_shown(size_t event)
+{
+	for (size_t i = 0; i < event; i++)
+		if (!strcmp(event_name(i), event_name(event)))
+			return false;
+	return true;
 }
 
 static void write_name(FILE *stream, int indent, int width, const char *name)
@@ -28,106 +40,199 @@ static void write_name(FILE *stream, int indent, int width, const char *name)
 	fprintf(stream, "%*s%*s", indent, "", width, safe);
 }
 
-static bool is_open(const struct region_thread *thread, const struct region *region)
+static void write_heading(FILE *stream, const char *second, const struct gpmu_metrics *metrics)
 {
-	const struct region *open = thread->current;
+	const struct gpmu_metric *metric;
 
-	while (open && open != region)
-		open = open->parent;
-	return open;
+	fprintf(stream, "%-*s %10s %12s", NAME_WIDTH, "region", second, "seconds");
+	for (size_t i = 0; i < gpmu_regions.nr_named; i++)
+		if (is_shown(i))
+			write_name(stream, 1, width_of(event_name(i), COUNT_WIDTH), event_name(i));
+	for (size_t i = 0; metrics && (metric = gpmu_metrics_get(metrics, i)); i++)
+		write_name(stream, 1, width_of(metric->name, METRIC_WIDTH), metric->name);
+	fputc('\n', stream);
 }
 
-static void write_region(FILE *stream, const struct region_thread *thread,
-			 const struct region *region)
+/* Returns the flags of the counts. */
+static uint32_t write_counts(FILE *stream, const struct gpmu_snapshot *snapshot, size_t row)
 {
-	const int indent = 2 * ((int)region->depth - 1);
-	uint32_t flags = region->flags | thread->flags;
+	uint32_t all = 0;
 
-	write_name(stream, indent, indent < MIN_NAME_WIDTH ? indent - MIN_NAME_WIDTH : 0,
-		   region->name);
-	fprintf(stream, " %10" PRIu64 " %5" PRIu64 ".%06" PRIu64, region->calls,
-		region->total_ns / 1000000000, region->total_ns % 1000000000 / 1000);
-	for (size_t i = 0; i < gpmu_regions.nr_events; i++) {
-		/* Within its margin, a total may have come out below zero. */
-		const uint64_t total = region->totals[i] > INT64_MAX ? 0 : region->totals[i];
+	for (size_t i = 0; i < gpmu_regions.nr_named; i++) {
+		const struct gpmu_value *value = &gpmu_row_cells(snapshot, row)[i].value;
+		const int width = width_of(event_name(i), COUNT_WIDTH);
+		const uint32_t flags = gpmu_snapshot_get_flags(snapshot, row, i);
 
-		fprintf(stream, " %*" PRIu64, column_width(i), total);
-		if (region->margins[i] > total / MARGIN_DIVISOR || total != region->totals[i])
-			flags |= GPMU_COUNT_SCALED;
+		if (!is_shown(i))
+			continue;
+		if (flags & GPMU_COUNT_NOT_COUNTED)
+			fprintf(stream, " %*s", width, "-");
+		else
+			fprintf(stream, " %*" PRIu64, width, value->count);
+		all |= flags;
 	}
+	return all;
+}
+
+/* Returns the flags of the metrics' inputs. */
+static uint32_t write_metrics(FILE *stream, const struct gpmu_regions *table, size_t row)
+{
+	const struct gpmu_metric *metric;
+	uint32_t all = 0, flags;
+
+	for (size_t i = 0; (metric = gpmu_metrics_get(table->metrics, i)); i++) {
+		const double value =
+			gpmu_metrics_value(table->metrics, i, table->snapshot, row, &flags);
+		const int width = width_of(metric->name, METRIC_WIDTH);
+
+		if (isnan(value))
+			fprintf(stream, " %*s", width, "-");
+		else
+			fprintf(stream, " %*.*f", width, fabs(value) < 1000 ? 3 : 0, value);
+		all |= flags;
+	}
+	return all;
+}
+
+static void write_flags(FILE *stream, uint32_t flags)
+{
 	for (uint32_t flag = 1; flag <= flags; flag <<= 1)
 		if (flags & flag)
 			fprintf(stream, " [%s]", gpmu_count_flag_name(flag));
-	fputs(is_open(thread, region) ? " [not ended]\n" : "\n", stream);
-	for (region = region->child; region; region = region->sibling)
-		write_region(stream, thread, region);
 }
 
-static void write_thread(FILE *stream, struct region_thread *thread)
+static void write_row(FILE *stream, const struct gpmu_regions *table, size_t row)
 {
-	fprintf(stream, "thread %d\n%-*s %10s %12s", thread->tid, MIN_NAME_WIDTH, "region", "calls",
-		"seconds");
-	for (size_t i = 0; i < gpmu_regions.nr_events; i++)
-		write_name(stream, 1, column_width(i),
-			   gpmu_events_get(gpmu_regions.events, i)->name);
+	const struct gpmu_region *region = &table->rows[row];
+	const int indent = 2 * (int)region->depth;
+	uint32_t flags;
+
+	write_name(stream, indent, MIN(indent - NAME_WIDTH, 0), region->name);
+	fprintf(stream, " %10" PRIu64 " %12.6f", region->calls, (double)region->elapsed_ns / 1e9);
+	flags = write_counts(stream, table->snapshot, row);
+	write_flags(stream, flags | write_metrics(stream, table, row));
+	fputs(region->open ? " [not ended]\n" : "\n", stream);
+}
+
+static void write_rank(FILE *stream)
+{
+	struct gpmu_saved_info info;
+
+	gpmu_find_rank(&info);
+	if (info.rank >= 0)
+		fprintf(stream, " of rank %" PRId64, info.rank);
 	fputc('\n', stream);
-	gpmu_region_verify(thread);
-	pthread_mutex_lock(&thread->lock);
-	for (const struct region *region = thread->root->child; region; region = region->sibling)
-		write_region(stream, thread, region);
-	pthread_mutex_unlock(&thread->lock);
+}
+
+static void write_threads(FILE *stream, const struct gpmu_regions *table)
+{
+	for (size_t row = table->nr_sums; row < table->nr_rows; row++) {
+		const pid_t tid = table->rows[row].thread;
+
+		if (tid != table->rows[row - 1].thread) {
+			fprintf(stream, "%sthread %d", row > table->nr_sums ? "\n" : "", tid);
+			write_rank(stream);
+			write_heading(stream, "calls", table->metrics);
+		}
+		write_row(stream, table, row);
+	}
+}
+
+static void write_sums(FILE *stream, const struct gpmu_regions *table)
+{
+	fputs("\nall threads", stream);
+	write_rank(stream);
+	write_heading(stream, "calls", table->metrics);
+	for (size_t row = 0; row < table->nr_sums; row++)
+		write_row(stream, table, row);
+	if (!table->outside)
+		return;
+	fprintf(stream, "%-*s %10s %12s", NAME_WIDTH, "(outside)", "-", "-");
+	write_flags(stream, write_counts(stream, table->outside, 0));
+	fputc('\n', stream);
+}
+
+static void write_percent(FILE *stream, int width, double percent)
+{
+	if (isnan(percent))
+		fprintf(stream, " %*s", width, "-");
+	else
+		fprintf(stream, " %*.1f%%", width - 1, percent);
+}
+
+static void write_imbalances(FILE *stream, const struct gpmu_regions *table)
+{
+	bool first = true;
+
+	for (size_t row = 0; row < table->nr_sums; row++) {
+		const struct gpmu_region *region = &table->rows[row];
+		uint32_t flags = 0;
+
+		if (region->nr_threads < 2)
+			continue;
+		if (first) {
+			fputs("\nimbalance: how far the highest thread is above the mean\n",
+			      stream);
+			write_heading(stream, "threads", NULL);
+		}
+		first = false;
+		write_name(stream, 0, -NAME_WIDTH, region->path);
+		fprintf(stream, " %10" PRIu32, region->nr_threads);
+		write_percent(stream, 12, region->elapsed_imbalance);
+		for (size_t i = 0; i < gpmu_regions.nr_named; i++) {
+			flags |= gpmu_snapshot_get_flags(table->snapshot, row, i);
+			if (is_shown(i))
+				write_percent(stream, width_of(event_name(i), COUNT_WIDTH),
+					      region->imbalances[i]);
+		}
+		write_flags(stream, flags);
+		fputc('\n', stream);
+	}
+}
+
+static void write_report(FILE *stream, const struct gpmu_regions *table)
+{
+	const char *note;
+
+	write_threads(stream, table);
+	if (table->nr_threads > 1) {
+		write_sums(stream, table);
+		write_imbalances(stream, table);
+	}
+	for (size_t i = 0; table->metrics && (note = gpmu_metrics_note(table->metrics, i)); i++)
+		fprintf(stream, "%snote: %s\n", i ? "" : "\n", note);
+	if (table->nr_lost)
+		fprintf(stream, "%snot counted: %" PRIu64 " call%s: %s\n",
+			table->nr_rows ? "\n" : "", table->nr_lost, table->nr_lost > 1 ? "s" : "",
+			table->loss.message);
+}
+
+char *gpmu_region_format(const struct gpmu_regions *table)
+{
+	const locale_t theirs = uselocale(gpmu_c_locale());
+	char *text = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&text, &size);
+
+	if (stream)
+		write_report(stream, table);
+	uselocale(theirs);
+	if (stream && !fclose(stream))
+		return text;
+	free(text);
+	gpmu_fail_memory();
+	return NULL;
 }
 
 int gpmu_region_report(FILE *stream)
 {
-	pthread_mutex_lock(&gpmu_regions.lock);
-	for (struct region_thread *thread = gpmu_regions.threads; thread; thread = thread->next) {
-		write_thread(stream, thread);
-		if (thread->next || gpmu_regions.nr_lost)
-			fputc('\n', stream);
-	}
-	if (gpmu_regions.nr_lost)
-		fprintf(stream, "not counted: %" PRIu64 " call%s: %s\n", gpmu_regions.nr_lost,
-			gpmu_regions.nr_lost > 1 ? "s" : "", gpmu_regions.loss.message);
-	pthread_mutex_unlock(&gpmu_regions.lock);
-	if (fflush(stream) || ferror(stream))
-		return gpmu_fail(GPMU_ERROR_SYSTEM, errno ?: EIO, "cannot write the report: %m");
-	return 0;
-}
+	struct gpmu_regions *table = gpmu_regions_read();
+	char *text = table ? gpmu_region_format(table) : NULL;
+	int err = text ? 0 : gpmu_failure();
 
-static int report_to_file(const char *pattern)
-{
-	const bool needs_pid = gpmu_regions.forked && !strstr(pattern, "%p");
-	char *whole, *path;
-	FILE *stream;
-	int err;
-
-	if (asprintf(&whole, "%s%s", pattern, needs_pid ? ".%p" : "") < 0)
-		return gpmu_fail_memory();
-	path = gpmu_path_expand(whole);
-	free(whole);
-	if (!path)
-		return gpmu_error_prefix("cannot write the report to ");
-	stream = fopen(path, "we");
-	err = stream ? gpmu_region_report(stream) : -errno;
-	if (stream && fclose(stream))
-		err = -errno;
-	if (err)
-		gpmu_fail(GPMU_ERROR_SYSTEM, -err, "cannot write the report to %s: %m", path);
-	free(path);
+	if (text && (fputs(text, stream) < 0 || fflush(stream) || ferror(stream)))
+		err = gpmu_fail(GPMU_ERROR_SYSTEM, errno ?: EIO, "cannot write the report: %m");
+	free(text);
+	gpmu_regions_free(table);
 	return err;
-}
-
-void gpmu_region_report_at_exit(void)
-{
-	bool wanted;
-
-	pthread_mutex_lock(&gpmu_regions.lock);
-	wanted = gpmu_regions.threads || gpmu_regions.nr_lost;
-	pthread_mutex_unlock(&gpmu_regions.lock);
-	if (!wanted || (gpmu_regions.path && !report_to_file(gpmu_regions.path)))
-		return;
-	if (gpmu_regions.path)
-		fprintf(stderr, "libgpmu: %s\n", gpmu_error_message());
-	gpmu_region_report(stderr);
 }

@@ -1,32 +1,48 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
-/*
- * Whose counts go to which thread's regions.
- *
- * A region around a parallel loop must include the pool's threads, which know nothing of it. So one
- * thread leads: its counts are the whole process's, less those of the other threads that have
- * regions. The main thread leads once it has a region. Until then, a thread leads for as long as
- * it is the only one that has ever had one.
- */
+/* The counters behind the regions: each thread's, and the process's. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "region/region.h"
+#include "set/perf.h"
 
 /* On the module, further threads share sets, since each set takes a descriptor. */
-#define MAX_OWN_SETS 64
-#define THREADS_PER_SET 32
+#define MAX_OWN_SETS 512
+#define THREADS_PER_SET 64
+/* The general counters that perf_event can spare twice over, on any platform. */
+#define FEW_COUNTERS 2
 
 /* All under the regions' lock. */
 static LIST_HEAD(, region_thread) counted;
 static size_t nr_own_sets;
 static struct gpmu_set **shared_sets;
 static size_t nr_shared_sets, max_shared_sets;
-static enum gpmu_backend backend; /* of the last set */
-static struct region_thread *leader;
-static struct gpmu_counter *process; /* the leader's */
-static uint64_t *ended; /* the sum of the threads that have ended; then room for two reads */
+static bool uses_perf; /* the last set did */
+static struct gpmu_counter *process;
+static struct gpmu_set *process_set; /* a leak checker cannot see into a counter */
+static size_t nr_process_sites; /* the threads for which @process has descriptors */
+/* The first thread, if its set is stopped until there is a second, to spare perf_event's counters. */
+static struct region_thread *dormant;
+static uint64_t *ended; /* the claims of the threads that have ended; then room for two reads */
+static uint32_t *doubts; /* the flags of all claims since the leader's last read; atomic */
+
+static size_t descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) ? SIZE_MAX : limit.rlim_cur;
+}
+
+/* perf_event needs a descriptor for each event of each thread, and the regions take at most half. */
+static bool has_descriptors_for(size_t nr_threads)
+{
+	const size_t all = nr_threads + nr_own_sets + nr_process_sites;
+
+	return !uses_perf || all * gpmu_regions.nr_events <= descriptor_limit() / 2;
+}
 
 static struct gpmu_set *find_shared_set(void)
 {
@@ -46,177 +62,262 @@ static struct gpmu_set *find_shared_set(void)
 static int open_counter(struct region_thread *thread)
 {
 	struct gpmu_set *set;
-	struct rlimit limit;
 
-	thread->shares_set = backend == GPMU_BACKEND_GPMU && nr_own_sets >= MAX_OWN_SETS;
-	if (!thread->shares_set && nr_own_sets >= MAX_OWN_SETS &&
-	    !getrlimit(RLIMIT_NOFILE, &limit) &&
-	    nr_own_sets * gpmu_regions.nr_events >= limit.rlim_cur / 2)
+	if (!has_descriptors_for(1))
 		return gpmu_fail(
 			GPMU_ERROR_LIMIT, EMFILE,
 			"the regions have half of the process's file descriptors, since perf_event needs one for each event of each thread; raise `ulimit -n`");
-	if (thread->shares_set) {
-		set = find_shared_set();
-		thread->counter = set ? gpmu_counter_join(set) : NULL;
-	} else {
-		thread->counter = gpmu_counter_new(gpmu_regions.events);
-	}
-	if (!thread->counter)
+	thread->shares_set = !uses_perf && nr_own_sets >= MIN(MAX_OWN_SETS, descriptor_limit() / 4);
+	set = thread->shares_set ? find_shared_set() :
+				   gpmu_set_new(gpmu_regions.events, GPMU_SET_NO_VERIFY);
+	if (!set)
 		return gpmu_failure();
-	backend = gpmu_counter_set(thread->counter)->backend;
+	uses_perf = set->perf;
+	gpmu_regions.backend = set->backend;
+	thread->counter = gpmu_counter_join(set);
+	if (!thread->counter) {
+		gpmu_set_free(thread->shares_set ? NULL : set);
+		return gpmu_failure();
+	}
+	thread->set = set;
 	nr_own_sets += !thread->shares_set;
+	gpmu_regions.nr_counted++;
 	LIST_INSERT_HEAD(&counted, thread, link);
 	return 0;
 }
 
-static bool is_duration(size_t event)
+static void close_counter(struct region_thread *thread)
 {
-	return gpmu_regions.events->items[event]->event.kind == GPMU_EVENT_KIND_DURATION;
+	gpmu_counter_close(thread->counter);
+	gpmu_set_free(thread->shares_set ? NULL : thread->set);
+	thread->counter = NULL;
+	nr_own_sets -= !thread->shares_set;
+	gpmu_regions.nr_counted--;
+	LIST_REMOVE(thread, link);
 }
 
-/* The process is read before and after the other threads, which bounds the error. */
-static int read_leader(uint64_t *counts, uint64_t *margins)
+/* If this fails, the calls that should have been whole are flagged. */
+static void open_process(struct region_thread *first)
 {
-	const size_t nr = gpmu_regions.nr_events;
-	uint64_t *others = ended + nr, *one = others + nr;
-	int flags = gpmu_counter_fetch_slow(process, counts, nr), more = 0;
-	const struct region_thread *thread;
-	bool any = false;
+	pid_t *tids;
+	const int nr_threads = gpmu_list_threads(getpid(), &tids);
 
-	memcpy(others, ended, nr * sizeof(*others));
-	LIST_FOREACH(thread, &counted, link) {
-		if (thread == leader || flags < 0)
-			continue;
-		more = gpmu_counter_fetch_slow(thread->counter, one, nr);
-		flags = more < 0 ? more : flags | (more & ~(int)GPMU_COUNT_NOT_COUNTED);
-		for (size_t i = 0; i < nr; i++)
-			others[i] += one[i];
-		any = true;
-	}
-	if (any && flags >= 0) {
-		more = gpmu_counter_fetch_slow(process, one, nr);
-		flags = more < 0 ? more : flags | more;
-	}
-	for (size_t i = 0; i < nr; i++) {
-		margins[i] = any && !is_duration(i) ? (one[i] - counts[i]) / 2 : 0;
-		counts[i] += is_duration(i) ? 0 : margins[i] - others[i];
-	}
-	return flags;
+	free(tids);
+	if (nr_threads < 0 || !has_descriptors_for(nr_threads))
+		return;
+	process = gpmu_counter_new_for_process(gpmu_regions.events);
+	if (!process)
+		return;
+	process_set = gpmu_counter_set(process);
+	nr_process_sites = nr_threads;
+	if (!gpmu_regions.threads->next && uses_perf &&
+	    first->set->perf->nr_general > FEW_COUNTERS && !gpmu_set_stop(first->set))
+		dormant = first;
 }
 
-/* The leader goes on with its own counter, from where it was. */
-static void end_lead(void)
+int gpmu_region_wake_dormant(void)
 {
-	const size_t nr = gpmu_regions.nr_events;
-	uint64_t *own = ended + 2 * nr;
-
-	if (leader->counter) {
-		int flags = read_leader(leader->offsets, own);
-
-		if (flags < 0 || gpmu_counter_fetch_slow(leader->counter, own, nr) < 0)
-			leader->flags |= GPMU_COUNT_MISSED;
-		for (size_t i = 0; i < nr; i++)
-			leader->offsets[i] -= own[i];
-	}
-	gpmu_counter_close(process);
-	process = NULL;
-	__atomic_store_n(&leader->leads, false, __ATOMIC_RELEASE);
-	leader = NULL;
-}
-
-static bool wants_whole_process(void)
-{
-	const char *choice = secure_getenv("GPMU_THREADS");
-
-	return !choice || !gpmu_same_name(choice, "this");
+	if (dormant && gpmu_set_start(dormant->set))
+		return gpmu_failure();
+	dormant = NULL;
+	return 0;
 }
 
 int gpmu_region_thread_start(struct region_thread *thread)
 {
-	const bool is_main = thread->tid == getpid();
-	const bool first = gpmu_regions.threads == thread && !thread->next;
-	const bool leads = (is_main || first) && wants_whole_process();
+	const size_t nr = gpmu_regions.nr_events + 1;
 
-	ended = ended ?: gpmu_alloc(3 * gpmu_regions.nr_events, sizeof(*ended));
-	if (!ended)
+	ended = ended ?: gpmu_alloc(3 * nr, sizeof(*ended));
+	doubts = doubts ?: gpmu_alloc(2 * nr, sizeof(*doubts));
+	if (!ended || !doubts || gpmu_region_wake_dormant() || open_counter(thread))
 		return gpmu_failure();
-	if (leader && leader->counter)
-		end_lead();
-	if (leads)
-		process = gpmu_counter_new_for_process(gpmu_regions.events);
-	if ((!is_main || !leads || !process) && open_counter(thread)) {
-		if (leads) {
-			gpmu_counter_close(process);
-			process = NULL;
-		}
-		return gpmu_failure();
-	}
-	if (leads && process) {
-		leader = thread;
-		thread->leads = true;
-	} else if (leads) {
-		thread->flags |= GPMU_COUNT_MISSED;
-	}
+	if (gpmu_regions.whole_job && !process && gpmu_regions.nr_counted == 1)
+		open_process(thread);
 	return 0;
 }
 
 void gpmu_region_thread_stop(struct region_thread *thread)
 {
-	if (thread->leads)
-		end_lead();
 	if (!thread->counter)
 		return;
-	if (gpmu_counter_fetch_slow(thread->counter, thread->now, gpmu_regions.nr_events) >= 0)
-		for (size_t i = 0; i < gpmu_regions.nr_events; i++)
-			ended[i] += thread->now[i];
-	LIST_REMOVE(thread, link);
-	nr_own_sets -= !thread->shares_set;
-	gpmu_counter_close(thread->counter);
-	thread->counter = NULL;
+	for (size_t i = 0; i <= gpmu_regions.nr_events; i++)
+		ended[i] += thread->claimed[i];
+	if (dormant == thread)
+		dormant = NULL;
+	close_counter(thread);
 }
 
 /* In the child of a fork(). */
 void gpmu_region_threads_forget(void)
 {
-	const struct region_thread *thread;
-
-	LIST_FOREACH(thread, &counted, link)
-		gpmu_counter_close(thread->counter);
-	LIST_INIT(&counted);
+	while (!LIST_EMPTY(&counted))
+		close_counter(LIST_FIRST(&counted));
 	while (nr_shared_sets)
 		gpmu_set_free(shared_sets[--nr_shared_sets]);
 	gpmu_counter_close(process);
 	free(ended);
-	nr_own_sets = 0;
+	free(doubts);
 	process = NULL;
-	leader = NULL;
+	dormant = NULL;
 	ended = NULL;
+	doubts = NULL;
+	nr_process_sites = 0;
 }
 
-int gpmu_region_thread_read(struct region_thread *thread, uint64_t *counts)
+bool gpmu_region_is_dormant(const struct region_thread *thread)
+{
+	return thread == dormant;
+}
+
+bool gpmu_region_can_count_whole(void)
+{
+	return process;
+}
+
+/* This leaves the flags of the leader's next read as they would have been. */
+struct gpmu_snapshot *gpmu_region_read_process(void)
+{
+	return process ? gpmu_set_read(process_set) : NULL;
+}
+
+static bool is_duration(size_t index)
+{
+	return index < gpmu_regions.nr_events &&
+	       gpmu_regions.events->items[index]->event.kind == GPMU_EVENT_KIND_DURATION;
+}
+
+/* A figure that changes whenever another thread begins or ends a claim; 0 if one lasts now. */
+static uint64_t claims_stamp(const struct region_thread *leader)
+{
+	const struct region_thread *thread;
+	uint64_t stamp = 1;
+
+	LIST_FOREACH(thread, &counted, link) {
+		const uint64_t nr_claims = __atomic_load_n(&thread->nr_claims, __ATOMIC_ACQUIRE);
+
+		if (thread == leader)
+			continue;
+		if (nr_claims & 1)
+			return 0;
+		stamp += nr_claims;
+	}
+	return stamp;
+}
+
+/* Stores in @sum what the other threads have claimed, and returns less than 0 on failure. */
+static int sum_claims(struct region_thread *leader, uint64_t *sum, uint64_t *one)
 {
 	const size_t nr = gpmu_regions.nr_events;
-	bool leads = __atomic_load_n(&thread->leads, __ATOMIC_ACQUIRE);
-	int flags = 0;
+	uint32_t *flags = doubts + nr + 1;
+	struct region_thread *thread;
+	int ret = 0;
 
-	if (leads) {
-		pthread_mutex_lock(&gpmu_regions.lock);
-		leads = thread->leads;
-		if (leads)
-			flags = read_leader(counts, thread->margins);
-		pthread_mutex_unlock(&gpmu_regions.lock);
+	memcpy(sum, ended, (nr + 1) * sizeof(*sum));
+	memset(flags, 0, nr * sizeof(*flags));
+	LIST_FOREACH(thread, &counted, link) {
+		if (thread == leader || ret < 0)
+			continue;
+		pthread_mutex_lock(&thread->claim_lock);
+		if (thread->nr_claims & 1)
+			ret = gpmu_counter_fetch_each(thread->counter, one, flags);
+		for (size_t i = 0; i <= nr; i++)
+			sum[i] += thread->claimed[i] + (thread->nr_claims & 1 ? one[i] : 0);
+		pthread_mutex_unlock(&thread->claim_lock);
 	}
-	if (leads)
-		return flags;
-	flags = gpmu_counter_read(thread->counter, counts, nr);
 	for (size_t i = 0; i < nr; i++) {
-		counts[i] += thread->offsets[i];
-		thread->margins[i] = 0;
+		flags[i] |= __atomic_exchange_n(&doubts[i], 0, __ATOMIC_RELAXED);
+		/* A thread that has not run since its last read has a true count of 0. */
+		leader->flags[i] |= flags[i] & ~GPMU_COUNT_NOT_COUNTED;
 	}
-	return flags;
+	return ret;
 }
 
-int gpmu_region_thread_check(struct region_thread *thread)
+/* While other threads claim, the process is read before and after them, which bounds the error. */
+static int read_whole(struct region_thread *leader)
 {
-	return gpmu_counter_check(thread->leads ? process : thread->counter);
+	const size_t nr = gpmu_regions.nr_events + 1;
+	uint64_t *others = ended + nr, *again = others + nr;
+	const uint64_t stamp = claims_stamp(leader);
+	bool steady;
+
+	if (gpmu_counter_fetch_each(process, leader->now, leader->flags) < 0)
+		return gpmu_failure();
+	if (!gpmu_regions.threads->next)
+		return 0;
+	if (sum_claims(leader, others, again) < 0)
+		return gpmu_failure();
+	steady = stamp && stamp == claims_stamp(leader);
+	if (!steady && gpmu_counter_fetch_each(process, again, leader->flags) < 0)
+		return gpmu_failure();
+	for (size_t i = 0; i < nr; i++) {
+		if (is_duration(i))
+			continue;
+		leader->margins[i] = steady ? 0 : (again[i] - leader->now[i]) / 2;
+		leader->now[i] += leader->margins[i] - others[i];
+	}
+	return 0;
+}
+
+/* A counter may have been disturbed at any time since it was last checked. */
+static void flag_unchecked(struct region *region, uint64_t nr_checks)
+{
+	for (; region; region = region->sibling) {
+		for (size_t i = 0; i < gpmu_regions.nr_events; i++)
+			if (region->open || (region->calls && region->check == nr_checks))
+				region->flags[i] |= GPMU_COUNT_DISTURBED;
+		flag_unchecked(region->child, nr_checks);
+	}
+}
+
+/* What a read says of the time since the last one is true of every call that was open. */
+static void spread_flags(struct region_thread *thread, bool whole, uint32_t all)
+{
+	for (size_t i = 0; i < gpmu_regions.nr_events; i++) {
+		for (struct region *open = thread->top; open; open = open->below)
+			if (open->whole == whole || (open->whole && open->has_own))
+				open->flags[i] |= thread->flags[i];
+		if (!whole && thread->nr_own)
+			__atomic_or_fetch(&doubts[i], thread->flags[i], __ATOMIC_RELAXED);
+		thread->flags[i] = 0;
+	}
+	if (all & GPMU_COUNT_DISTURBED)
+		flag_unchecked(thread->root->child, thread->nr_checks++);
+}
+
+int gpmu_region_read(struct region_thread *thread, bool whole)
+{
+	uint32_t all = 0;
+	int ret;
+
+	ret = whole ? read_whole(thread) :
+		      gpmu_counter_fetch_each(thread->counter, thread->now, thread->flags);
+	for (size_t i = 0; i < gpmu_regions.nr_events; i++) {
+		thread->flags[i] |= ret < 0 ? GPMU_COUNT_MISSED : 0;
+		all |= thread->flags[i];
+	}
+	if (all)
+		spread_flags(thread, whole, all);
+	return MIN(ret, 0);
+}
+
+static bool is_disturbed(struct gpmu_counter *counter)
+{
+	return gpmu_counter_check(counter) != 0;
+}
+
+void gpmu_region_verify(struct region_thread *thread)
+{
+	bool disturbed;
+
+	if (!thread->counter)
+		return;
+	disturbed = __atomic_load_n(&thread->nr_claims, __ATOMIC_RELAXED) &&
+		    is_disturbed(thread->counter);
+	disturbed |= thread->has_led && is_disturbed(process);
+	thread->has_led = gpmu_regions.leader == thread;
+	pthread_mutex_lock(&thread->lock);
+	if (disturbed)
+		flag_unchecked(thread->root->child, thread->nr_checks);
+	thread->nr_checks++;
+	pthread_mutex_unlock(&thread->lock);
 }

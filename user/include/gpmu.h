@@ -63,6 +63,8 @@ const char *gpmu_version(void);
 
 #ifdef __cplusplus
 }
+
+#include <gpmu/region-guard.h>
 #endif
 
 #endif

@@ -153,7 +153,7 @@ endef
 
 $(eval $(call installs,$(TOOLS:%=$(O)/bin/%),$(BINDIR),755))
 $(eval $(call installs,$(O)/lib/$(SONAME) $(O)/lib/libgpmu.a,$(LIBDIR),644))
-$(eval $(call installs,include/gpmu.h,$(INCLUDEDIR),644))
+$(eval $(call installs,include/gpmu.h fortran/gpmu.f90,$(INCLUDEDIR),644))
 $(eval $(call installs,$(HEADERS),$(INCLUDEDIR)/gpmu,644))
 $(eval $(call installs,../kmod/uapi/linux/gpmu.h,$(INCLUDEDIR)/linux,644))
 $(foreach n,1 3 5 7,$(eval $(call installs,$(wildcard man/*.$n),$(MANDIR)/man$n,644)))
@@ -163,6 +163,8 @@ $(eval $(call installs,$(wildcard dist/*.rules),$(UDEVDIR),644))
 $(eval $(call installs,$(wildcard dist/sysusers.d/*),$(PREFIX)/lib/sysusers.d,644))
 $(eval $(call installs,$(wildcard dist/modules-load.d/*),$(PREFIX)/lib/modules-load.d,644))
 $(eval $(call installs,$(wildcard dist/prometheus/*),$(DATADIR)/gpmu/prometheus,644))
+
+include markers/build.mk python/build.mk
 
 # Each function in a page's NAME section gets a link to that page.
 MAN_LINKS = awk '/^\.SH/ { on = $$2 == "NAME"; next } on { on = !sub(/\\-.*/, ""); gsub(/,/, " "); \

@@ -4,7 +4,7 @@
 # Installs gpmu as a user would, in a Debian system of its own. DKMS builds in a chroot, always
 # for a kernel that is not running, and the result is booted. The cases build on one another.
 #
-# host-packages: build-essential debhelper dh-dkms lintian e2fsprogs git
+# host-packages: build-essential debhelper dh-dkms dh-python lintian e2fsprogs git
 # files: selftests/install/booted.sh
 # timeout: 5400
 . ./lib.sh
@@ -79,6 +79,9 @@ test_packages_are_lintian_clean() {
 	run_ok make -C "$TOP" deb
 	cp "$TOP"/build/deb/*.deb "$ROOT/debs"
 	run_ok lintian --fail-on error,warning "$TOP"/build/deb/*.changes
+	run_ok dpkg-deb -c "$TOP"/build/deb/python3-gpmu_*.deb
+	assert_contains "$OUT" usr/lib/python3/dist-packages/gpmu/py.typed
+	assert_match "$OUT" 'dist-info/entry_points.txt$'
 }
 
 # The packages of 1.1.0 are built from the history. DKMS builds the new module in the booted system.

@@ -303,19 +303,22 @@ TEST_F(fault, a_cgroup_that_is_made_again_is_counted_again)
 	EXPECT_EQ(0, rmdir("again"));
 }
 
-/* The regions' report, and the sum of the first counts of the regions called @name. */
+/* The regions' report, and the first count of the outermost region @name, over all threads. */
 static const char *report(const char *name, uint64_t *sum)
 {
 	static char *text;
 	static size_t size;
 	FILE *stream = open_memstream(&text, &size);
-	unsigned long long count;
+	struct gpmu_regions *regions = gpmu_regions_read();
+	const struct gpmu_region *region;
 
 	gpmu_region_report(stream);
 	fclose(stream);
 	*sum = 0;
-	for (const char *at = text; (at = strstr(at + 1, name));)
-		*sum += sscanf(at, "%*s %*u %*f %llu", &count) == 1 ? count : 0;
+	for (size_t i = 0; (region = gpmu_regions_get(regions, i)); i++)
+		if (region->thread < 0 && !strcmp(region->path, name))
+			*sum = gpmu_snapshot_value(gpmu_regions_get_snapshot(regions), i, 0)->count;
+	gpmu_regions_free(regions);
 	return text;
 }
 
@@ -396,8 +399,9 @@ TEST_F(fault, regions_leave_the_program_its_descriptors)
 	}
 	EXPECT_GE(dup(0), 0);
 	text = report("work", &sum);
-	EXPECT_BETWEEN(sum, (module ? 170 : 80) * 100000, (module ? 170 : 80) * 110000);
-	EXPECT_EQ(module, !strstr(text, "\nnot counted: 90 calls: the regions have half"));
+	/* On perf_event, two of the 80 descriptors count the whole process. */
+	EXPECT_BETWEEN(sum, (module ? 170 : 78) * 100000, (module ? 170 : 78) * 110000);
+	EXPECT_EQ(module, !strstr(text, "\nnot counted: 92 calls: the regions have half"));
 	EXPECT_EQ(module, !strchr(text, '['));
 }
 

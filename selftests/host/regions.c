@@ -2,8 +2,10 @@
 /* Named regions, with a clock that needs no PMU and no privilege. */
 #include <errno.h>
 #include <gpmu.h>
+#include <math.h>
 #include <pthread.h>
 #include <regex.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #include "harness.h"
@@ -86,7 +88,8 @@ TEST(nested_and_for_each_thread)
 	text = report();
 	EXPECT_MATCH("^thread [0-9]+\nregion +calls +seconds +task-clock[:u]*\n"
 		     "outer +1 [0-9. ]+\n  inner +2 [0-9. ]+\n  other +1 [0-9. ]+\n\n"
-		     "thread [0-9]+\nregion[^\n]*\na\\?\\[2J\\?b +1 [0-9. ]+\n$",
+		     "thread [0-9]+\nregion[^\n]*\na\\?\\[2J\\?b +1 [0-9. ]+\n\n"
+		     "all threads\nregion[^\n]*\nouter +1 .*\n\\(outside\\) [-0-9 ]+\n$",
 		     text);
 	EXPECT_GE(count_of(text, "inner"), 19000000U);
 	EXPECT_GE(count_of(text, "outer"), count_of(text, "inner") + count_of(text, "other"));
@@ -134,6 +137,120 @@ TEST(each_process_reports_its_own_at_exit)
 	EXPECT_MATCH("^[^\n]*\n[^\n]*duration_time\nchild +1 [0-9. ]+\n$",
 		     take_file("regions.txt.%d", in_child("child")));
 	EXPECT_EQ(0, gpmu_region_end("parent"));
+}
+
+/* The sum over the threads of the region at @path, whose first count goes to @value. */
+static const struct gpmu_region *find(const char *path, struct gpmu_value *value)
+{
+	const struct gpmu_regions *regions = gpmu_regions_read();
+	static const struct gpmu_region none;
+	const struct gpmu_region *region;
+
+	for (size_t i = 0; (region = gpmu_regions_get(regions, i)); i++) {
+		if (region->thread >= 0 || strcmp(region->path, path))
+			continue;
+		if (value)
+			*value = *gpmu_snapshot_value(gpmu_regions_get_snapshot(regions), i, 0);
+		return region;
+	}
+	return &none;
+}
+
+TEST(overlapping_regions_stay_few)
+{
+	ASSERT_EQ(0, gpmu_region_setup("task-clock", "/dev/null"));
+	ASSERT_EQ(0, gpmu_region_begin("a"));
+	for (int i = 0; i < 1000; i++) {
+		ASSERT_EQ(0, gpmu_region_begin("b") ?: gpmu_region_end_any("a"));
+		ASSERT_EQ(0, gpmu_region_begin("a") ?: gpmu_region_end_any("b"));
+	}
+	EXPECT_EQ(-EINVAL, gpmu_region_end_any("b"));
+	EXPECT_EQ(0, gpmu_region_end("a"));
+	EXPECT_EQ(1001U, find("a", NULL)->calls);
+	EXPECT_EQ(1000U, find("a/b", NULL)->calls);
+	EXPECT_EQ(4U, gpmu_regions_count(gpmu_regions_read()));
+}
+
+static void *leave_open(void *name)
+{
+	gpmu_region_begin(name);
+	return work("inner");
+}
+
+TEST(an_open_region_has_its_counts_so_far)
+{
+	struct gpmu_value value = {};
+	pthread_t thread;
+
+	ASSERT_EQ(0, gpmu_region_setup("task-clock", "/dev/null"));
+	pthread_create(&thread, NULL, leave_open, "ended thread");
+	pthread_join(thread, NULL);
+	leave_open("this thread");
+	for (size_t i = 0; i < 2; i++) {
+		EXPECT_TRUE(find(i ? "this thread" : "ended thread", &value)->open);
+		EXPECT_GE(value.count, 9000000U);
+		EXPECT_EQ(GPMU_COUNT_CUT_SHORT, value.flags);
+	}
+}
+
+/* Their time is not that of the slowest, or a rate would come out four times too high. */
+TEST(threads_that_take_turns_add_up_their_time)
+{
+	pthread_t thread;
+
+	ASSERT_EQ(0, gpmu_region_setup("task-clock", "/dev/null"));
+	for (int i = 0; i < 4; i++) {
+		pthread_create(&thread, NULL, work, "turn");
+		pthread_join(thread, NULL);
+	}
+	EXPECT_EQ(4U, find("turn", NULL)->nr_threads);
+	EXPECT_GE(find("turn", NULL)->elapsed_ns, 39000000U);
+	EXPECT_FALSE(isnan(find("turn", NULL)->imbalances[0]));
+}
+
+TEST(bad_settings_are_named)
+{
+	setenv("GPMU_THREADS", "some", 1);
+	EXPECT_EQ(-EINVAL, gpmu_region_setup("task-clock", "/dev/null"));
+	EXPECT_MATCH("GPMU_THREADS is 'some'", gpmu_error_message());
+	setenv("GPMU_THREADS", " This\r\n", 1);
+	setenv("GPMU_METRICS", "ipk", 1);
+	EXPECT_EQ(-ENOENT, gpmu_region_setup("task-clock", "/dev/null"));
+	EXPECT_MATCH("'ipk'", gpmu_error_message());
+	setenv("GPMU_METRICS", "twice=2 * task-clock", 1);
+	EXPECT_EQ(0, gpmu_region_setup("task-clock", "/dev/null"));
+	EXPECT_EQ(-EINVAL, gpmu_region_begin(NULL));
+}
+
+static void *visit(void *unused)
+{
+	return (void *)(intptr_t)(gpmu_region_begin("visit") ?: gpmu_region_end("visit"));
+}
+
+FIXTURE(crowd){};
+
+FIXTURE_SETUP(crowd)
+{
+}
+
+FIXTURE_TEARDOWN(crowd)
+{
+}
+
+TEST_F_TIMEOUT(crowd, ten_thousand_threads_need_few_descriptors, 240)
+{
+	const struct rlimit limit = { 32, 32 };
+	pthread_t thread;
+	void *result;
+
+	ASSERT_EQ(0, setrlimit(RLIMIT_NOFILE, &limit));
+	ASSERT_EQ(0, gpmu_region_setup("task-clock", "/dev/null"));
+	for (int i = 0; i < 10000; i++) {
+		pthread_create(&thread, NULL, visit, NULL);
+		pthread_join(thread, &result);
+		ASSERT_EQ(NULL, result);
+	}
+	EXPECT_EQ(10000U, find("visit", NULL)->nr_threads);
 }
 
 TEST_HARNESS_MAIN

@@ -196,6 +196,7 @@ TEST(an_open_region_has_its_counts_so_far)
 /* Their time is not that of the slowest, or a rate would come out four times too high. */
 TEST(threads_that_take_turns_add_up_their_time)
 {
+	uint64_t sum_ns = 0;
 	pthread_t thread;
 
 	ASSERT_EQ(0, gpmu_region_setup("task-clock", "/dev/null"));
@@ -204,7 +205,9 @@ TEST(threads_that_take_turns_add_up_their_time)
 		pthread_join(thread, NULL);
 	}
 	EXPECT_EQ(4U, find("turn", NULL)->nr_threads);
-	EXPECT_GE(find("turn", NULL)->elapsed_ns, 39000000U);
+	for (size_t row = 1; row <= 4; row++)
+		sum_ns += gpmu_regions_get(gpmu_regions_read(), row)->elapsed_ns;
+	EXPECT_EQ(sum_ns, find("turn", NULL)->elapsed_ns);
 	EXPECT_FALSE(isnan(find("turn", NULL)->imbalances[0]));
 }
 

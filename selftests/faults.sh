@@ -10,14 +10,14 @@
 # To add a column, name it in CONSUMERS, write start_NAME and result_NAME, and add a CPU to the guest.
 #
 # suite: slow
-# guest: emeraldrapids cpus=9
-# guest: axion cpus=9
+# guest: emeraldrapids cpus=11
+# guest: axion cpus=11
 # module: unloaded
 # packages: collectd-core
 # timeout: 1500
 . ./lib.sh
 
-CONSUMERS='read watch top export collectd counter region snapshot'
+CONSUMERS='read saved profile watch top export collectd counter region snapshot'
 THREE_LAPS=18000000
 OVERHEAD=500000 # at most, for a lane's start and its orders
 CGROUPS=/sys/fs/cgroup
@@ -46,6 +46,23 @@ start_read() { gpmu-read -j -o - -e instructions:u $target -- $lane; }
 result_read() {
 	sed -nE 's/.*"counter-value" : "([^"]*)".*"flags" : \[([^]]*)\].*/\1 \2/p' |
 		sed 's/<not counted>/-/; s/\.0* / /; s/[",]/ /g'
+}
+
+start_saved() {
+	gpmu-read --quiet --save "$RUN/saved.gpmu" -e instructions:u $target -- $lane || :
+	gpmu-report -j --per-rank "$RUN/saved.gpmu"
+}
+result_saved() {
+	sed -nE '/"kind":"event"/s/.*"value":([^,]*),.*"flags":\[([^]]*)\].*/\1 \2/p' |
+		sed 's/null/-/; s/[",]/ /g'
+}
+
+# A profile's rows add up to the count.
+start_profile() { gpmu-profile -j -o - -e instructions:u $target -- $lane; }
+result_profile() {
+	awk "$JSON"'/"event":"instructions:u"/ { count += number("count"); rows++
+			for (i = split(list("flags"), each, " "); i; i--) if (!seen[each[i]]++) flags = flags " " each[i] }
+		END { if (rows) print count, flags }'
 }
 
 start_watch() { gpmu-watch -j -e instructions:u --every 1M $target -- $lane; }
@@ -317,7 +334,7 @@ row() {
 
 FAULTY=yes
 CPUS=$(seq "$(echo $CONSUMERS | wc -w)")
-# Only the lanes may run on their CPUs. On x86, counters and regions are read without a system call.
+# Only the lanes may run on their CPUs. On x86, counters are read without a system call.
 taskset -p 1 $$ >/dev/null
 ! is_x86 || echo 2 >/sys/bus/event_source/devices/cpu/rdpmc
 

@@ -88,7 +88,7 @@ static void make_add(const struct fuzzer *fuzzer, struct gpmu_ioc_add *add)
 
 static void random_ioctl(struct fuzzer *fuzzer, bool privileged)
 {
-	const unsigned long request = GPMU_IOC_INFO + below(12);
+	const unsigned long request = GPMU_IOC_INFO + below(13);
 	const int fd = fuzzer->files[below(NR_FILES)];
 	union {
 		uint32_t size;
@@ -96,6 +96,7 @@ static void random_ioctl(struct fuzzer *fuzzer, bool privileged)
 		struct gpmu_ioc_add add;
 		struct gpmu_ioc_read read;
 		struct gpmu_ioc_flush flush;
+		struct gpmu_ioc_space space;
 		struct gpmu_ioc_regs regs;
 		char bytes[8192];
 	} arg = { .bytes = "" };
@@ -123,6 +124,10 @@ static void random_ioctl(struct fuzzer *fuzzer, bool privileged)
 	case GPMU_IOC_FLUSH:
 		arg.size = sizeof(arg.flush);
 		pointer = &arg.flush.deliveries;
+		break;
+	case GPMU_IOC_SPACE:
+		arg.space =
+			(struct gpmu_ioc_space){ sizeof(arg.space), below(4), 1ULL << below(42) };
 		break;
 	case GPMU_IOC_REGS:
 		arg.regs = (struct gpmu_ioc_regs){ sizeof(arg.regs), below(3), 0, below(100) };

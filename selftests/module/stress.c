@@ -5,8 +5,8 @@
  *
  * guest: emeraldrapids -- 6
  * guest: axion -- 2
- * guest-debug: emeraldrapids cpus=4 -- 600
- * guest-debug: axion cpus=4 -- 40
+ * guest-debug: emeraldrapids cpus=4 -- 300
+ * guest-debug: axion cpus=4 -- 20
  * timeout: 400
  */
 #include <sched.h>

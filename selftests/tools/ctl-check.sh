@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # gpmu-ctl on machines that have something wrong.
 # module: unloaded
+# suite: routine
 . ./lib.sh
 
 load() {

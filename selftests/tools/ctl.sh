@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # gpmu-ctl status, pause, regs and check, on a sound PMU.
 # files: dkms.conf
+# suite: routine
 . ./lib.sh
 
 status_has() { gpmu-ctl status | grep -qE -- "$1"; }

@@ -3,6 +3,7 @@
 # shellcheck shell=dash disable=SC2016
 # The tools on cgroups that come and go.
 # packages: jq
+# suite: routine
 . ./lib.sh
 . ./data/exporter.sh
 # shellcheck source=selftests/data/watch.sh

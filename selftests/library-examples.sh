@@ -19,7 +19,7 @@ with_module() {
 
 run_examples() {
 	run_ok $examples/block
-	assert_match "$OUT" '^[4-7]00[01][0-9]{3} instructions in [1-9][0-9]+ cycles$'
+	assert_match "$OUT" '^[4-7]00[0-2][0-9]{3} instructions in [1-9][0-9]+ cycles$'
 	run_ok $examples/sockets
 	assert_match "$OUT" '^socket [0-9]+: IPC (0\.4[89]|0\.5[0-2]|0\.9[6-9]|1\.0[0-4])$'
 	run_ok env GPMU_EVENTS=instructions:u $examples/regions

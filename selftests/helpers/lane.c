@@ -229,8 +229,9 @@ static bool strike(const char *fault)
 
 static void forbid_switches(bool forbid)
 {
-	if (sched_setscheduler(0, forbid ? SCHED_FIFO : SCHED_OTHER,
-			       &(struct sched_param){ .sched_priority = forbid }))
+	const struct sched_param param = { .sched_priority = forbid };
+
+	if (sched_setscheduler(0, forbid ? SCHED_FIFO : SCHED_OTHER, &param))
 		err(1, "sched_setscheduler");
 }
 

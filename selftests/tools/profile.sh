@@ -11,7 +11,9 @@ test_rows_sum_to_the_exact_count_on_both_back_ends() {
 	for backend in gpmu perf; do
 		run_ok as-user user taskset 1 gpmu-profile --backend $backend --strict -x, -c 50k -e instructions -- loop
 		assert_eq "$(total instructions:u)" 2000004
-		assert_between "$(total instructions:u 7)" 20 60
+		# So short a program may end before its map is read, but samples must stand for it.
+		assert_between "$(cell '[remainder]' instructions:u 4)" 0 200000
+		assert_eq "$(cell '[lost]' instructions:u 4)" ''
 	done
 }
 

@@ -122,12 +122,16 @@ test_a_threshold_that_cannot_be_had_is_told_and_the_series_go_on() {
 	stop
 }
 
+# Only regions, which the plugin does not use, pass on a SIGTERM that they have held up.
 test_nothing_in_it_can_exit() {
-	for object in "$PLUGINS/gpmu.so" "$PLUGINS/intel_pmu.so" "$PLUGINS/../libgpmu.so"; do
+	local fatal='_?exit|_Exit|quick_exit|abort|raise|__assert_fail|v?errx?|error'
+	for object in "$PLUGINS/gpmu.so" "$PLUGINS/intel_pmu.so"; do
 		run_ok nm -D --undefined-only "$object"
 		assert_contains "$OUT" ' free@'
-		assert_not grep -E ' (_?exit|_Exit|quick_exit|abort|raise|__assert_fail|v?errx?|error)@' "$TMP/out"
+		assert_not grep -E " ($fatal|gpmu_region.*)@" "$TMP/out"
 	done
+	run_ok find "$BUILD/user/obj/lib" -name '*.o' -exec nm -A --undefined-only {} +
+	assert_eq "$(grep -E " ($fatal)\$" "$TMP/out" | sed 's,.*/obj/,,' | xargs)" 'lib/region/keeper.o: U raise'
 }
 
 test_exports_only_its_entry_point() {

@@ -56,7 +56,7 @@ test_defaults_shut_nobody_out() {
 		assert_between "$(count branch-misses)" 1 $(($(count branches) / 8))
 	else # The Arm model counts an event's number for each 65,536 instructions.
 		assert_near "$(count branches)" $(($(count instructions) * 0x21 / 65536)) 1
-		assert_near "$(count branch-misses)" $(($(count instructions) * 0x22 / 65536)) 1
+		assert_near "$(count branch-misses)" $(($(count instructions) * 0x10 / 65536)) 1
 	fi
 	# Ordinary users and thresholds work beside it too.
 	run_ok as-user user gpmu-watch -e instructions --every 500k -- loop

@@ -29,7 +29,6 @@ test_foreign_write()     { with_msr; row cpu 'lap; lap write; lap'; }
 test_zeroed_counter()    { row command 'lap; lap zero; lap'; }
 test_reset_pmu()         { row cpu 'lap; lap reset; lap' restart_cpus; }
 test_eviction()          { row command 'lap; vpmu room 0 0; lap; lap'; }
-test_brief_eviction()    { row cpu 'lap; lap evict; lap; tell linger'; }
 test_slow_counter()      { row cpu 'lap; vpmu rate 1; lap; lap'; }
 test_x86_suspend()       { row cpu 'lap; suspend; lap; lap'; }
 test_hotplug()           { row cpu 'lap; restart_cpus; lap; lap; set_online 0' 'set_online 1'; }

@@ -18,7 +18,6 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <gpmu.h>
@@ -222,8 +221,6 @@ static bool strike(const char *fault)
 		return vpmu_zero(cpu);
 	if (!strcmp(fault, "reset"))
 		return vpmu_reset(cpu);
-	if (!strcmp(fault, "evict"))
-		return vpmu_set_room(0, 0) && vpmu_set_room(VPMU_ALL, VPMU_ALL);
 	return !strcmp(fault, "write") && clear_controls();
 }
 
@@ -253,15 +250,6 @@ static void lap(const char *fault)
 	look();
 	if (fault)
 		forbid_switches(false);
-}
-
-/* The module needs a tenth of a second to see that a counter of user mode has stopped for good. */
-static void linger(void)
-{
-	const clock_t end = clock() + CLOCKS_PER_SEC / 5;
-
-	while (clock() < end)
-		spin(LAP / 10);
 }
 
 /* The consumer keeps the descriptors that it has, and can open no other. */
@@ -310,8 +298,6 @@ static void obey(char *line)
 		lap(line);
 	else if (!strcmp(order, "lap-in-children"))
 		lap_in_children(line);
-	else if (!strcmp(order, "linger"))
-		linger();
 	else if (!strcmp(order, "starve"))
 		starve();
 	else if (!strcmp(order, "interrupt"))

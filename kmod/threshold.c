@@ -31,9 +31,10 @@ static u64 threshold_spacing(const struct gpmu_threshold *threshold)
 	return READ_ONCE(threshold->tally->set->alerts.accounts[threshold->index].spacing);
 }
 
+/* With a narrower range, samples would come in runs at one part of a loop as long as @spacing. */
 static u64 threshold_draw_gap(u64 spacing, u64 seed)
 {
-	return spacing - spacing / 4 + threshold_draw(spacing / 2, seed);
+	return spacing - spacing / 2 + threshold_draw(spacing, seed);
 }
 
 /* A gap is drawn one alert ahead, so that the driver can load it: see gpmu_bank_arm(). */

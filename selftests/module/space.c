@@ -47,22 +47,22 @@ TEST_F(space, gaps_vary_and_follow_the_spacing)
 	worker_begin_spinning(WORKER);
 	EXPECT_LE(next_gap(&set, socket, &total), SPACING + 2 * LAP);
 
-	for (uint64_t spacing = SPACING; spacing <= 2 * SPACING; spacing *= 2) {
+	for (uint64_t spacing = SPACING; spacing <= 4 * SPACING; spacing *= 4) {
 		uint64_t least = UINT64_MAX, most = 0, gap;
 
 		ASSERT_EQ(0, space(&set, 0, spacing));
 		/* Those that were queued or drawn before the change are shorter than this. */
 		do
 			gap = next_gap(&set, socket, &total);
-		while (gap < spacing * 7 / 10);
+		while (gap < spacing * 45 / 100);
 		for (int i = 0; i < NR_GAPS; i++) {
 			gap = next_gap(&set, socket, &total);
 			least = gap < least ? gap : least;
 			most = gap > most ? gap : most;
 		}
-		EXPECT_GT(least, spacing * 7 / 10);
-		EXPECT_LT(most, spacing * 13 / 10);
-		EXPECT_GT(most - least, spacing / 10);
+		EXPECT_GT(least, spacing * 45 / 100);
+		EXPECT_LT(most, spacing * 155 / 100);
+		EXPECT_GT(most - least, spacing / 5);
 	}
 }
 

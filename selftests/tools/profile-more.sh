@@ -7,8 +7,7 @@
 . ./lib.sh
 . ./data/profile-lib.sh
 
-# A run's four intervals tend to miss together, so a close result takes more runs.
-FEWEST_SEEDS=12 MOST_SEEDS=48
+SEEDS=40
 
 # Each round is a whole part of the period, which a fixed period would lock onto. Arm's model has no
 # true count of branches, so there the ratio is that of instructions to cycles.
@@ -17,7 +16,7 @@ test_intervals_hold_the_truth() {
 	sample_fast
 	ratio='ratio=instructions:u / cycles:u'
 	is_arm64 || ratio='ratio=instructions:u / branches:u'
-	for seed in $(seq $MOST_SEEDS); do
+	for seed in $(seq $SEEDS); do
 		length=$((15000 / (1 << seed % 4)))
 		sparse=$((length / 14 + seed % 16))
 		dense=$(((length - 10 * sparse - 10) / 2)) rounds=$((8000000 / length))
@@ -28,7 +27,6 @@ test_intervals_hold_the_truth() {
 		! holds dense ratio "$(is_x86 && echo "(2 * $dense + 1) / ($dense + 1)" || echo 1)" || held=$((held + 1))
 		# No interval holds by being wide.
 		assert_near "$(cell sparse instructions:u 6)" "$(cell sparse instructions:u 5)" 60
-		[ "$seed" -lt $FEWEST_SEEDS ] || [ $((10 * held)) -lt $((36 * seed)) ] || break
 	done
 	echo "$held of $((4 * seed)) intervals held the truth"
 	assert_between $((10 * held)) $((36 * seed)) $((40 * seed))
@@ -66,8 +64,9 @@ test_running_processes_cgroups_and_cpus() {
 		run_ok taskset 1 gpmu-profile -x, -c 200k -e instructions:u --timeout "$(is_x86 && echo 500ms || echo 20ms)" $target
 		ERR=$OUT
 		assert_between "$(cell sparse instructions:u 7)" 2 2000
-		# The remainder would be 0 if samples came twice.
-		assert_between "$(cell '[remainder]' instructions:u 4)" 10 20000000
+		assert_between "$(cell '[remainder]' instructions:u 4)" 0 20000000
+		# No sample comes twice.
+		assert_between "$(total instructions:u 7)" 2 $(($(total instructions:u) / 150000 + 5))
 	done
 }
 
@@ -98,7 +97,7 @@ test_faults_are_flagged_and_nothing_is_made_up() {
 }
 
 test_gpmu_watch_names_the_function() {
-	run_ok as-user user gpmu-watch -e instructions --every 5M -- duet 1000 3000 1
+	run_ok as-user user gpmu-watch -e instructions --every 50M -- duet 20000 3000 1
 	assert_match "$OUT" ' ip=0x[0-9a-f]+ symbol=sparse\+0x[0-9a-f]{1,2}$'
 }
 

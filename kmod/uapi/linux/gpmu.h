@@ -342,7 +342,7 @@ struct gpmu_ioc_flush {
  * @event: its index. It has GPMU_TRIGGER_EVERY and a threshold of 1, so each event is a crossing.
  * @spacing: the mean number of events from one alert to the next, 1 to GPMU_MAX_SPACING
  *
- * Each gap is within a quarter of @spacing, but the first of a CPU or thread is anything up to it.
+ * Each gap is 0.5 to 1.5 times @spacing, but the first of a CPU or thread is anything up to it.
  * Give a spacing before the first ADD. A later one takes effect after two more alerts. Events after
  * the last alert are in the count, and not among the crossings. A few alerts of each CPU may wait
  * for the next GPMU_IOC_FLUSH.

@@ -128,10 +128,10 @@ static void watch_on_every_counter_but_one(void)
 TEST_F(fair, an_observer_hears_all_of_roots_alerts_through_a_users_flood)
 {
 	const int socket = observer(), rate = 100;
+	const uint64_t begin = now_ns(); /* the user's flood starts with its first set */
 	struct worker worker = (set_knob(PARAMETER("alert_rate"), rate),
 				users_worker(watch_on_every_counter_but_one));
 	const struct set set = set_run(&EVERY(100 * LAP), 1, ON_CPU(WORK_CPU));
-	const uint64_t begin = now_ns();
 	uint64_t roots = 0, users = 0;
 	struct message alert;
 

@@ -7,12 +7,12 @@
 . ./lib.sh
 . ./data/profile-lib.sh
 
-SEEDS=40
+SEEDS=48
 
 # Each round is a whole part of the period, which a fixed period would lock onto. Arm's model has no
 # true count of branches, so there the ratio is that of instructions to cycles.
 test_intervals_hold_the_truth() {
-	local held=0 rounds length sparse dense ratio
+	local held=0 judged=0 rounds length sparse dense ratio
 	sample_fast
 	ratio='ratio=instructions:u / cycles:u'
 	is_arm64 || ratio='ratio=instructions:u / branches:u'
@@ -21,6 +21,9 @@ test_intervals_hold_the_truth() {
 		sparse=$((length / 14 + seed % 16))
 		dense=$(((length - 10 * sparse - 10) / 2)) rounds=$((8000000 / length))
 		run_ok taskset 1 gpmu-profile -x, -c 15000 -e instructions:u,cycles:u -M "$ratio" -- duet $rounds $sparse $dense
+		# At this rate KVM swallows some overflows (docs/hardware.md), and then there is no ratio.
+		! is_x86 || case $ERR in *disturbed*) continue ;; esac
+		judged=$((judged + 4))
 		! holds sparse instructions:u "$rounds * (10 * $sparse + 1)" || held=$((held + 1))
 		! holds dense instructions:u "$rounds * (2 * $dense + 1)" || held=$((held + 1))
 		! holds sparse ratio "$(is_x86 && echo "(10 * $sparse + 1) / ($sparse + 1)" || echo 1)" || held=$((held + 1))
@@ -28,8 +31,9 @@ test_intervals_hold_the_truth() {
 		# No interval holds by being wide.
 		assert_near "$(cell sparse instructions:u 6)" "$(cell sparse instructions:u 5)" 60
 	done
-	echo "$held of $((4 * seed)) intervals held the truth"
-	assert_between $((10 * held)) $((36 * seed)) $((40 * seed))
+	echo "$held of $judged intervals held the truth"
+	assert_between $judged $((2 * SEEDS)) $((4 * SEEDS))
+	assert_between $((10 * held)) $((9 * judged)) $((10 * judged))
 }
 
 # Each thread has 50,000 events, half of perf's first period, and exists before that changes.

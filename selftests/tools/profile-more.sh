@@ -76,12 +76,12 @@ test_running_processes_cgroups_and_cpus() {
 
 test_the_kernel_and_a_container() {
 	sample_fast
-	run_ok taskset 1 gpmu-profile -x, -c 50k -e instructions:k -- dd if=/dev/zero of=/dev/null bs=64k count=100
-	assert_match "$ERR" '^[a-z_0-9]*(clear_user|read_zero)[a-z_]*,\[kernel\],'
+	run_ok taskset 1 gpmu-profile -x, -c 50k -e instructions:k -- dd if=/dev/zero of=/dev/null bs=1 count=20000
+	assert_match "$ERR" '^(vfs_read|vfs_write|read_zero),\[kernel\],'
 
 	mkdir "$TMP/root"
 	run_ok taskset 1 gpmu-profile -x, -c 100k -e instructions:u -- unshare -mpf sh -c "mount -t tmpfs none $TMP/root &&
-		cp /gpmu/helpers/duet $TMP/root/inside && exec $TMP/root/inside 1000 1500 2500"
+		cp /gpmu/helpers/duet $TMP/root/inside && exec $TMP/root/inside 5000 1500 2500"
 	assert_eq "$(cell sparse instructions:u 2)" "$TMP/root/inside"
 }
 
@@ -92,7 +92,7 @@ test_faults_are_flagged_and_nothing_is_made_up() {
 	assert_match "$ERR" 'No finding: .*; (9[0-9]|100)% of the count could not be placed'
 	vpmu restore
 
-	run_status 125 gpmu-profile --strict -x, -c 100k -- sh -c 'duet 100 1500 2500; vpmu zero all; duet 100 1500 2500'
+	run_status 125 gpmu-profile --strict -x, -c 100k -- sh -c 'duet 2000 1500 2500; vpmu zero all; duet 2000 1500 2500'
 	assert_match "$ERR" '^sparse,[^,]*,cycles,[0-9]+,.*disturbed'
 	assert_match "$ERR" '^sparse,[^,]*,ipc,,,,,.*disturbed'
 

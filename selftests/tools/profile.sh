@@ -17,10 +17,10 @@ test_rows_sum_to_the_exact_count_on_both_back_ends() {
 	done
 }
 
-# 45 million instructions are in sparse(), and 15 million in dense().
+# 135 million instructions are in sparse(), and 45 million in dense().
 test_an_ordinary_user_gets_functions_and_a_finding() {
-	run_ok as-user user gpmu-profile --save "$TMP/run" -x, -- duet 1500 1500 2500 2
-	assert_near "$(cell sparse instructions:u 4)" 45000000 40
+	run_ok as-user user gpmu-profile --save "$TMP/run" -x, -- duet 4500 1500 2500 2
+	assert_near "$(cell sparse instructions:u 4)" 135000000 40
 	assert_eq "$(cell sparse cycles:u 2)" /gpmu/helpers/duet
 	assert_near "$(cell sparse ipc 4)" "$(is_x86 && echo 0.5 || echo 1)" 50
 	assert_match "$ERR" '^gpmu-profile: sparse has [5-9][0-9]% of the cycles, at an IPC of [0-9.]+ ± [0-9.]+[.;]'

@@ -73,7 +73,7 @@ LIB_OBJECTS := $(call objects,lib) $(call objects,lib/*) $(O)/obj/tables.o
 LIB_CFLAGS := -iquote lib -fPIC -fno-semantic-interposition $(call pkg_cflags,$(LIB_PACKAGES))
 LIB_LIBS := $(call pkg_libs,$(LIB_PACKAGES)) -lm
 LIBGPMU := $(O)/lib/libgpmu.so
-HEADERS := $(filter-out %/cgroup-tree.h,$(wildcard include/gpmu/*.h))
+HEADERS := $(filter-out %/cgroup-tree.h %/json.h,$(wildcard include/gpmu/*.h))
 
 lib: $(LIBGPMU) $(O)/lib/libgpmu.a
 $(LIB_OBJECTS): OWN_CFLAGS := $(LIB_CFLAGS)

@@ -23,7 +23,7 @@ test_symbols_are_pinned() {
 
 test_headers_declare_what_is_exported() {
 	gcc -fsyntax-only -aux-info "$TMP/declared" -I"$TOP/user/include" -I"$TOP/kmod/uapi" \
-		-include gpmu.h -include gpmu/cgroup-tree.h -x c /dev/null
+		-include gpmu.h -include gpmu/cgroup-tree.h -include gpmu/json.h -x c /dev/null
 	exported | cut -d@ -f1 | sort >"$TMP/exported"
 	sed -n 's/.* extern [^(]*[ *]\(gpmu_[a-z0-9_]*\) (.*/\1/p' "$TMP/declared" | sort |
 		diff - "$TMP/exported"

@@ -8,7 +8,7 @@
 #ifndef GPMU_SAVED_FORMAT_H
 #define GPMU_SAVED_FORMAT_H
 
-#include <jansson.h>
+#include <gpmu/json.h>
 
 #include "snapshot/snapshot.h"
 
@@ -18,8 +18,6 @@
 
 /* json.c. A list of words ends with NULL. */
 
-/* A string from any bytes: each one of broken UTF-8 becomes U+FFFD. NULL gives NULL. */
-json_t *gpmu_json_from_text(const char *text);
 json_t *gpmu_json_from_texts(const char *const *texts);
 json_t *gpmu_json_from_u64(uint64_t number);
 json_t *gpmu_json_from_indices(const size_t *indices, size_t count);

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include <gpmu.h>
+#include <gpmu/json.h>
 
 #include "message.h"
 #include "number.h"
@@ -16,24 +17,7 @@
 
 json_t *record_text(const char *text)
 {
-	char *repaired, *end;
-	json_t *string;
-
-	if (!text)
-		return json_null();
-	string = json_string(text);
-	if (string)
-		return string;
-	end = repaired = xcalloc(strlen(text) + 1, strlen(TEXT_REPLACEMENT));
-	while (*text) {
-		const size_t length = text_char_length(text);
-
-		end = length ? mempcpy(end, text, length) : stpcpy(end, TEXT_REPLACEMENT);
-		text += length ?: 1;
-	}
-	string = allocated(json_string(repaired));
-	free(repaired);
-	return string;
+	return text ? allocated(gpmu_json_from_text(text)) : json_null();
 }
 
 json_t *record_number(double value)

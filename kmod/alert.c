@@ -39,6 +39,8 @@ struct alert_ring {
 static DEFINE_PER_CPU_ALIGNED(struct alert_ring, alert_rings);
 static struct task_struct *alert_consumer __ro_after_init;
 static atomic_t alert_group_dropped;
+/* CPUs whose rings may hold something. Each sets its own bit, and the consumer clears it. */
+static struct cpumask alert_cpus;
 
 /* The alert lock makes its holder the consumer, and covers the next two and each set's account. */
 static DEFINE_MUTEX(alert_lock);
@@ -116,8 +118,10 @@ void gpmu_alert_record(const struct gpmu_threshold *threshold, u64 count, u64 cr
 	/* Pairs with the acquire in alert_drain(). */
 	smp_store_release(&ring->head, head + 1);
 
-	/* Pairs with alert_pending(): either the consumer sees this record, or we see that it has finished. */
+	/* Pairs with alert_release(): either the consumer sees this record, or we see that it has finished. */
 	smp_mb();
+	if (!cpumask_test_cpu(smp_processor_id(), &alert_cpus))
+		cpumask_set_cpu(smp_processor_id(), &alert_cpus);
 	earlier = head - READ_ONCE(ring->tail);
 	if (earlier && !ring->unannounced)
 		return;
@@ -166,17 +170,24 @@ static int alert_by_time(void *priv, const struct list_head *a, const struct lis
 	       list_entry(b, struct gpmu_alert, order)->time;
 }
 
-/* Needs a barrier after the last write of a tail: nobody is woken while a ring holds something. */
+/* Nobody is woken while a ring holds something, so whoever has drained them has to ask this. */
 static bool alert_pending(void)
 {
-	u32 cpu;
+	return !cpumask_empty(&alert_cpus);
+}
 
-	for_each_possible_cpu(cpu) {
-		if (READ_ONCE(per_cpu(alert_rings, cpu).head) !=
-		    READ_ONCE(per_cpu(alert_rings, cpu).tail))
-			return true;
-	}
-	return false;
+/* Give a CPU back the records that were sent. */
+static void alert_release(u32 cpu)
+{
+	struct alert_ring *ring = per_cpu_ptr(&alert_rings, cpu);
+
+	/* Pairs with the acquire in gpmu_alert_record(). */
+	smp_store_release(&ring->tail, ring->batch_end);
+	cpumask_clear_cpu(cpu, &alert_cpus);
+	/* Pairs with the barrier there. */
+	smp_mb__after_atomic();
+	if (READ_ONCE(ring->head) != ring->tail)
+		cpumask_set_cpu(cpu, &alert_cpus);
 }
 
 /*
@@ -190,7 +201,7 @@ static void alert_drain(u64 until)
 	u32 cpu;
 
 	lockdep_assert_held(&alert_lock);
-	for_each_possible_cpu(cpu) {
+	for_each_cpu(cpu, &alert_cpus) {
 		struct alert_ring *ring = per_cpu_ptr(&alert_rings, cpu);
 		/* Pairs with the release in gpmu_alert_record(). */
 		u32 head = smp_load_acquire(&ring->head), at;
@@ -208,20 +219,14 @@ static void alert_drain(u64 until)
 			alert_send(set, alert);
 		cond_resched();
 	}
-	for_each_possible_cpu(cpu) {
-		struct alert_ring *ring = per_cpu_ptr(&alert_rings, cpu);
-
-		/* Pairs with the acquire in gpmu_alert_record(). */
-		smp_store_release(&ring->tail, ring->batch_end);
-	}
+	for_each_cpu(cpu, &alert_cpus)
+		alert_release(cpu);
 }
 
 /* Stand in for the consumer's thread, and leave it what arrives meanwhile. */
 static void alert_drain_all(void)
 {
 	alert_drain(U64_MAX);
-	/* Pairs with gpmu_alert_record(). */
-	smp_mb();
 	if (alert_pending())
 		wake_up_process(alert_consumer);
 }

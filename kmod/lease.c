@@ -62,23 +62,30 @@ static void lease_add_each(struct lease_call *call, u32 slots)
 	}
 }
 
+/* Only a driver that moves its events about has to stop the PMU while they come and go. */
+static void lease_halt(bool halt)
+{
+	if (gpmu_pmu.constrained)
+		(halt ? lease_driver->pmu_disable : lease_driver->pmu_enable)(lease_driver);
+}
+
 /* Leases are added stopped. If counters are short, a general slot is the better one to lack. */
 static void lease_add(void *info)
 {
-	lease_driver->pmu_disable(lease_driver);
+	lease_halt(true);
 	lease_add_each(info, ~GPMU_GENERAL_SLOTS);
 	lease_add_each(info, GPMU_GENERAL_SLOTS);
-	lease_driver->pmu_enable(lease_driver);
+	lease_halt(false);
 }
 
 static void lease_remove(void *info)
 {
 	const struct lease_call *call = info;
 
-	lease_driver->pmu_disable(lease_driver);
+	lease_halt(true);
 	gpmu_for_each_slot(n, call->slots)
 		lease_driver->del(call->bank->slot[n].lease, 0);
-	lease_driver->pmu_enable(lease_driver);
+	lease_halt(false);
 }
 
 /*

@@ -22,8 +22,8 @@
 /* Nobody tells us when perf lets go. Each try disturbs perf's events, so the wait doubles. */
 #define CLAIM_RETRY_MIN (HZ / 10)
 #define CLAIM_RETRY_MAX (2 * HZ)
-/* An update looks at every set. Among many, only so many that close in a row each get their own. */
-#define CLAIM_UPDATES_PER_ALL_SETS 8
+/* An update looks at every set. Among more than these, sets that close in a row share one. */
+#define CLAIM_FEW_SETS 8
 
 /**
  * struct claim_holding - our slots of one CPU; under gpmu_lock
@@ -326,7 +326,7 @@ void gpmu_claim_leave(struct gpmu_set *set)
 	list_del_rcu(&set->claim.node);
 	claim_nr_sets--;
 	cpumask_or(&claim_untrimmed, &claim_untrimmed, set->claim.used);
-	if (++claim_nr_closed * CLAIM_UPDATES_PER_ALL_SETS >= claim_nr_sets)
+	if (++claim_nr_closed >= claim_nr_sets || claim_nr_sets <= CLAIM_FEW_SETS)
 		claim_update();
 	else
 		queue_delayed_work(gpmu_wq, &claim_retry, CLAIM_RETRY_MIN);

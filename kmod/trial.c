@@ -19,17 +19,14 @@ static u64 trial_least(u32 config, u32 rounds)
 /* Try @slots as they are programmed, which has to include kernel mode. No register is written. */
 void gpmu_trial_in_place(struct gpmu_bank *bank, u32 slots, struct gpmu_trial *trial)
 {
-	u64 before[GPMU_SLOTS], start[GPMU_SLOTS];
+	u64 start[GPMU_SLOTS];
 
-	gpmu_for_each_slot(n, slots)
-		before[n] = bank->slot[n].total;
-	trial->bad = gpmu_bank_sample(bank, slots);
 	gpmu_for_each_slot(n, slots)
 		start[n] = bank->slot[n].total;
 	if (trial->config)
 		gpmu_pmu_provoke();
 	gpmu_pmu_loop(trial->rounds);
-	trial->bad |= gpmu_bank_sample(bank, slots);
+	trial->bad = gpmu_bank_sample(bank, slots);
 
 	/* A counter that perf has throttled is stopped until interrupts are on again. */
 	trial->right = atomic_read(&bank->throttled) & slots;
@@ -42,7 +39,7 @@ void gpmu_trial_in_place(struct gpmu_bank *bank, u32 slots, struct gpmu_trial *t
 			trial->moved |= BIT(n);
 		if (count >= trial_least(slot->key & GPMU_KEY_CONFIG, trial->rounds))
 			trial->right |= BIT(n);
-		slot->total = before[n];
+		slot->total = start[n];
 	}
 }
 
@@ -68,6 +65,13 @@ void gpmu_trial_run(struct gpmu_bank *bank, u32 slots, struct gpmu_trial *trial)
 		gpmu_bank_program(bank, n, &need);
 	}
 	gpmu_bank_commit(bank);
+	/* What the programming of the others has made a slot count is no part of the loop. */
+	gpmu_for_each_slot(n, slots) {
+		u64 total = bank->slot[n].total;
+
+		gpmu_bank_sample(bank, BIT(n));
+		bank->slot[n].total = total;
+	}
 	gpmu_trial_in_place(bank, slots, trial);
 	gpmu_for_each_slot(n, slots) {
 		if (!gpmu_bank_program(bank, n, own[n].key ? &own[n] : NULL))

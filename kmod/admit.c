@@ -22,7 +22,7 @@ static bool admit_meets(const struct gpmu_set *other, const struct gpmu_target *
 	case GPMU_SCOPE_CGROUP:
 		return gpmu_lookup_counts_cgroup(other, target->cgroup, true);
 	default:
-		return task && gpmu_lookup_counts_task(other, task);
+		return task && gpmu_lookup_tally(other, task);
 	}
 }
 

@@ -75,6 +75,11 @@ bool gpmu_pmu_inevitable(u32 config)
 	return config == ARM_EVENT_INSTRUCTIONS || config == ARM_EVENT_CYCLES;
 }
 
+bool gpmu_pmu_burdensome(u64 key)
+{
+	return false;
+}
+
 /* No fixed counter attracts SW_INCR, and the driver never moves an event that it has placed. */
 u32 gpmu_pmu_stand_in(u32 n)
 {
@@ -150,7 +155,7 @@ bool gpmu_pmu_selected(const struct perf_event *lease, struct gpmu_pmu_pass *pas
 }
 
 /* The driver rewrites PMUSERENR at will, after which a read would raise SIGILL. */
-bool gpmu_pmu_user_reads(void)
+bool gpmu_pmu_user_reads(bool held)
 {
 	return false;
 }

@@ -34,6 +34,7 @@
 #include "page.c"
 #include "threshold.c"
 #include "tally.c"
+#include "debt.c"
 #include "health.c"
 #include "schedule.c"
 #include "section.c"

@@ -39,6 +39,7 @@ void gpmu_cpu_distrust(struct gpmu_cpu *cpu, u32 slots)
 				cpu_unseat(tally, slots);
 		}
 	}
+	cpu->debt.slots &= ~slots;
 	gpmu_armed_vacate(&cpu->armed, slots);
 	gpmu_for_each_slot(n, slots)
 		cpu->bank.slot[n].key |= GPMU_KEY_BROKEN;

@@ -5,6 +5,7 @@
 #include <linux/percpu.h>
 
 #include "bank.h"
+#include "debt.h"
 #include "health.h"
 #include "page.h"
 #include "target.h"
@@ -26,7 +27,8 @@
  * @broken: slots that this section has to program afresh
  * @rearm: slots that it has to arm, because their next threshold has moved
  * @stale: it has to seat the tallies anew
- * @trim: in doing so, it has to switch off the slots that no tally takes
+ * @trim: slots that it has to switch off in doing so, if no tally takes them
+ * @debt: debt.c's
  * @tick: ends a turn, and has the counters read before they can wrap
  * @checked: the time of the last check for wraps and for writes by others
  * @armed: threshold.c's
@@ -49,8 +51,9 @@ struct gpmu_cpu {
 	u32 broken;
 	u32 rearm;
 	bool stale;
-	bool trim;
+	u32 trim;
 
+	struct gpmu_debt debt;
 	struct hrtimer tick;
 	u64 checked;
 	struct gpmu_armed armed;

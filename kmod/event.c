@@ -154,6 +154,8 @@ int gpmu_events_prepare(struct gpmu_events *events, struct gpmu_ioc_refusal *ref
 		need->key |= (spec->flags & GPMU_EVENT_USER ? GPMU_KEY_USER : 0) |
 			     (spec->flags & GPMU_EVENT_KERNEL ? GPMU_KEY_KERNEL : 0) |
 			     (spec->trigger ? GPMU_KEY_ALERT : 0);
+		events->any_kernel |= !!(spec->flags & GPMU_EVENT_KERNEL);
+		events->any_user_only |= !(spec->flags & GPMU_EVENT_KERNEL);
 		events->doubted |= !!events->doubts[i].flags;
 	}
 

@@ -35,6 +35,8 @@ struct gpmu_doubt {
  * @nr_pinned: the number of pinned ones
  * @pace: cycles, by which to scale while the groups take turns; without slots if there are none
  * @oversized: the groups take turns even when the set is alone
+ * @any_kernel: some event counts in kernel mode
+ * @any_user_only: some event does not
  * @doubted: some doubt is not zero. Any CPU may set this, and nobody clears it.
  */
 struct gpmu_events {
@@ -48,6 +50,8 @@ struct gpmu_events {
 	u32 nr_pinned;
 	struct gpmu_need pace;
 	bool oversized;
+	bool any_kernel;
+	bool any_user_only;
 	bool doubted;
 };
 

@@ -17,6 +17,9 @@ struct gpmu_cpu;
  * @mixed: a slot has had several events since the last trial of all that were untried
  * @stalled: slots that stood still while user code ran, and have had a trial for that
  * @revived: those of them that the next tick is to look at again
+ * @frozen: witnesses that were found frozen, and have neither moved nor had a trial since
+ * @waiting: witnesses whose trial is due, and waits until they are seen to move
+ * @summoned: the witnesses that the next tick is to look at again
  * @dead: slots that failed their last trial, and that schedule.c leaves out
  * @timer: looks at the counters. section.c gives it its function.
  */
@@ -28,6 +31,9 @@ struct gpmu_health {
 	bool mixed;
 	u32 stalled;
 	u32 revived;
+	u32 frozen;
+	u32 waiting;
+	u32 summoned;
 	u32 dead;
 	struct timer_list timer;
 };
@@ -36,6 +42,7 @@ struct gpmu_health {
 void gpmu_health_grant(struct gpmu_cpu *cpu, u32 slots);
 void gpmu_health_look(struct gpmu_cpu *cpu);
 void gpmu_health_follow_up(struct gpmu_cpu *cpu);
-void gpmu_health_check(struct gpmu_cpu *cpu, bool last);
+void gpmu_health_check(struct gpmu_cpu *cpu, bool last, bool user_only);
+void gpmu_health_dismiss(struct gpmu_cpu *cpu, u32 slots);
 
 #endif /* GPMU_HEALTH_H */

@@ -67,16 +67,18 @@ bool gpmu_lookup_counts_cgroup(const struct gpmu_set *set, struct cgroup *cgroup
 	return counts;
 }
 
-bool gpmu_lookup_counts_task(const struct gpmu_set *set, const struct task_struct *task)
+/* The set's tally of @task, or NULL. It lasts for as long as the caller holds the set's mutex. */
+struct gpmu_tally *gpmu_lookup_tally(const struct gpmu_set *set, const struct task_struct *task)
 {
-	const struct gpmu_tally *tally;
-	bool counts = false;
+	struct gpmu_tally *tally, *found = NULL;
 
 	rcu_read_lock();
-	gpmu_for_each_tally_of(tally, task)
-		counts |= tally->set == set;
+	gpmu_for_each_tally_of(tally, task) {
+		if (tally->set == set)
+			found = tally;
+	}
 	rcu_read_unlock();
-	return counts;
+	return found;
 }
 
 /*
@@ -89,16 +91,38 @@ static bool lookup_may_be_last(const struct gpmu_cpu *cpu, const struct task_str
 	return unlikely(!cpu->online) && task->flags & PF_KTHREAD && task->nr_cpus_allowed == 1;
 }
 
-/* A context switch from or to a followed task. @first is the first tally of @next, or NULL. */
+/* Returns the first of @tally and those after it that is still to be linked. */
+static noinline struct gpmu_tally *lookup_meet_debt(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
+{
+	if (tally && gpmu_debt_pass_on(cpu, tally))
+		tally = hlist_entry_safe(rcu_dereference_raw(hlist_next_rcu(&tally->node)),
+					 struct gpmu_tally, node);
+	gpmu_debt_pay(cpu);
+	return tally;
+}
+
+/*
+ * A context switch from or to a followed task, or to a user's task while the CPU has a debt.
+ * @first is the first tally of @next, or NULL.
+ */
 void gpmu_lookup_switch_task(struct gpmu_tally *first, const struct task_struct *next)
 {
 	struct gpmu_cpu *cpu = gpmu_this_cpu();
-	struct hlist_head *linked = &cpu->linked[GPMU_SCOPE_TASK];
-	struct gpmu_tally *tally = lookup_may_be_last(cpu, next) ? NULL : first;
+	struct gpmu_tally *tally = first && !lookup_may_be_last(cpu, next) ? first : NULL;
+	struct hlist_node *node;
 
 	gpmu_section_begin(cpu);
-	while (!hlist_empty(linked))
-		gpmu_tally_leave(cpu, hlist_entry(linked->first, struct gpmu_tally, link));
+	node = cpu->linked[GPMU_SCOPE_TASK].first;
+	if (node && (tally || !next->mm) && !node->next)
+		gpmu_debt_incur(cpu, hlist_entry(node, struct gpmu_tally, link), tally);
+	while (node) {
+		struct gpmu_tally *leaving = hlist_entry(node, struct gpmu_tally, link);
+
+		node = node->next;
+		gpmu_tally_leave(cpu, leaving);
+	}
+	if (cpu->debt.target && (tally || next->mm))
+		tally = lookup_meet_debt(cpu, tally);
 	hlist_for_each_entry_from_rcu(tally, node) {
 		if (tally->task == next)
 			gpmu_tally_enter(cpu, tally, GPMU_SCOPE_TASK);

@@ -39,7 +39,8 @@ void gpmu_lookup_add(struct gpmu_target *target);
 void gpmu_lookup_remove(struct gpmu_target *target);
 void gpmu_lookup_forget(struct gpmu_target *target);
 bool gpmu_lookup_counts_cgroup(const struct gpmu_set *set, struct cgroup *cgroup, bool or_ancestor);
-bool gpmu_lookup_counts_task(const struct gpmu_set *set, const struct task_struct *task);
+
+struct gpmu_tally *gpmu_lookup_tally(const struct gpmu_set *set, const struct task_struct *task);
 
 /* With interrupts off, outside a section: */
 void gpmu_lookup_switch_task(struct gpmu_tally *first, const struct task_struct *next);

@@ -7,15 +7,22 @@
 #include "compat.h"
 
 struct gpmu_cpu;
+struct gpmu_set;
 struct gpmu_tally;
 
 /**
  * struct gpmu_mapping - a set's mapped page
  * @page: set once, by mmap
+ * @task: the thread that mapped it then, of which it holds no reference
+ * @held: it was mapped at GPMU_PAGE_RDPMC_HELD
+ * @allowed: the thread could use RDPMC when it last ran with the page published
  * @gap: something was not counted since the thread's last read. Any CPU sets it; that read clears it.
  */
 struct gpmu_mapping {
 	struct gpmu_page *page;
+	const struct task_struct *task;
+	bool held;
+	bool allowed;
 	bool gap;
 };
 
@@ -31,6 +38,7 @@ struct gpmu_returns {
 
 int gpmu_page_mmap(struct gpmu_mapping *mapping, struct vm_area_struct *vma);
 void gpmu_page_free(struct gpmu_mapping *mapping);
+void gpmu_page_outdate(struct gpmu_set *set);
 
 /* In a section of the CPU that the thread is on: */
 void gpmu_page_publish(struct gpmu_cpu *cpu, struct gpmu_tally *tally);
@@ -42,7 +50,7 @@ void gpmu_page_ignore_returns(struct gpmu_cpu *cpu);
 static inline void gpmu_page_withdraw(struct gpmu_page *page)
 {
 	page->seq++;
-	page->nr = 0;
+	WRITE_ONCE(page->nr, 0);
 }
 
 static inline void gpmu_page_note_gap(struct gpmu_mapping *mapping)

@@ -67,6 +67,8 @@ u32 gpmu_pmu_canonical(u32 config);
 bool gpmu_pmu_implements(u32 code);
 /* Whether any code that runs causes the event, so that its counter cannot stand still. */
 bool gpmu_pmu_inevitable(u32 config);
+/* Whether a counter with this key costs the host work at VM exits that do not concern the PMU. */
+bool gpmu_pmu_burdensome(u64 key);
 /* The event with which slot @n's lease is created. It decides where the driver may put the lease. */
 u32 gpmu_pmu_stand_in(u32 n);
 
@@ -97,8 +99,8 @@ struct gpmu_pmu_pass {
 /* Whether the counter's own controls are as mirrored. If not, a restart by the driver mends them. */
 bool gpmu_pmu_selected(const struct perf_event *lease, struct gpmu_pmu_pass *pass);
 
-/* Whether user space may read the counters, whichever process runs. */
-bool gpmu_pmu_user_reads(void);
+/* Whether the running process may read the counters. With @held, it has promised to keep perf's leave. */
+bool gpmu_pmu_user_reads(bool held);
 /* Run @rounds rounds of two instructions, one of them a branch. */
 void gpmu_pmu_loop(u32 rounds);
 /* Cause some of each event that shows a tier, beyond those that gpmu_pmu_loop() causes. */

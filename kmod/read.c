@@ -3,6 +3,7 @@
 #include <linux/cgroup.h>
 #include <linux/uaccess.h>
 
+#include "lookup.h"
 #include "read.h"
 #include "sync.h"
 
@@ -23,16 +24,22 @@ static noinline void read_add_doubts(const struct gpmu_events *events, struct gp
 	}
 }
 
-/* In pieces of constant size, which hardened usercopy has no need to look up. */
-static __always_inline int read_copy(void __user *to, struct gpmu_ioc_row *row, size_t size)
+/* Word by word, which spares a short copy both hardened usercopy's search and a loop's overhead. */
+static __always_inline int read_copy(u64 __user *to, struct gpmu_ioc_row *row, size_t size)
 {
-	const void *from = row, *end = from + size;
+	const u64 *from = (const u64 *)row, *end = (const void *)row + size;
 
+	BUILD_BUG_ON(sizeof(*row) != 5 * sizeof(u64));
 	BUILD_BUG_ON(sizeof(struct gpmu_ioc_value) != sizeof(*row));
 	if (!user_write_access_begin(to, size))
 		return -EFAULT;
-	for (; from != end; from += sizeof(*row), to += sizeof(*row))
-		unsafe_copy_to_user(to, from, sizeof(*row), fault);
+	for (; from != end; from += 5, to += 5) {
+		unsafe_put_user(from[0], &to[0], fault);
+		unsafe_put_user(from[1], &to[1], fault);
+		unsafe_put_user(from[2], &to[2], fault);
+		unsafe_put_user(from[3], &to[3], fault);
+		unsafe_put_user(from[4], &to[4], fault);
+	}
 	user_write_access_end();
 	return 0;
 fault:
@@ -64,9 +71,9 @@ static u32 read_offline_flag(const struct gpmu_tally *tally)
 	return GPMU_ROW_OFFLINE;
 }
 
-static int read_target(struct read_buffer *buffer, const struct gpmu_target *target, bool sum_cpus)
+static int read_target(struct read_buffer *buffer, struct gpmu_target *target, bool sum_cpus)
 {
-	const struct gpmu_rows *rows = &target->set->rows;
+	struct gpmu_ioc_row *sum = target->set->rows.sum;
 	const struct gpmu_tally *tally;
 	u32 flags = 0;
 
@@ -74,25 +81,75 @@ static int read_target(struct read_buffer *buffer, const struct gpmu_target *tar
 			     list_empty(&target->tallies))
 		flags = GPMU_ROW_GONE;
 
-	if (!target->ended && !sum_cpus) {
+	if (!target->unowned) {
 		list_for_each_entry(tally, &target->tallies, member) {
-			if (read_emit(buffer, target, gpmu_row_of(tally), tally->home,
-				      flags | read_offline_flag(tally)))
+			if (sum_cpus)
+				flags |= read_offline_flag(tally);
+			else if (read_emit(buffer, target, gpmu_row_of(tally), tally->home,
+					   flags | read_offline_flag(tally)))
 				return -EFAULT;
 		}
-		return 0;
+		if (!sum_cpus)
+			return 0;
 	}
+	gpmu_row_sum(sum, target, NULL);
+	return read_emit(buffer, target, sum, -1, flags);
+}
 
-	if (target->ended)
-		memcpy(rows->sum, target->ended, rows->size);
-	else
-		memset(rows->sum, 0, rows->size);
-	list_for_each_entry(tally, &target->tallies, member) {
-		gpmu_row_add(rows->sum, tally);
-		flags |= read_offline_flag(tally);
-		cond_resched();
+/*
+ * The caller's tally, if the shortcut is for it. That takes a set of one thread or a mapped page,
+ * since the other threads of a set look for the shortcut only if there is a page.
+ */
+static struct gpmu_tally *read_find_own(struct gpmu_set *set)
+{
+	struct gpmu_tally *only = set->targets.only;
+
+	if (only)
+		return only->task == current && READ_ONCE(only->state) != GPMU_TALLY_DEAD ? only :
+											    NULL;
+	if (set->targets.nr != 1 || READ_ONCE(set->mapping.task) != current)
+		return NULL;
+	return gpmu_lookup_tally(set, current);
+}
+
+/* Whether some CPU may hold counts of the target beyond those of @own. */
+static bool read_others_count(const struct gpmu_tally *own)
+{
+	const struct gpmu_tally *tally;
+
+	list_for_each_entry(tally, &own->target->tallies, member) {
+		/* Pairs with gpmu_tally_leave(). */
+		if (tally != own && smp_load_acquire(&tally->cpu) >= 0)
+			return true;
 	}
-	return read_emit(buffer, target, rows->sum, -1, flags);
+	return cpumask_intersects(own->set->debtors, cpu_online_mask);
+}
+
+static noinline bool read_open_shortcut(struct gpmu_set *set)
+{
+	struct gpmu_shortcut *shortcut = &set->shortcut;
+	struct gpmu_tally *own = read_find_own(set);
+
+	if (!own)
+		return false;
+	/* Pairs with gpmu_tally_arrive() and gpmu_debt_incur(): they close it, or we see them. */
+	smp_store_mb(shortcut->open, true);
+	gpmu_task_collect(set);
+	if (read_others_count(own)) {
+		gpmu_page_outdate(set);
+		return false;
+	}
+	/* Pairs with gpmu_debt_pay(). */
+	smp_rmb();
+	shortcut->own = own;
+	gpmu_row_sum(shortcut->rest, own->target, own);
+	shortcut->has_rest = memchr_inv(shortcut->rest, 0, set->rows.size);
+	return true;
+}
+
+static __always_inline bool read_has_shortcut(struct gpmu_set *set)
+{
+	return likely(READ_ONCE(set->shortcut.open)) || read_open_shortcut(set);
 }
 
 static noinline long read_all(struct gpmu_set *set, void __user *to, u32 capacity, u32 flags)
@@ -102,8 +159,8 @@ static noinline long read_all(struct gpmu_set *set, void __user *to, u32 capacit
 	unsigned long id;
 
 	gpmu_sync(set, flags & GPMU_READ_VERIFY);
-	if (READ_ONCE(set->mapping.page))
-		gpmu_sync_self(set, true);
+	if (READ_ONCE(set->mapping.page) && read_has_shortcut(set))
+		gpmu_sync_self(set->shortcut.own, true);
 	xa_for_each(&set->targets.by_id, id, target) {
 		if (read_target(&buffer, target, flags & GPMU_READ_SUM_CPUS))
 			return -EFAULT;
@@ -115,10 +172,15 @@ static noinline long read_all(struct gpmu_set *set, void __user *to, u32 capacit
 /* Writes at most @capacity rows, and returns how many the set has. */
 long gpmu_read(struct gpmu_set *set, void __user *to, u32 capacity, u32 flags)
 {
+	const struct gpmu_shortcut *shortcut = &set->shortcut;
 	struct read_buffer buffer = { to, capacity };
-	const struct gpmu_tally *only = set->targets.only;
+	struct gpmu_ioc_row *row;
 
-	if (flags & GPMU_READ_VERIFY || !gpmu_sync_self(set, true))
+	if (flags & GPMU_READ_VERIFY || !read_has_shortcut(set) ||
+	    !gpmu_sync_self(shortcut->own, true))
 		return read_all(set, to, capacity, flags);
-	return read_emit(&buffer, only->target, gpmu_row_of(only), -1, 0) ?: 1;
+	row = gpmu_row_of(shortcut->own);
+	if (shortcut->has_rest)
+		gpmu_row_add(row, shortcut->rest, set->events.nr);
+	return read_emit(&buffer, shortcut->own->target, row, -1, 0) ?: 1;
 }

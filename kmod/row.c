@@ -39,15 +39,13 @@ struct gpmu_ioc_row *gpmu_row_of(const struct gpmu_tally *tally)
 	return row;
 }
 
-void gpmu_row_add(struct gpmu_ioc_row *sum, const struct gpmu_tally *tally)
+void gpmu_row_add(struct gpmu_ioc_row *sum, struct gpmu_ioc_row *row, u32 nr_events)
 {
-	struct gpmu_ioc_row *row = gpmu_row_of(tally);
-
 	sum->paused_ms += row->paused_ms;
 	sum->enabled_ns += row->enabled_ns;
 	sum->pace += row->pace;
 	sum->pace_ns += row->pace_ns;
-	for (u32 i = 0; i < tally->set->events.nr; i++) {
+	for (u32 i = 0; i < nr_events; i++) {
 		const struct gpmu_ioc_value *value = &gpmu_row_values(row)[i];
 		struct gpmu_ioc_value *total = &gpmu_row_values(sum)[i];
 
@@ -57,5 +55,37 @@ void gpmu_row_add(struct gpmu_ioc_row *sum, const struct gpmu_tally *tally)
 		total->crossings += value->crossings;
 		total->flags |= value->flags;
 		total->disturbances += value->disturbances;
+	}
+}
+
+/* Keep the totals of a thread's tally that is about to be freed. */
+void gpmu_row_disown(const struct gpmu_tally *tally)
+{
+	struct gpmu_ioc_row *row = gpmu_row_of(tally);
+	struct gpmu_target *target = tally->target;
+
+	raw_spin_lock_irq(&target->lock);
+	gpmu_row_add(target->unowned, row, tally->set->events.nr);
+	raw_spin_unlock_irq(&target->lock);
+}
+
+/* Put into @sum all that the target has counted, but for the tally @except unless that is NULL. */
+void gpmu_row_sum(struct gpmu_ioc_row *sum, struct gpmu_target *target,
+		  const struct gpmu_tally *except)
+{
+	const struct gpmu_set *set = target->set;
+	const struct gpmu_tally *tally;
+
+	if (target->unowned) {
+		raw_spin_lock_irq(&target->lock);
+		memcpy(sum, target->unowned, set->rows.size);
+		raw_spin_unlock_irq(&target->lock);
+	} else {
+		memset(sum, 0, set->rows.size);
+	}
+	list_for_each_entry(tally, &target->tallies, member) {
+		if (tally != except)
+			gpmu_row_add(sum, gpmu_row_of(tally), set->events.nr);
+		cond_resched();
 	}
 }

@@ -5,6 +5,7 @@
 #include <linux/gpmu.h>
 
 struct gpmu_tally;
+struct gpmu_target;
 
 /**
  * struct gpmu_rows - room in which to make a set's rows; under the set's mutex
@@ -18,9 +19,13 @@ struct gpmu_rows {
 	struct gpmu_ioc_row *sum;
 };
 
+void gpmu_row_add(struct gpmu_ioc_row *sum, struct gpmu_ioc_row *row, u32 nr_events);
+
 /* Under the set's mutex: */
 struct gpmu_ioc_row *gpmu_row_of(const struct gpmu_tally *tally);
-void gpmu_row_add(struct gpmu_ioc_row *sum, const struct gpmu_tally *tally);
+void gpmu_row_disown(const struct gpmu_tally *tally);
+void gpmu_row_sum(struct gpmu_ioc_row *sum, struct gpmu_target *target,
+		  const struct gpmu_tally *except);
 
 static inline struct gpmu_ioc_value *gpmu_row_values(struct gpmu_ioc_row *row)
 {

@@ -198,7 +198,7 @@ static u32 schedule_changes(const struct gpmu_cpu *cpu, struct gpmu_plan *plan)
 	const struct gpmu_bank *bank = &cpu->bank;
 	u32 slots = bank->programmed | cpu->broken | plan->usable, change = 0;
 	/* A slot that nobody takes may keep its event, which is likely to be wanted again. */
-	u32 may_idle = cpu->trim ? 0 : plan->usable & ~cpu->broken;
+	u32 may_idle = plan->usable & ~cpu->broken & ~cpu->trim;
 	u64 keys[GPMU_SLOTS];
 
 	gpmu_for_each_slot(n, slots)
@@ -246,6 +246,7 @@ void gpmu_schedule(struct gpmu_cpu *cpu)
 	LIST_HEAD(tallies);
 	u64 turn_ns;
 
+	gpmu_debt_pay(cpu);
 	cpu->stale = false;
 	for (u32 scope = 0; scope < GPMU_NR_SCOPES; scope++) {
 		hlist_for_each_entry(tally, &cpu->linked[scope], link) {
@@ -274,7 +275,7 @@ void gpmu_schedule(struct gpmu_cpu *cpu)
 		gpmu_tally_fold(cpu, tally);
 	gpmu_armed_vacate(&cpu->armed, U32_MAX);
 	cpu->crowded = false;
-	cpu->trim = false;
+	cpu->trim = 0;
 	list_for_each_entry(tally, &tallies, turn.order) {
 		for (u8 *seat = tally->seats; seat <= tally->seats + tally->set->events.nr;
 		     seat++) {

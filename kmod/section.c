@@ -67,7 +67,7 @@ void gpmu_section_grant(struct gpmu_cpu *cpu, u32 slots, bool paused)
 /* Switch off the slots that no tally is on. */
 void gpmu_section_trim(struct gpmu_cpu *cpu, void *unused)
 {
-	cpu->trim = true;
+	cpu->trim = U32_MAX;
 	cpu->stale = true;
 }
 
@@ -94,6 +94,27 @@ static enum hrtimer_restart section_threshold_timer(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
+/* Every task pays for a burdensome counter that is on, so switch off those that none is using. */
+static void section_trim_burdens(struct gpmu_cpu *cpu)
+{
+	const struct gpmu_tally *tally;
+	u32 slots = 0;
+
+	gpmu_for_each_slot(n, cpu->bank.programmed) {
+		if (gpmu_pmu_burdensome(cpu->bank.slot[n].key))
+			slots |= BIT(n);
+	}
+	for (u32 scope = 0; slots && scope < GPMU_NR_SCOPES; scope++) {
+		hlist_for_each_entry(tally, &cpu->linked[scope], link)
+			slots &= tally->on ? ~tally->slots : U32_MAX;
+	}
+	if (!slots)
+		return;
+	gpmu_health_dismiss(cpu, slots);
+	cpu->trim |= slots;
+	cpu->stale = true;
+}
+
 static void section_health_timer(struct timer_list *timer)
 {
 	struct gpmu_cpu *cpu;
@@ -105,6 +126,7 @@ static void section_health_timer(struct timer_list *timer)
 	/* This bounds the delay of an alert whose overflow perf or the host has swallowed. */
 	gpmu_threshold_poll(cpu, false);
 	gpmu_health_look(cpu);
+	section_trim_burdens(cpu);
 	gpmu_section_end(cpu);
 	local_irq_restore(flags);
 }

@@ -31,7 +31,7 @@ static __always_inline void gpmu_section_begin(struct gpmu_cpu *cpu)
 
 static __always_inline void gpmu_section_end(struct gpmu_cpu *cpu)
 {
-	if (likely(!cpu->stale && !cpu->rearm)) {
+	if (likely(!(cpu->stale | cpu->rearm))) {
 		barrier();
 		WRITE_ONCE(cpu->bank.busy, false);
 		if (likely(!atomic_read(&cpu->bank.deferred)))

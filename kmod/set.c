@@ -13,6 +13,7 @@ static void set_free(struct rcu_head *rcu)
 
 	gpmu_page_free(&set->mapping);
 	gpmu_claim_free(&set->claim);
+	free_cpumask_var(set->debtors);
 	free_cpumask_var(set->sync_cpus);
 	gpmu_user_put(set->user);
 	kvfree(set->events.specs);
@@ -31,7 +32,7 @@ static struct gpmu_set *set_alloc(u32 nr)
 	size_t needs = nr * sizeof(struct gpmu_need), accounts = nr * sizeof(struct gpmu_account);
 	size_t doubts = nr * sizeof(struct gpmu_doubt), groups = nr * sizeof(struct gpmu_group);
 	size_t row = GPMU_ROW_SIZE(nr);
-	size_t size = sizeof(struct gpmu_set) + needs + accounts + 2 * row + doubts + groups;
+	size_t size = sizeof(struct gpmu_set) + needs + accounts + 3 * row + doubts + groups;
 	struct gpmu_set *set = kvzalloc(size, GFP_KERNEL_ACCOUNT);
 	void *rest;
 
@@ -42,6 +43,7 @@ static struct gpmu_set *set_alloc(u32 nr)
 	set->alerts.accounts = set_carve(&rest, accounts);
 	set->rows.one = set_carve(&rest, row);
 	set->rows.sum = set_carve(&rest, row);
+	set->shortcut.rest = set_carve(&rest, row);
 	set->events.doubts = set_carve(&rest, doubts);
 	set->events.groups = set_carve(&rest, groups);
 	set->events.nr = nr;
@@ -77,6 +79,7 @@ static int set_prepare(struct gpmu_set *set, struct gpmu_ioc_create *args)
 	int err;
 
 	if (gpmu_claim_alloc(&set->claim) ||
+	    !zalloc_cpumask_var(&set->debtors, GFP_KERNEL_ACCOUNT) ||
 	    !zalloc_cpumask_var(&set->sync_cpus, GFP_KERNEL_ACCOUNT))
 		return -ENOMEM;
 	user = gpmu_user_charge_set(set->size, refusal);
@@ -140,6 +143,6 @@ void gpmu_set_run(struct gpmu_set *set, bool running)
 		smp_wmb();
 	}
 	WRITE_ONCE(set->running, running);
-	if (!gpmu_sync_self(set, false))
+	if (!set->targets.only || !gpmu_sync_self(set->targets.only, false))
 		gpmu_sync(set, false);
 }

@@ -14,6 +14,7 @@
 #include "claim.h"
 #include "event.h"
 #include "page.h"
+#include "read.h"
 #include "row.h"
 #include "sweep.h"
 #include "target.h"
@@ -26,12 +27,14 @@
  * @running: changed under @mutex. The CPUs read it: see gpmu_tally_enter().
  * @mutex: serialises the file's ioctls and reads
  * @rows: row.c's
+ * @shortcut: read.c's
  * @mapping: page.c's
  * @targets: target.c's
  * @tasks: task.c's
  * @claim: claim.c's
  * @alerts: alert.c's
  * @sweep: sweep.c's
+ * @debtors: debt.c's; each CPU changes its own bit
  * @sync_cpus: sync.c's scratch; under @mutex
  * @privileged: its creator was. This member and those after it are constant.
  * @id: its number in netlink messages
@@ -48,12 +51,14 @@ struct gpmu_set {
 	bool running;
 	struct mutex mutex;
 	struct gpmu_rows rows;
+	struct gpmu_shortcut shortcut;
 	struct gpmu_mapping mapping;
 	struct gpmu_targets targets;
 	struct gpmu_tasks tasks;
 	struct gpmu_claim claim;
 	struct gpmu_alerts alerts;
 	struct gpmu_sweep sweep;
+	cpumask_var_t debtors;
 	cpumask_var_t sync_cpus;
 
 	bool privileged;

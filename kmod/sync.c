@@ -29,6 +29,8 @@ static void sync_update(struct gpmu_cpu *cpu, void *arg)
 				sync_update_if_here(cpu, tally);
 		}
 	}
+	if (set->targets.scope == GPMU_SCOPE_TASK)
+		gpmu_debt_collect(cpu, set);
 }
 
 static void sync_verify_and_update(struct gpmu_cpu *cpu, void *arg)
@@ -37,7 +39,7 @@ static void sync_verify_and_update(struct gpmu_cpu *cpu, void *arg)
 	bool ended = set->targets.scope == GPMU_SCOPE_TASK && !READ_ONCE(set->tasks.nr);
 
 	gpmu_cpu_verify(cpu, cpu->bank.programmed);
-	gpmu_health_check(cpu, ended || !READ_ONCE(set->running));
+	gpmu_health_check(cpu, ended || !READ_ONCE(set->running), set->events.any_user_only);
 	sync_update(cpu, set);
 }
 
@@ -59,6 +61,9 @@ static void sync_add_cpus_of_tasks(struct gpmu_set *set, struct cpumask *cpus)
 				__cpumask_set_cpu(cpu, cpus);
 		}
 	}
+	cpumask_or(cpus, cpus, set->debtors);
+	/* Pairs with gpmu_debt_pay(). */
+	smp_rmb();
 }
 
 /*

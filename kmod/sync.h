@@ -8,18 +8,20 @@
 /* Under the set's mutex: */
 void gpmu_sync(struct gpmu_set *set, bool verify);
 
-/* The short way, for a thread that counts itself alone. Returns false if that is not the caller. */
-static __always_inline bool gpmu_sync_self(struct gpmu_set *set, bool reading)
+/*
+ * The short way, for the thread of @tally. Returns false if that is not the caller, or if it is
+ * @reading and the set's shortcut is closed.
+ */
+static __always_inline bool gpmu_sync_self(struct gpmu_tally *tally, bool reading)
 {
-	struct gpmu_tally *tally = set->targets.only;
+	struct gpmu_set *set = tally->set;
 	struct gpmu_cpu *cpu;
 
 	lockdep_assert_held(&set->mutex);
-	if (!tally)
-		return false;
 	local_irq_disable();
 	cpu = gpmu_this_cpu();
-	if (unlikely(READ_ONCE(tally->cpu) != cpu->id)) {
+	if (unlikely(READ_ONCE(tally->cpu) != cpu->id ||
+		     (reading && !READ_ONCE(set->shortcut.open)))) {
 		local_irq_enable();
 		return false;
 	}

@@ -42,6 +42,8 @@ void gpmu_tally_free(struct gpmu_tally *tally)
 	lockdep_assert_held(&set->mutex);
 	if (set->targets.only == tally)
 		set->targets.only = NULL;
+	if (set->shortcut.own == tally)
+		gpmu_page_outdate(set);
 	list_del(&tally->member);
 	gpmu_user_uncharge(set->user, set->tally_size);
 	kfree_rcu(tally, rcu);
@@ -110,7 +112,7 @@ void gpmu_tally_seat(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
 	if (!all)
 		cpu->crowded = true;
 	gpmu_claim_note_use(&set->claim, cpu->id);
-	if (tally->page) {
+	if (READ_ONCE(set->mapping.page)) {
 		if (!all)
 			gpmu_page_note_gap(&set->mapping);
 		gpmu_page_publish(cpu, tally);

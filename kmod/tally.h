@@ -91,7 +91,7 @@ struct gpmu_turn {
  * @seq: publishes the totals
  * @since: the time of the last fold
  * @enabled: the time for which it has been on
- * @page: the set's mapped page, from the thread's first read on
+ * @page: the set's mapped page if that serves this thread, from its first read on
  * @end: the end of @cells
  * @paused: the part of @enabled that fell in a pause
  * @paused_ms: @paused, as a row gives it
@@ -200,7 +200,7 @@ static __always_inline void gpmu_tally_start(struct gpmu_cpu *cpu, struct gpmu_t
 		cell->start = cell->slot->total;
 	} while (++cell != end);
 	tally->on = true;
-	if (unlikely(tally->page))
+	if (unlikely(READ_ONCE(tally->set->mapping.page)))
 		gpmu_page_publish(cpu, tally);
 }
 
@@ -215,27 +215,38 @@ static __always_inline void gpmu_tally_stop(struct gpmu_cpu *cpu, struct gpmu_ta
 	cpu->stale |= cpu->crowded;
 }
 
-/* The tally's subject has come to this CPU. */
-static __always_inline void gpmu_tally_enter(struct gpmu_cpu *cpu, struct gpmu_tally *tally,
-					     enum gpmu_scope scope)
+/* Link a tally whose subject has come to this CPU. Returns whether it is to count. */
+static __always_inline bool gpmu_tally_arrive(struct gpmu_cpu *cpu, struct gpmu_tally *tally,
+					      enum gpmu_scope scope)
 {
 	enum gpmu_tally_state state;
 
 	/*
 	 * Pairs with gpmu_sync(): whoever changes the state, or starts or stops the set, either is
-	 * seen here or sees this CPU and calls it.
+	 * seen here or sees this CPU and calls it. Likewise with read_open_shortcut().
 	 */
 	smp_store_mb(tally->cpu, cpu->id);
 	state = READ_ONCE(tally->state);
-	if (unlikely(state == GPMU_TALLY_DEAD || state == GPMU_TALLY_UNCHECKED)) {
+	if (likely(state == GPMU_TALLY_LIVE)) {
+		hlist_add_head(&tally->link, &cpu->linked[scope]);
+		if (likely(READ_ONCE(tally->set->running)))
+			return true;
+	} else if (state == GPMU_TALLY_BEFORE_EXEC) {
+		hlist_add_head(&tally->link, &cpu->linked[scope]);
+	} else {
 		WRITE_ONCE(tally->cpu, -1);
-		return;
+		return false;
 	}
-	hlist_add_head(&tally->link, &cpu->linked[scope]);
-	if (likely(state == GPMU_TALLY_LIVE && READ_ONCE(tally->set->running)))
-		gpmu_tally_start(cpu, tally);
-	else if (tally->page)
+	if (tally->page)
 		gpmu_page_withdraw(tally->page);
+	return false;
+}
+
+static __always_inline void gpmu_tally_enter(struct gpmu_cpu *cpu, struct gpmu_tally *tally,
+					     enum gpmu_scope scope)
+{
+	if (gpmu_tally_arrive(cpu, tally, scope))
+		gpmu_tally_start(cpu, tally);
 }
 
 static __always_inline void gpmu_tally_leave(struct gpmu_cpu *cpu, struct gpmu_tally *tally)

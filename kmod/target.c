@@ -47,7 +47,8 @@ static struct gpmu_target *target_alloc(struct gpmu_set *set, struct gpmu_ioc_ad
 	target->id = args->target;
 	target->follow = args->flags;
 	target->size = size;
-	target->ended = task ? (struct gpmu_ioc_row *)(target + 1) : NULL;
+	target->unowned = task ? (struct gpmu_ioc_row *)(target + 1) : NULL;
+	raw_spin_lock_init(&target->lock);
 	INIT_LIST_HEAD(&target->tallies);
 	return target;
 }
@@ -283,6 +284,7 @@ int gpmu_target_add(struct gpmu_set *set, struct gpmu_ioc_add *args, const struc
 	if (IS_ERR(target))
 		return PTR_ERR(target);
 	target->trusted = trusted;
+	gpmu_page_outdate(set);
 	err = scope == GPMU_SCOPE_TASK ? target_add_task(target, args) :
 					 target_add_cpus(target, args, cpus);
 	if (err)

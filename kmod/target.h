@@ -4,6 +4,7 @@
 
 #include <linux/cpumask.h>
 #include <linux/gpmu.h>
+#include <linux/spinlock.h>
 #include <linux/xarray.h>
 
 struct gpmu_set;
@@ -28,7 +29,8 @@ enum gpmu_scope {
  * @closing: it takes no new task; under gpmu_lookup_lock
  * @flags: GPMU_ROW_* that stay set
  * @tallies: under the set's mutex
- * @ended: for tasks, the sum of those that were reaped; under the set's mutex
+ * @unowned: for tasks, what no tally has: the sum of those that were reaped, and of paid debts
+ * @lock: covers that row
  * @size: the bytes that are charged to the set's user
  * @rcu: frees it
  * @on_cpu: for CPUs and cgroups, each CPU's tally or NULL; constant once @listed
@@ -44,7 +46,8 @@ struct gpmu_target {
 	bool closing;
 	atomic_t flags;
 	struct list_head tallies;
-	struct gpmu_ioc_row *ended;
+	struct gpmu_ioc_row *unowned;
+	raw_spinlock_t lock;
 	size_t size;
 	struct rcu_head rcu;
 	struct gpmu_tally *on_cpu[];

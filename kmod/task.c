@@ -129,7 +129,7 @@ void gpmu_task_collect(struct gpmu_set *set)
 		list_add_tail(&tally->member, &tally->target->tallies);
 	llist_for_each_entry_safe(tally, next, died, died) {
 		gpmu_settle_all(tally);
-		gpmu_row_add(tally->target->ended, tally);
+		gpmu_row_disown(tally);
 		gpmu_tally_free(tally);
 		cond_resched();
 	}
@@ -194,7 +194,7 @@ static int task_attach_pass(struct gpmu_target *target, struct task_struct *proc
 	rcu_read_lock();
 	for_each_thread(process, thread) {
 		if (nr < capacity && !(READ_ONCE(thread->flags) & PF_EXITING) &&
-		    !gpmu_lookup_counts_task(target->set, thread))
+		    !gpmu_lookup_tally(target->set, thread))
 			threads[nr++] = get_task_struct(thread);
 	}
 	rcu_read_unlock();
@@ -217,7 +217,7 @@ static int task_attach_process(struct gpmu_target *target, struct task_struct *p
 {
 	int nr;
 
-	if (gpmu_lookup_counts_task(target->set, process))
+	if (gpmu_lookup_tally(target->set, process))
 		return -EEXIST;
 	nr = task_attach_pass(target, process, args, cpus);
 	if (!nr)
@@ -289,8 +289,10 @@ void gpmu_task_fork(struct task_struct *child, bool thread)
 		    (state != GPMU_TALLY_LIVE && state != GPMU_TALLY_BEFORE_EXEC))
 			continue;
 		err = PTR_ERR_OR_ZERO(task_follow(target, child, state, GFP_NOWAIT, &ignored));
-		if (err && err != -EEXIST)
+		if (err && err != -EEXIST) {
 			atomic_or(GPMU_ROW_MISSED, &target->flags);
+			gpmu_page_outdate(tally->set);
+		}
 	}
 	rcu_read_unlock();
 }
@@ -329,8 +331,10 @@ static void task_with_own_tallies(void (*func)(struct gpmu_cpu *cpu, struct gpmu
 
 	local_irq_save(flags);
 	cpu = gpmu_this_cpu();
-	if (gpmu_lookup_task(current)) {
+	if (gpmu_lookup_task(current) || cpu->debt.target) {
 		gpmu_section_begin(cpu);
+		/* An exec can turn a kernel thread into a user's with no switch. */
+		gpmu_debt_pay(cpu);
 		gpmu_for_each_tally_of(tally, current)
 			func(cpu, tally);
 		gpmu_section_end(cpu);

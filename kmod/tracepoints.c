@@ -23,7 +23,8 @@ static void probe_switch(void *data, GPMU_SWITCH_PARAMS)
 {
 	struct gpmu_tally *first = gpmu_lookup_task(next);
 
-	if (first || this_cpu_read(gpmu_cpus->linked[GPMU_SCOPE_TASK].first))
+	if (first || this_cpu_read(gpmu_cpus->linked[GPMU_SCOPE_TASK].first) ||
+	    (this_cpu_read(gpmu_cpus->debt.target) && next->mm))
 		gpmu_lookup_switch_task(first, next);
 	if (atomic_read(&gpmu_nr_cgroups))
 		gpmu_lookup_switch_cgroup(next);

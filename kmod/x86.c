@@ -104,6 +104,12 @@ bool gpmu_pmu_inevitable(u32 config)
 	       config == X86_EVENT_SLOTS;
 }
 
+/* KVM pauses the host's event in order to add each instruction that it emulates. */
+bool gpmu_pmu_burdensome(u64 key)
+{
+	return key & GPMU_KEY_KERNEL && (key & GPMU_KEY_CONFIG) == X86_EVENT_INSTRUCTIONS;
+}
+
 /*
  * The driver works out which counters suit an event only when the event is added. So whatever we
  * count on a lease later, slot 0 stays on counter 0, and slots 1 to 3 on the low counters.
@@ -207,10 +213,10 @@ bool gpmu_pmu_selected(const struct perf_event *lease, struct gpmu_pmu_pass *pas
  * perf also allows RDPMC to one process while that has an event mapped, which can end at any time.
  * And where periods are short, the driver loads counters in its NMI, unseen by the mapped page.
  */
-bool gpmu_pmu_user_reads(void)
+bool gpmu_pmu_user_reads(bool held)
 {
 	return gpmu_pmu.max_drift && native_read_cr4() & X86_CR4_PCE &&
-	       !atomic_read(&current->active_mm->context.perf_rdpmc_allowed);
+	       (held || !atomic_read(&current->active_mm->context.perf_rdpmc_allowed));
 }
 
 void gpmu_pmu_loop(u32 rounds)

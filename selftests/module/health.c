@@ -48,7 +48,7 @@ static void evict_under(struct __test_metadata *_metadata, struct worker *worker
 	worker_begin_spinning(worker);
 	worker_await(worker, 100);
 	EXPECT_EQ(0, set_verified(&set).value[0].flags);
-	/* A trial that falls just after an eviction revives the counter before it is missed. */
+	/* A trial or an arming just after an eviction can revive the counter before it is missed. */
 	for (int tries = 0; !set_sum(&set).value[0].flags; tries++) {
 		const uint64_t until = now_ns() + 500 * MSEC;
 
@@ -66,7 +66,56 @@ TEST_F(host, an_eviction_of_instructions_is_flagged_and_revived)
 	evict_under(_metadata, WORKER, AROUND_WORKER, instructions);
 }
 
+/* The first look makes a trial, and later so does a checked read. Each would revive the counter. */
+TEST_F(host, no_trial_hides_an_eviction_of_instructions)
+{
+	struct set set;
+
+	use_host_events();
+	worker_begin_spinning(WORKER);
+	set = set_run(&instructions, 1, AROUND_WORKER);
+	eventually(set_count(&set, 0));
+	evict();
+	eventually((sleep_ms(20), set_sum(&set).value[0].flags));
+
+	for (int i = 0; i < 3; i++) {
+		uint32_t before;
+
+		set_verified(&set);
+		sleep_ms(120);
+		before = set_sum(&set).value[0].disturbances;
+		evict();
+		set_verified(&set);
+		eventually((sleep_ms(20), set_sum(&set).value[0].disturbances > before));
+	}
+}
+
 SUITE(counter);
+
+/* KVM reprograms it at every exit, whoever runs. */
+TEST_F(counter, of_kernel_instructions_is_off_while_its_task_stays_away)
+{
+	struct gpmu_ioc_event events[2] = { instructions, instructions };
+	struct worker other = worker_new(WORK_CPU);
+	struct row before, after;
+	struct set set;
+	uint64_t ran;
+
+	events[1].flags |= GPMU_EVENT_KERNEL;
+	set = set_run(events, 2, ON_THREAD(WORKER->pid));
+	worker_run(WORKER, 10);
+	worker_begin_spinning(&other);
+	eventually((sleep_ms(20), enabled_counters(WORK_CPU) == (X86 ? 1 : 2)));
+	worker_halt(&other);
+
+	before = set_sum(&set);
+	ran = worker_run(WORKER, 100);
+	after = set_verified(&set);
+	EXPECT_COUNT(ran, after.value[0].count - before.value[0].count);
+	EXPECT_GT(after.value[1].count - before.value[1].count, ran);
+	EXPECT_EQ(0, after.value[1].flags);
+	EXPECT_ALWAYS_RAN(after, 1);
+}
 
 /* On x86 this one never stands still: KVM goes on counting the instructions that it emulates. */
 TEST_F(counter, that_includes_kernel_mode_is_found_frozen)

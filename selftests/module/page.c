@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Reading one's own counts through the mapped page. */
+#include <pthread.h>
+#include <sys/socket.h>
+
 #include "common/page.h"
 #include "common/test.h"
 
@@ -243,11 +246,80 @@ TEST_F(page, does_not_lean_on_perfs_leave_to_read)
 	EXPECT_EQ(0, page->nr);
 }
 
+/* The other thread spins once for each byte that it is sent, and answers. */
+static void *spin_on_demand(void *socket)
+{
+	char byte;
+
+	pin(0, WORK_CPU);
+	while (read(*(int *)socket, &byte, 1) == 1) {
+		spin(1000);
+		must(write(*(int *)socket, &byte, 1) == 1);
+	}
+	return NULL;
+}
+
+TEST_F(page, of_a_process_has_all_its_threads_or_nothing)
+{
+	const struct set set =
+		set_run(&instructions, 1, ON_TASK(GPMU_KIND_PROCESS, 0, GPMU_ADD_NEW_THREADS));
+	const volatile struct gpmu_page *page = page_map(&set);
+	uint64_t count;
+	pthread_t thread;
+	int sockets[2];
+	char byte = 0;
+
+	set_knob(RDPMC, 2);
+	must(!socketpair(AF_UNIX, SOCK_STREAM, 0, sockets));
+	must(!pthread_create(&thread, NULL, spin_on_demand, &sockets[1]));
+	for (uint64_t i = 1; i <= 5; i++) {
+		eventually(must_agree(&set, page));
+		must(write(sockets[0], &byte, 1) == 1 && read(sockets[0], &byte, 1) == 1);
+		EXPECT_FALSE(page_read(page, &count));
+		eventually(must_agree(&set, page) && page_read(page, &count));
+		EXPECT_GT(count, i * 1000 * LAP);
+	}
+	close(sockets[0]);
+	pthread_join(thread, NULL);
+	eventually(must_agree(&set, page));
+}
+
+static const volatile struct gpmu_page *page_map_held(const struct set *set)
+{
+	const void *page =
+		mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, set->fd, GPMU_PAGE_RDPMC_HELD);
+
+	must(page != MAP_FAILED);
+	return page;
+}
+
+TEST_F(page, serves_whoever_says_that_it_holds_perfs_leave_and_has_it)
+{
+	const struct set set = set_run(&instructions, 1, ON_THREAD(0));
+	const struct set other = set_run(&instructions, 1, ON_THREAD(0));
+	const volatile struct gpmu_page *page = page_map_held(&set);
+	uint64_t count;
+
+	set_knob(RDPMC, 1);
+	EXPECT_FALSE(must_agree(&set, page));
+	must(mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, perf_open(perf_attr(CYCLES), 0, -1),
+		  0) != MAP_FAILED);
+	eventually(must_agree(&set, page));
+	EXPECT_FALSE(must_agree(&other, page_map(&other)));
+
+	/* The task before it on the CPU has no such leave. */
+	worker_begin_dozing(WORKER);
+	pin(0, WORK_CPU);
+	sleep_ms(1);
+	eventually(page_read(page, &count));
+	set_knob(RDPMC, 0);
+	EXPECT_EQ(0, page->nr);
+}
+
 TEST_F(page, serves_no_other_kind_of_set)
 {
 	const struct set sets[] = {
-		set_run(&instructions, 1, ON_TASK(GPMU_KIND_THREAD, 0, GPMU_ADD_NEW_THREADS)),
-		set_run(&instructions, 1, ON_TASK(GPMU_KIND_PROCESS, 0, 0)),
+		set_run(&instructions, 1, ON_FAMILY(WORKER->pid)),
 		set_run(&instructions, 1, ON_THREAD(WORKER->pid)),
 		set_run(&instructions, 1, ON_CPU(TEST_CPU)),
 		set_run(&EVERY(1ULL << 40), 1, ON_THREAD(0)),

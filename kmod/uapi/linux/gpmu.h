@@ -404,6 +404,8 @@ struct gpmu_ioc_regs {
 #define GPMU_IOC_SPACE _IO(GPMU_IOC_TYPE, 0x8b) /* struct gpmu_ioc_space */
 
 #define GPMU_PAGE_COUNTERS 32
+/* An offset for mmap(2): the caller keeps a perf event mapped, for which perf allows it RDPMC. */
+#define GPMU_PAGE_RDPMC_HELD 0x100000
 
 /**
  * struct gpmu_page_counter - how to read one event
@@ -420,25 +422,31 @@ struct gpmu_page_counter {
 };
 
 /**
- * struct gpmu_page - lets a thread read its own counts without a system call, on x86
+ * struct gpmu_page - lets a thread read its counts without a system call, on x86
  * @seq: changes whenever the rest does
  * @nr: the set's number of events, or 0 if the thread has to use GPMU_IOC_READ
  * @limit: a power of two; no true difference is this large
  * @counter: one for each event
  *
- * Map one page, read-only and shared, at offset 0. Children do not inherit the mapping. It works
- * for a set whose only target is one GPMU_KIND_THREAD with no flag, and only in that thread:
+ * Map one page, read-only and shared, at offset 0 or GPMU_PAGE_RDPMC_HELD. Children do not inherit
+ * the mapping. It works for a set with one target of tasks, and in one thread of that target. If
+ * the target is one GPMU_KIND_THREAD with no flag, that is the thread, and otherwise it is the
+ * first that mapped the page:
  *
  *	seq = page->seq;
- *	for (i = 0; i < page->nr; i++) {
+ *	nr = page->nr;
+ *	for (i = 0; i < nr; i++) {
  *		delta = rdpmc(page->counter[i].index) - page->counter[i].start;
  *		count[i] = page->counter[i].count + delta;
  *	}
  *
  * with compiler barriers around the loop. Discard the result if @nr was 0, a delta reached @limit
  * or @seq has changed. @nr is 0 until the thread's first READ, while the set is stopped or has a
- * trigger, and where RDPMC is not allowed. It also stays 0 from any moment at which an event was
- * not counted until the next READ, so that nobody overlooks a gap. On Arm it is always 0.
+ * trigger, and where RDPMC is not allowed. It also stays 0 until the next READ from any moment at
+ * which an event was not counted, so that nobody overlooks a gap, or at which another thread of the
+ * target ran. In that last case alone, @seq does not change with it. On Arm @nr is always 0.
+ *
+ * On any architecture, the page also makes that thread's READ cheap while the others sleep.
  */
 struct gpmu_page {
 	__u32 seq;

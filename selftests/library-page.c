@@ -76,10 +76,19 @@ TEST_F(page, needs_no_system_call)
 	TH_LOG("%ju instructions", (uintmax_t)cost(self->counter, ST_INSN_USR));
 }
 
+TEST_F(page, needs_none_by_default_where_perf_event_may_be_used)
+{
+	ASSERT_TRUE(put(RDPMC_SWITCH, "1"));
+	usleep(1000);
+	EXPECT_EQ(0U, cost(self->counter, ST_INSN_OS));
+	EXPECT_EQ(0, compare(self->counter, self->counts));
+}
+
 TEST_F(page, falls_back_without_rdpmc)
 {
+	ASSERT_TRUE(put(RDPMC_SWITCH, "0"));
+	EXPECT_GT(cost(self->counter, ST_INSN_OS), 0U);
 	gpmu_counter_close(self->counter);
-	ASSERT_TRUE(put(RDPMC_SWITCH, "1"));
 	self->counter = gpmu_counter_open(EVENTS);
 	MUST(self->counter);
 	EXPECT_GT(cost(self->counter, ST_INSN_OS), 0U);

@@ -32,12 +32,8 @@ int gpmu_counter_fetch_slow(struct gpmu_counter *counter, uint64_t *counts, size
  */
 int gpmu_counter_check(struct gpmu_counter *counter);
 
-/*
- * Stores the totals of all @nr events. Returns 0 if what they gained since the last read is exact,
- * GPMU_COUNT_* flags if it is not, or a negative errno. On x86 with the module, where RDPMC is
- * allowed, it makes no system call.
- */
-static inline int gpmu_counter_read(struct gpmu_counter *counter, uint64_t *counts, size_t nr)
+/* Private: the read through the module's page. Returns 0 if it takes a system call. */
+static inline int gpmu_counter_read_page(struct gpmu_counter *counter, uint64_t *counts, size_t nr)
 {
 #if defined(__x86_64__) && defined(__LP64__) && defined(__GNUC__)
 	const struct gpmu_page *page = counter->page;
@@ -48,12 +44,12 @@ static inline int gpmu_counter_read(struct gpmu_counter *counter, uint64_t *coun
 
 	__asm__ volatile("mov %%fs:0, %0" : "=r"(self) : : "memory");
 	if (__builtin_expect(counter->thread != self, 0))
-		goto slow;
+		return 0;
 	seq = page->seq;
 	__asm__ volatile("" : : : "memory");
 	/* The page says 0 where RDPMC would fault or mislead. */
 	if (__builtin_expect(page->nr != nr || !nr, 0))
-		goto slow;
+		return 0;
 #if __GNUC__ >= 8 || defined(__clang__)
 #pragma GCC unroll 8
 #endif
@@ -65,15 +61,27 @@ static inline int gpmu_counter_read(struct gpmu_counter *counter, uint64_t *coun
 		deltas |= delta;
 		count = delta + page->counter[i].count;
 		if (__builtin_expect(count == counter->last[i], 0) && (counter->advancing >> i & 1))
-			goto slow;
+			return 0;
 		counter->last[i] = count;
 		counts[i] = count + counter->estimated[i];
 	}
 	__asm__ volatile("" : : : "memory");
-	if (__builtin_expect(deltas < page->limit && page->seq == seq, 1))
-		return 0;
-slow:
+	return __builtin_expect(deltas < page->limit && page->seq == seq, 1) != 0;
+#else
+	(void)counter, (void)counts, (void)nr;
+	return 0;
 #endif
+}
+
+/*
+ * Stores the totals of all @nr events. Returns 0 if what they gained since the last read is exact,
+ * GPMU_COUNT_* flags if it is not, or a negative errno. On x86 with the module, where RDPMC is
+ * allowed, it makes no system call.
+ */
+static inline int gpmu_counter_read(struct gpmu_counter *counter, uint64_t *counts, size_t nr)
+{
+	if (gpmu_counter_read_page(counter, counts, nr))
+		return 0;
 	return gpmu_counter_fetch_slow(counter, counts, nr);
 }
 

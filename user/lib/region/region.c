@@ -242,7 +242,6 @@ static int open_call(struct region_thread *thread, struct region *region, bool w
 	if (region->has_own)
 		memcpy(region->own_entered, thread->now,
 		       (gpmu_regions.nr_events + 1) * sizeof(*thread->now));
-	region->entered_ns = gpmu_now_ns();
 	if (gpmu_region_read(thread, whole)) {
 		flag(region, GPMU_COUNT_MISSED);
 		return gpmu_failure();
@@ -251,6 +250,7 @@ static int open_call(struct region_thread *thread, struct region *region, bool w
 		region->entered[i] = thread->now[i];
 		region->margins[i] += whole ? thread->margins[i] : 0;
 	}
+	region->entered_ns = thread->time_ns;
 	region->first_ns = region->first_ns ?: region->entered_ns;
 	region->open = true;
 	region->whole = whole;
@@ -331,7 +331,7 @@ static void add_call(const struct region_thread *thread, struct region *region,
 		region->totals[i] += thread->now[i] - open->entered[i];
 		region->margins[i] += open->whole ? thread->margins[i] : 0;
 	}
-	region->last_ns = gpmu_now_ns();
+	region->last_ns = thread->time_ns;
 	region->total_ns += region->last_ns - open->entered_ns;
 	region->check = thread->nr_checks;
 }

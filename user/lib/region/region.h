@@ -92,7 +92,8 @@ struct region_thread {
 	struct region *top; /* the open call that began last */
 	uint32_t nr_own; /* open calls of that kind */
 	uint64_t nr_changes, nr_checks;
-	uint32_t *flags; /* of the last read */
+	uint64_t time_ns; /* of the last read */
+	uint32_t *flags; /* likewise */
 	uint64_t *margins; /* likewise */
 	uint64_t now[];
 };
@@ -167,7 +168,7 @@ bool gpmu_region_can_count_whole(void);
 bool gpmu_region_is_dormant(const struct region_thread *thread);
 struct gpmu_snapshot *gpmu_region_read_process(void); /* NULL if it has no counter */
 
-/* Under the thread's lock: fills in its @now and @margins, and flags its open calls of that kind. */
+/* Under the thread's lock: fills in its @now, @time_ns and @margins, and flags its open calls of that kind. */
 int gpmu_region_read(struct region_thread *thread, bool whole);
 
 /* Checks a thread's counters, and flags its regions if need be. */

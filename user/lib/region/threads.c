@@ -219,7 +219,8 @@ static int sum_claims(struct region_thread *leader, uint64_t *sum, uint64_t *one
 			continue;
 		pthread_mutex_lock(&thread->claim_lock);
 		if (thread->nr_claims & 1)
-			ret = gpmu_counter_fetch_each(thread->counter, one, flags);
+			ret = gpmu_counter_fetch_each(thread->counter, one, flags,
+						      &leader->time_ns);
 		for (size_t i = 0; i <= nr; i++)
 			sum[i] += thread->claimed[i] + (thread->nr_claims & 1 ? one[i] : 0);
 		pthread_mutex_unlock(&thread->claim_lock);
@@ -240,14 +241,14 @@ static int read_whole(struct region_thread *leader)
 	const uint64_t stamp = claims_stamp(leader);
 	bool steady;
 
-	if (gpmu_counter_fetch_each(process, leader->now, leader->flags) < 0)
+	if (gpmu_counter_fetch_each(process, leader->now, leader->flags, &leader->time_ns) < 0)
 		return gpmu_failure();
 	if (!gpmu_regions.threads->next)
 		return 0;
 	if (sum_claims(leader, others, again) < 0)
 		return gpmu_failure();
 	steady = stamp && stamp == claims_stamp(leader);
-	if (!steady && gpmu_counter_fetch_each(process, again, leader->flags) < 0)
+	if (!steady && gpmu_counter_fetch_each(process, again, leader->flags, &leader->time_ns) < 0)
 		return gpmu_failure();
 	for (size_t i = 0; i < nr; i++) {
 		if (is_duration(i))
@@ -290,7 +291,8 @@ int gpmu_region_read(struct region_thread *thread, bool whole)
 	int ret;
 
 	ret = whole ? read_whole(thread) :
-		      gpmu_counter_fetch_each(thread->counter, thread->now, thread->flags);
+		      gpmu_counter_fetch_each(thread->counter, thread->now, thread->flags,
+					      &thread->time_ns);
 	for (size_t i = 0; i < gpmu_regions.nr_events; i++) {
 		thread->flags[i] |= ret < 0 ? GPMU_COUNT_MISSED : 0;
 		all |= thread->flags[i];

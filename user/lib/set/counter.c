@@ -7,6 +7,7 @@
  */
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "set/set.h"
@@ -22,6 +23,10 @@ struct state {
 	int number; /* of its target, or -1 */
 	const void *owner; /* NULL for a whole process, which any of its threads may read */
 	void *page; /* the module's, or NULL */
+	const void *reader; /* the thread that the page serves */
+	/* For gpmu_counter_fetch_each(): the CPU time that it last gave, when, and the page's state. */
+	uint64_t cpu_ns, time_ns;
+	uint32_t seq;
 	uint64_t checked_ns; /* the first event's enabled time at the last check */
 	uint64_t read_ns; /* likewise, at the owner's last read by system call */
 	size_t size; /* of the mapping */
@@ -60,10 +65,10 @@ static int start(struct gpmu_counter *counter, enum gpmu_ioc_kind kind)
 	for (size_t i = 0; i < events->count && i < GPMU_PAGE_COUNTERS; i++)
 		if (gpmu_event_always_advances(events->machine, &events->items[i]->event))
 			counter->advancing |= 1U << i;
-	if (kind == GPMU_KIND_THREAD && !state->shares_set &&
-	    !madvise(counter, getpagesize(), MADV_WIPEONFORK))
+	if (!state->shares_set && !madvise(counter, getpagesize(), MADV_WIPEONFORK))
 		state->page = gpmu_module_map_page(set);
 	if (state->page) {
+		state->reader = __builtin_thread_pointer();
 		counter->page = state->page;
 		set->fast_reader = &counter->thread;
 	}
@@ -168,11 +173,10 @@ static bool has_stopped(struct gpmu_counter *counter, const struct gpmu_scaler *
 	       !new_flags(state_of(counter), scalers, event);
 }
 
-/* Checks the counters if the caller @insists, if that is due, or if one of them has stopped. */
+/* Checks the counters if the caller @insists, or if one of them has stopped. */
 static int watch_counters(struct gpmu_counter *counter, struct gpmu_scaler *scalers, bool insists)
 {
 	struct state *state = state_of(counter);
-	const uint64_t enabled_ns = scalers->cell.value.enabled_ns;
 	bool stopped = false;
 
 	for (uint32_t rest = state->set->running ? counter->advancing : 0; rest; rest &= rest - 1) {
@@ -181,9 +185,9 @@ static int watch_counters(struct gpmu_counter *counter, struct gpmu_scaler *scal
 		gpmu_scaler_disturb(&scalers[__builtin_ctz(rest)]);
 		stopped = true;
 	}
-	if (!stopped && !insists && enabled_ns - state->checked_ns < CHECK_INTERVAL_NS)
+	if (!stopped && !insists)
 		return 0;
-	state->checked_ns = enabled_ns;
+	state->checked_ns = scalers->cell.value.enabled_ns;
 	/* The module revives a counter at the check, and perf_event when it is enabled. */
 	if (stopped && !state->set->module) {
 		gpmu_perf_source.enable(state->set, false);
@@ -203,8 +207,8 @@ static int read_again(struct gpmu_counter *counter, struct gpmu_scaler *scalers,
 }
 
 /*
- * The module's counter stays stopped until the next read finds it. perf_event's comes back to life at
- * the thread's next switch, so a read that ends a long span cannot leave it to the next one.
+ * A counter that has stopped must be found before something revives it. A check does that, so a second
+ * read comes first. On perf_event so does the thread's next switch, which a long span cannot risk.
  */
 static int watch_span(struct gpmu_counter *counter, struct gpmu_scaler *scalers)
 {
@@ -214,6 +218,8 @@ static int watch_span(struct gpmu_counter *counter, struct gpmu_scaler *scalers)
 	state->read_ns += span_ns;
 	if (watch_counters(counter, scalers, false))
 		return gpmu_failure();
+	if (state->read_ns >= state->checked_ns + CHECK_INTERVAL_NS)
+		return read_again(counter, scalers, true);
 	if (state->set->module || !counter->advancing || span_ns < LONG_SPAN_NS)
 		return 0;
 	return read_again(counter, scalers, false);
@@ -245,7 +251,9 @@ static int copy_counts(struct gpmu_counter *counter, struct gpmu_scaler *scalers
 		}
 	}
 	/* The inline read cannot report a flag, so it stands aside while there is one. */
-	__atomic_store_n(&counter->thread, owner && state->page && !flags ? state->owner : NULL,
+	__atomic_store_n(&counter->thread,
+			 state->reader == __builtin_thread_pointer() && !flags ? state->reader :
+										 NULL,
 			 __ATOMIC_RELAXED);
 	return (int)flags;
 }
@@ -282,10 +290,11 @@ static uint64_t cpu_time_of(const struct gpmu_set *set, const struct gpmu_scaler
 	return 0;
 }
 
-int gpmu_counter_fetch_each(struct gpmu_counter *counter, uint64_t *counts, uint32_t *flags)
+static int fetch_each_slow(struct gpmu_counter *counter, uint64_t *counts, uint32_t *flags)
 {
-	const struct state *state = state_of(counter);
+	struct state *state = state_of(counter);
 	struct gpmu_set *set = state->set;
+	const size_t nr = set->events->count;
 	struct gpmu_scaler *scalers;
 	int ret = gpmu_set_lock(set);
 
@@ -294,9 +303,52 @@ int gpmu_counter_fetch_each(struct gpmu_counter *counter, uint64_t *counts, uint
 	scalers = scalers_of(state);
 	ret = gpmu_set_collect(set, false);
 	if (!ret)
-		ret = copy_counts(counter, scalers, counts, flags, set->events->count);
-	counts[set->events->count] = cpu_time_of(set, scalers);
+		ret = copy_counts(counter, scalers, counts, flags, nr);
+	counts[nr] = cpu_time_of(set, scalers);
 	pthread_mutex_unlock(&set->lock);
+	if (counter->page && is_owner(state)) {
+		/* The kernel's clock and ours drift apart a little. */
+		state->cpu_ns = counts[nr] = MAX(counts[nr], state->cpu_ns);
+		state->seq = __atomic_load_n(&counter->page->seq, __ATOMIC_ACQUIRE);
+	}
+	return ret;
+}
+
+static bool has_stayed_on_cpu(struct gpmu_counter *counter, const struct state *state)
+{
+	return __atomic_load_n(&counter->page->seq, __ATOMIC_ACQUIRE) == state->seq;
+}
+
+/* The page has no clock, but a switch changes it. While it stays the same, all time is CPU time. */
+static bool fetch_each_fast(struct gpmu_counter *counter, struct state *state, uint64_t *counts,
+			    uint64_t *time_ns)
+{
+	const size_t nr = state->set->events->count;
+
+	if (__atomic_load_n(&counter->thread, __ATOMIC_RELAXED) != __builtin_thread_pointer() ||
+	    !has_stayed_on_cpu(counter, state) || !gpmu_counter_read_page(counter, counts, nr))
+		return false;
+	*time_ns = gpmu_now_ns();
+	if (!has_stayed_on_cpu(counter, state))
+		return false;
+	state->cpu_ns += *time_ns - state->time_ns;
+	state->time_ns = *time_ns;
+	counts[nr] = state->cpu_ns;
+	return true;
+}
+
+int gpmu_counter_fetch_each(struct gpmu_counter *counter, uint64_t *counts, uint32_t *flags,
+			    uint64_t *time_ns)
+{
+	struct state *state = state_of(counter);
+	int ret;
+
+	if (fetch_each_fast(counter, state, counts, time_ns))
+		return 0;
+	ret = fetch_each_slow(counter, counts, flags);
+	*time_ns = gpmu_now_ns();
+	if (is_owner(state))
+		state->time_ns = *time_ns;
 	return ret;
 }
 

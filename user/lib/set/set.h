@@ -146,10 +146,15 @@ int gpmu_set_watch(struct gpmu_set *set, int fd); /* makes @fd part of gpmu_set_
 struct gpmu_counter *gpmu_counter_new_for_process(const struct gpmu_events *events);
 struct gpmu_counter *gpmu_counter_join(struct gpmu_set *set);
 /*
- * gpmu_counter_fetch_slow(), which also adds each event's flags to @flags. After the counts it
- * stores the target's CPU time, or 0 if no event tells that.
+ * gpmu_counter_read(), which also adds each event's flags to @flags. After the counts it
+ * stores the target's CPU time, or 0 if no event tells that. @time_ns gets the time of the read.
+ * Calls for a counter of the process must not overlap.
  */
-int gpmu_counter_fetch_each(struct gpmu_counter *counter, uint64_t *counts, uint32_t *flags);
+int gpmu_counter_fetch_each(struct gpmu_counter *counter, uint64_t *counts, uint32_t *flags,
+			    uint64_t *time_ns);
+
+/* rdpmc.c: whether this process has perf_event's leave to use RDPMC, for the rest of its life. */
+bool gpmu_rdpmc_hold(void);
 
 /* source-module.c */
 void *gpmu_module_map_page(const struct gpmu_set *set); /* NULL if the set cannot have one */

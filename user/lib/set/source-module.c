@@ -291,11 +291,16 @@ size_t gpmu_set_alert_event(const struct gpmu_set *set, size_t index)
 
 void *gpmu_module_map_page(const struct gpmu_set *set)
 {
+	const bool rdpmc = set->events->machine->arch == GPMU_TABLE_X86;
 	void *page;
 
 	if (!set->module || set->module->nr_events != set->events->count ||
-	    set->events->count > GPMU_PAGE_COUNTERS || set->events->machine->arch != GPMU_TABLE_X86)
+	    set->events->count > GPMU_PAGE_COUNTERS)
 		return NULL;
-	page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, set->module->fd, 0);
+	/* Without RDPMC the page serves only to make the read of a process cheaper. */
+	if (!rdpmc && set->targets[0]->info.kind == GPMU_KIND_THREAD)
+		return NULL;
+	page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, set->module->fd,
+		    rdpmc && gpmu_rdpmc_hold() ? GPMU_PAGE_RDPMC_HELD : 0);
 	return page == MAP_FAILED ? NULL : page;
 }

@@ -126,11 +126,12 @@ typedef struct cost operation(const struct side *side, int n);
 /* switch.c */
 extern struct cost bare_switch;
 operation op_round_trip, op_idle, op_switch, op_beside_perf, op_threads;
-operation op_uncounted, op_uncounted_sleep;
+operation op_sleep, op_uncounted, op_uncounted_sleep;
 operation op_sets, op_sets_on_one, op_tasks, op_cgroups;
 
 /* read.c */
-operation op_read, op_read_as_tool, op_page, op_start_stop, op_cpus, op_process, op_unused;
+operation op_read, op_read_as_tool, op_read_rarely, op_page, op_start_stop, op_cpus, op_process,
+	op_unused;
 operation op_close_on_thread, op_close_on_cpu;
 
 /* overflow.c */

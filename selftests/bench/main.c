@@ -34,7 +34,7 @@ enum row_flag {
 	GPMU_ONLY = 1 << 0,
 	X86_ONLY = 1 << 1,
 	NO_WRITE = 1 << 2, /* a target on x86 */
-	NO_ACCESS = 1 << 3, /* likewise */
+	NO_ACCESS = 1 << 3, /* a target everywhere */
 	NOTHING = 1 << 4, /* the target is zero */
 	AS_ABOVE = 1 << 5, /* the target is the cost of the row before */
 	ONE_IPI = 1 << 6, /* the target is one IPI for each CPU */
@@ -42,6 +42,7 @@ enum row_flag {
 	PLAIN = 1 << 8, /* the figure is what the title says, on real machines too */
 	AS_PERF = 1 << 9, /* the target is no more accesses than perf's */
 	TENFOLD = 1 << 10, /* of the row before, in size; the target is linear growth */
+	NO_HOST_WORK = 1 << 11, /* the target is no reprogramming */
 };
 
 static const struct row {
@@ -55,13 +56,16 @@ static const struct row {
 	{ "switch", "Switch out and in, 4 events", op_switch, 4, NO_WRITE, 8, BY_ARCH(0.08, 0.15) },
 	{ "switch", "Switch out and in, 1 event", op_switch, 1, NO_WRITE, 2, BY_ARCH(0.12, 0.25) },
 	{ "switch", "  4 events, while perf counts the CPU", op_beside_perf, 4, NO_WRITE, 8, 0 },
-	{ "threads", "Switch between two threads of one set", op_threads, 4, NO_WRITE, 4, 0 },
+	{ "sleep", "Sleep and wake, 4 events", op_sleep, 4, NO_ACCESS, 0, 0 },
+	{ "threads", "Switch between two threads of one set", op_threads, 4, NO_ACCESS, 0, 0 },
 	{ "uncounted", "Switch out and in, not counted", op_uncounted, 4, NO_ACCESS, 0,
 	  BY_ARCH(0.75, 0) },
-	{ "uncounted", "A sleep, beside kernel-mode counting", op_uncounted_sleep, 4, NO_ACCESS, 0,
+	{ "uncounted", "A sleep, after kernel-mode counting", op_uncounted_sleep, 0, NO_ACCESS, 0,
 	  0 },
+	{ "uncounted", "  60 ms later", op_uncounted_sleep, 60, NO_ACCESS | NO_HOST_WORK, 0, 0 },
 	{ "read", "Read 4 events by system call", op_read, 4, 0, 4, BY_ARCH(0.45, 0.60) },
 	{ "read", "  as the tools do, with gpmu's check", op_read_as_tool, 4, 0, 0, 0 },
+	{ "read", "  as the exporter does, with a trial", op_read_rarely, 4, 0, 0, 0 },
 	{ "page", "Read 4 events through the page", op_page, 4, X86_ONLY, 4, 0.50 },
 	{ "start", "Start and stop, 4 events", op_start_stop, 4, NO_WRITE, 8, BY_ARCH(0.25, 0.45) },
 	{ "cpus", "Read 8 events on 16 CPUs", op_cpus, 1, ONE_IPI, 0, BY_ARCH(0.15, 0.25) },
@@ -212,8 +216,10 @@ static bool judge(size_t i, char *text)
 			      "perf's accesses", 0);
 	if (IS_X86 && row->flags & NO_WRITE)
 		met &= target(text, ours->of[WRITES] <= 0, "no write", 0);
-	if (IS_X86 && row->flags & NO_ACCESS)
+	if (row->flags & NO_ACCESS)
 		met &= target(text, accesses <= 0, "no access", 0);
+	if (row->flags & NO_HOST_WORK)
+		met &= target(text, ours->of[REPROGRAMMINGS] <= 0, "no reprogramming", 0);
 	if (row->flags & ONE_IPI)
 		met &= target(text, ours->ipis <= MAX_CPUS, "%.0f IPIs", MAX_CPUS);
 	if (row->flags & NOTHING)

@@ -43,6 +43,25 @@ struct cost op_read_as_tool(const struct side *side, int nr_events)
 	return measure(&(struct job){ .run = side->read_as_tool, .arg = set });
 }
 
+static void wait_an_interval(void *arg)
+{
+	usleep(150 * 1000);
+}
+
+/* As an exporter reads a CPU, in both modes: so rarely that gpmu also makes a trial each time. */
+struct cost op_read_rarely(const struct side *side, int nr_events)
+{
+	void *set = side->open(&(struct spec){ nr_events, .nr_targets = 1, .kernel = true });
+
+	side->start(set);
+	return measure(&(struct job){
+		.run = side->read_as_tool,
+		.between = wait_an_interval,
+		.arg = set,
+		.runs = 11,
+	});
+}
+
 struct cost op_page(const struct side *side, int n)
 {
 	return measure(&(struct job){ .run = side->read_mapped, .arg = side->open_mapped() });
@@ -65,9 +84,20 @@ struct cost op_start_stop(const struct side *side, int nr_events)
 
 struct many {
 	const struct side *side;
+	const struct spec *spec;
 	int nr_sets;
 	void *set[MAX_TARGETS];
 };
+
+static void open_all(void *arg)
+{
+	struct many *many = arg;
+
+	for (int i = 0; i < many->nr_sets; i++) {
+		many->set[i] = many->side->open(many->spec);
+		many->side->start(many->set[i]);
+	}
+}
 
 static void close_all(void *arg)
 {
@@ -79,13 +109,10 @@ static void close_all(void *arg)
 
 static struct cost close_many(const struct side *side, int nr_sets, const struct spec *spec)
 {
-	struct many many = { .side = side, .nr_sets = nr_sets };
+	struct many many = { .side = side, .spec = spec, .nr_sets = nr_sets };
 
-	for (int i = 0; i < nr_sets; i++) {
-		many.set[i] = side->open(spec);
-		side->start(many.set[i]);
-	}
-	return measure(&(struct job){ .run = close_all, .arg = &many, .runs = 1 });
+	return measure(
+		&(struct job){ .run = close_all, .between = open_all, .arg = &many, .runs = 5 });
 }
 
 struct cost op_close_on_thread(const struct side *side, int nr_sets)

@@ -137,16 +137,33 @@ static void nap(void *arg)
 	usleep(100);
 }
 
+/* The CPU is idle while the thread is away. */
+struct cost op_sleep(const struct side *side, int nr_events)
+{
+	const struct job job = { .run = nap };
+	struct cost uncounted;
+
+	gather_threads(2);
+	run_first();
+	count_threads(side, nr_events, &tids[1], 1);
+	uncounted = measure(&job);
+	count_threads(side, nr_events, &tids[0], 1);
+	return cost_less(measure(&job), uncounted);
+}
+
 /* Setting the timer is an exit, which KVM must add to any counter of kernel-mode instructions. */
-struct cost op_uncounted_sleep(const struct side *side, int nr_events)
+struct cost op_uncounted_sleep(const struct side *side, int after_ms)
 {
 	const struct job job = { .run = nap };
 	const struct cost before = measure(&job);
 	const pid_t peer = fork_peer();
+	uint64_t until;
 
-	side->start(side->open(
-		&(struct spec){ nr_events, .tids = &peer, .nr_targets = 1, .kernel = true }));
+	side->start(
+		side->open(&(struct spec){ 4, .tids = &peer, .nr_targets = 1, .kernel = true }));
 	round_trip(peer);
+	for (until = now_ns() + after_ms * 1000000ULL; now_ns() < until;)
+		spin(100000);
 	return cost_less(measure(&job), before);
 }
 

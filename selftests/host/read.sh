@@ -98,6 +98,8 @@ test_a_switch_can_be_taken_back() {
 	assert_match "$ERR" '^[0-9]+,ns,duration_time,'
 	assert_eq "$(lines "$ERR")" 1
 	run_ok timed -a --no-all-cpus -p $$ --timeout 1
+	run_ok timed -x, --header --no-header true
+	assert_eq "$(lines "$ERR")" 1
 	refused 'leave out --output' --no-output
 	refused 'leave out --event' --no-event
 	refused '--no-quiet takes no value' --no-quiet=1

@@ -28,6 +28,8 @@ enum shared_option {
 	OPTION_EVENT_LIST,
 	OPTION_ALL_USER,
 	OPTION_ALL_KERNEL,
+	OPTION_HEADER,
+	OPTION_STRICT,
 	OPTION_OWN, /* a tool numbers its options that have no letter from here */
 };
 
@@ -51,6 +53,11 @@ enum shared_option {
 	{ "all-user", no_argument, NULL, OPTION_ALL_USER },			\
 	{ "all-kernel", no_argument, NULL, OPTION_ALL_KERNEL },			\
 	BACKEND_OPTION
+
+/* For the tools that have no struct style, and so cannot use all of print/style.h's. */
+#define JSON_OPTION { "json", no_argument, NULL, 'j' }
+#define OUTPUT_OPTION { "output", required_argument, NULL, 'o' }
+#define STRICT_OPTION { "strict", no_argument, NULL, OPTION_STRICT }
 
 #define LAST_OPTIONS								\
 	{ "help", no_argument, NULL, 'h' },					\
@@ -115,7 +122,7 @@ struct options {
 	const char *backend;
 };
 
-/* Returns false if @option is not a shared one. */
+/* Returns false unless @option is one of TARGET_OPTIONS or EVENT_OPTIONS. */
 bool options_take(struct options *options, int option, const char *argument);
 
 /* Returns the back end that --backend names, or else $GPMU_BACKEND. Dies if it is unknown. */

@@ -44,10 +44,7 @@ static const char help[] =
 	"Output:\n"
 	"      --markdown              for a pull request\n"
 	"      --html PAGE             also write one page that needs no network\n"
-	"  -x, --field-separator SEP   CSV\n"
-	"      --header                begin CSV with the names of the columns\n"
-	"  -j, --json-output           a JSON object on each line\n"
-	"  -o, --output FILE           %h is the host, %p the pid, %q{VAR} a variable\n"
+	STYLE_HELP
 	"      --strict                exit with 125 unless all is there, and exact\n"
 	LAST_HELP
 	"\n"
@@ -65,8 +62,6 @@ enum {
 	OPTION_FAIL_BELOW,
 	OPTION_MARKDOWN,
 	OPTION_HTML,
-	OPTION_HEADER,
-	OPTION_STRICT,
 };
 
 static const struct option longs[] = {
@@ -78,11 +73,7 @@ static const struct option longs[] = {
 	{ "fail-below", required_argument, NULL, OPTION_FAIL_BELOW },
 	{ "markdown", no_argument, NULL, OPTION_MARKDOWN },
 	{ "html", required_argument, NULL, OPTION_HTML },
-	{ "field-separator", required_argument, NULL, 'x' },
-	{ "header", no_argument, NULL, OPTION_HEADER },
-	{ "json-output", no_argument, NULL, 'j' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "strict", no_argument, NULL, OPTION_STRICT },
+	STYLE_OPTIONS,
 	EVENT_OPTIONS,
 	LAST_OPTIONS,
 };
@@ -110,8 +101,6 @@ static void add_gate(struct config *config, const char *text, bool above)
 
 static void take_option(struct config *config, int option)
 {
-	struct style *style = &config->style;
-
 	if (option == 'c')
 		arguments_add(&config->commands, optarg);
 	if (option == 'r')
@@ -121,13 +110,8 @@ static void take_option(struct config *config, int option)
 	if (option == OPTION_FAIL_ABOVE || option == OPTION_FAIL_BELOW)
 		add_gate(config, optarg, option == OPTION_FAIL_ABOVE);
 	config->page = option == OPTION_HTML ? optarg : config->page;
-	config->output = option == 'o' ? optarg : config->output;
-	style->separator = option == 'x' ? optarg : style->separator;
 	config->as_runs |= option == OPTION_AS_RUNS;
 	config->markdown |= option == OPTION_MARKDOWN;
-	style->header |= option == OPTION_HEADER;
-	style->json |= option == 'j';
-	style->strict |= option == OPTION_STRICT;
 }
 
 static void parse(struct config *config, int argc, char **argv)
@@ -136,7 +120,8 @@ static void parse(struct config *config, int argc, char **argv)
 	int option;
 
 	while ((option = next_option_among(argc, argv, longs, help, &config->paths)) != -1)
-		if (!options_take(&config->options, option, optarg))
+		if (!options_take(&config->options, option, optarg) &&
+		    !style_take(&config->style, &config->output, option, optarg))
 			take_option(config, option);
 	style_check_format(&config->style);
 	if (config->markdown && (config->style.separator || config->style.json))

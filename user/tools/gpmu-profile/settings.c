@@ -11,12 +11,10 @@ const char *const by_names[NR_BYS] = { "function", "line", "object", "thread" };
 
 enum {
 	OPTION_BY = OPTION_OWN,
-	OPTION_HEADER,
 	OPTION_PPROF,
 	OPTION_RERUN,
 	OPTION_ROWS,
 	OPTION_SAVE,
-	OPTION_STRICT,
 	OPTION_TIMEOUT,
 	OPTION_TOPDOWN,
 };
@@ -24,17 +22,13 @@ enum {
 static const struct option longs[] = {
 	TARGET_OPTIONS,
 	EVENT_OPTIONS,
+	STYLE_OPTIONS,
 	{ "by", required_argument, NULL, OPTION_BY },
-	{ "field-separator", required_argument, NULL, 'x' },
-	{ "header", no_argument, NULL, OPTION_HEADER },
-	{ "json-output", no_argument, NULL, 'j' },
-	{ "output", required_argument, NULL, 'o' },
 	{ "period", required_argument, NULL, 'c' },
 	{ "pprof", required_argument, NULL, OPTION_PPROF },
 	{ "rerun", no_argument, NULL, OPTION_RERUN },
 	{ "rows", required_argument, NULL, OPTION_ROWS },
 	{ "save", required_argument, NULL, OPTION_SAVE },
-	{ "strict", no_argument, NULL, OPTION_STRICT },
 	{ "timeout", required_argument, NULL, OPTION_TIMEOUT },
 	{ "topdown", no_argument, NULL, OPTION_TOPDOWN },
 	LAST_OPTIONS,
@@ -60,10 +54,7 @@ static const char help[] =
 	"Output:\n"
 	"      --by WHAT               a row for each function, line, object or thread\n"
 	"      --rows N                the table's largest N rows (default: 20); 0 is all\n"
-	"  -x, --field-separator SEP   CSV\n"
-	"      --header                begin CSV with the names of the columns\n"
-	"  -j, --json-output           a JSON object on each line\n"
-	"  -o, --output FILE           %h is the host, %p the pid, %q{VAR} a variable\n"
+	STYLE_HELP
 	"      --pprof FILE            also write a profile for pprof\n"
 	"      --save FILE             keep the rows for gpmu-report and gpmu-compare\n"
 	"      --strict                exit with 125 unless every event's total is exact\n"
@@ -85,22 +76,11 @@ static enum by parse_by(const char *text)
 
 static void take_own(struct settings *settings, int option)
 {
-	struct style *style = &settings->style;
-
-	style->json |= option == 'j';
-	style->header |= option == OPTION_HEADER;
-	style->strict |= option == OPTION_STRICT;
-	style->topdown |= option == OPTION_TOPDOWN;
+	settings->style.topdown |= option == OPTION_TOPDOWN;
 	settings->rerun |= option == OPTION_RERUN;
 	switch (option) {
 	case 'c':
 		settings->period = count_argument("-c", optarg, 1, GPMU_MAX_SPACING);
-		break;
-	case 'o':
-		settings->output = optarg;
-		break;
-	case 'x':
-		style->separator = optarg;
 		break;
 	case OPTION_BY:
 		settings->by = parse_by(optarg);
@@ -136,7 +116,8 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 
 	*settings = (struct settings){ .max_rows = DEFAULT_ROWS };
 	while ((option = next_option(argc, argv, longs, help)) != -1)
-		if (!options_take(&settings->options, option, optarg))
+		if (!options_take(&settings->options, option, optarg) &&
+		    !style_take(&settings->style, &settings->output, option, optarg))
 			take_own(settings, option);
 	style_check_format(&settings->style);
 	check_file("--save", settings->save, settings->pprof, settings->output);

@@ -58,18 +58,15 @@ static const char help[] =
 	"  -A, --no-aggr               a line for each CPU\n"
 	"      --per-core, --per-die, --per-socket, --per-node, --per-thread,\n"
 	"      --per-cluster, --per-cache[=L3]\n"
-	"  -x, --field-separator SEP   CSV\n"
-	"      --header                begin CSV with the names of the columns\n"
-	"  -j, --json-output           a JSON object on each line\n"
+	STYLE_HELP
+	"      --append                add to the file\n"
+	"      --log-fd N              write to this descriptor\n"
 	"      --metric-only           a column for each metric, and no counts\n"
 	"      --no-merge              a line for each uncore PMU, not their sum\n"
 	"      --no-scale              do not scale counts that shared a counter\n"
 	"      --hide-zero-events      leave out the counts that are 0\n"
 	"      --no-big-num            no separators between thousands\n"
-	"  -o, --output FILE           %h is the host, %p the pid, %q{VAR} a variable\n"
 	"      --save FILE             keep the run for gpmu-report and gpmu-compare\n"
-	"      --append                add to the file\n"
-	"      --log-fd N              write to this descriptor\n"
 	"  -v, --verbose               also print raw counts and times, and each run\n"
 	"      --quiet                 print no counts, and no notes on them\n"
 	"      --strict                exit with 125 unless every count is exact\n"
@@ -172,8 +169,11 @@ static void take_back_own(struct config *config, const struct own_option *option
 		config->style.scope = SCOPE_ALL;
 }
 
-static void take_back_shared(struct options *options, int option)
+static void take_back_shared(struct options *options, struct style *style, int option)
 {
+	style->header &= option != OPTION_HEADER;
+	style->json &= option != 'j';
+	style->strict &= option != OPTION_STRICT;
 	if (option == 'a')
 		options->target.all_cpus = false;
 	else if (option == 'i')
@@ -217,16 +217,16 @@ static void take(struct config *config, const struct option *option, const struc
 	if (negated && own)
 		take_back_own(config, own);
 	else if (negated)
-		take_back_shared(&config->options, option->val);
+		take_back_shared(&config->options, &config->style, option->val);
 	else if (own)
 		take_own(config, own, optarg);
-	else
+	else if (!style_take(&config->style, &config->output, option->val, optarg))
 		options_take(&config->options, option->val, optarg);
 }
 
 static void parse_options(struct config *config, int argc, char **argv)
 {
-	static const struct option shared[] = { TARGET_OPTIONS, EVENT_OPTIONS };
+	static const struct option shared[] = { TARGET_OPTIONS, EVENT_OPTIONS, STYLE_OPTIONS };
 	static const struct option last[] = { LAST_OPTIONS };
 	struct style *style = &config->style;
 	const struct own_option own[] = {
@@ -235,13 +235,10 @@ static void parse_options(struct config *config, int argc, char **argv)
 		{ "control", .text = &config->control },
 		{ "delay", 'D', .take = take_delay },
 		{ "detailed", 'd', .increment = &config->detail },
-		{ "field-separator", 'x', .text = &style->separator },
-		{ "header", .set = &style->header },
 		{ "hide-zero-events", .set = &style->hide_zeroes },
 		{ "interval-clear", .set = &style->interval_clear },
 		{ "interval-count", .count = &config->interval_count },
 		{ "interval-print", 'I', .time_ns = &config->interval_ns },
-		{ "json-output", 'j', .set = &style->json },
 		{ "list", .set = &config->list },
 		{ "log-fd", .count = &config->log_fd },
 		{ "metric-only", .set = &style->metric_only },
@@ -249,7 +246,6 @@ static void parse_options(struct config *config, int argc, char **argv)
 		{ "no-csv-summary", .set = &style->no_csv_summary },
 		{ "no-merge", .set = &style->no_merge },
 		{ "null", 'n', .set = &config->null },
-		{ "output", 'o', .text = &config->output },
 		{ "per-cache", .scope = SCOPE_CACHE, .optional = true, .take = take_cache_level },
 		{ "per-cluster", .scope = SCOPE_CLUSTER },
 		{ "per-core", .scope = SCOPE_CORE },
@@ -265,7 +261,6 @@ static void parse_options(struct config *config, int argc, char **argv)
 		{ "save", .text = &config->save },
 		{ "scale", .clear = &style->no_scale },
 		{ "skip-refused", .set = &config->skip_refused },
-		{ "strict", .set = &style->strict },
 		{ "summary", .set = &style->summary },
 		{ "sync", 'S', .set = &config->sync },
 		{ "table", .set = &style->table },

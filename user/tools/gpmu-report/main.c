@@ -21,10 +21,7 @@ static const char help[] =
 	"\n"
 	"  -M, --metrics LIST          any metrics whose inputs were counted\n"
 	"      --html PAGE             write one page that needs no network\n"
-	"  -x, --field-separator SEP   CSV\n"
-	"      --header                begin CSV with the names of the columns\n"
-	"  -j, --json-output           a JSON object on each line\n"
-	"  -o, --output FILE           %h is the host, %p the pid, %q{VAR} a variable\n"
+	STYLE_HELP
 	"      --strict                exit with 125 unless all is there, and exact\n"
 	LAST_HELP
 	"\n"
@@ -51,8 +48,6 @@ static const char help[] =
 /* Those from OPTION_TOTAL on apply to one run alone. */
 enum {
 	OPTION_HTML = OPTION_OWN,
-	OPTION_HEADER,
-	OPTION_STRICT,
 	OPTION_PER_RANK,
 	OPTION_TOTAL,
 	OPTION_SUMMARY,
@@ -66,11 +61,7 @@ enum {
 static const struct option longs[] = {
 	{ "metrics", required_argument, NULL, 'M' },
 	{ "html", required_argument, NULL, OPTION_HTML },
-	{ "field-separator", required_argument, NULL, 'x' },
-	{ "header", no_argument, NULL, OPTION_HEADER },
-	{ "json-output", no_argument, NULL, 'j' },
-	{ "output", required_argument, NULL, 'o' },
-	{ "strict", no_argument, NULL, OPTION_STRICT },
+	STYLE_OPTIONS,
 	{ "per-rank", no_argument, NULL, OPTION_PER_RANK },
 	{ "total", no_argument, NULL, OPTION_TOTAL },
 	{ "summary", no_argument, NULL, OPTION_SUMMARY },
@@ -102,11 +93,6 @@ static void take_option(struct config *config, int option)
 	if (option == 'M')
 		arguments_add(&config->metrics, optarg);
 	config->page = option == OPTION_HTML ? optarg : config->page;
-	config->output = option == 'o' ? optarg : config->output;
-	style->separator = option == 'x' ? optarg : style->separator;
-	style->header |= option == OPTION_HEADER;
-	style->json |= option == 'j';
-	style->strict |= option == OPTION_STRICT;
 	style->summary |= option == OPTION_SUMMARY;
 	style->metric_only |= option == OPTION_METRIC_ONLY;
 	style->no_scale |= option == OPTION_NO_SCALE;
@@ -121,7 +107,8 @@ static void parse(struct config *config, int argc, char **argv)
 	int option;
 
 	while ((option = next_option_among(argc, argv, longs, help, &config->paths)) != -1)
-		take_option(config, option);
+		if (!style_take(&config->style, &config->output, option, optarg))
+			take_option(config, option);
 	style_check_format(&config->style);
 	if (!config->paths.nr)
 		die_usage("give a file that --save or GPMU_SAVE wrote");

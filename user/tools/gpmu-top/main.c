@@ -53,7 +53,6 @@ static const char help[] =
 enum {
 	OPTION_CSV = OPTION_OWN,
 	OPTION_SENSOR,
-	OPTION_STRICT,
 };
 
 struct top {
@@ -109,11 +108,11 @@ static void parse(struct top *top, int argc, char **argv)
 	static const struct option longs[] = {
 		{ "batch", no_argument, NULL, 'b' },
 		{ "csv", no_argument, NULL, OPTION_CSV },
-		{ "json", no_argument, NULL, 'j' },
+		JSON_OPTION,
 		{ "sensor", no_argument, NULL, OPTION_SENSOR },
 		{ "count", required_argument, NULL, 'n' },
-		{ "output", required_argument, NULL, 'o' },
-		{ "strict", no_argument, NULL, OPTION_STRICT },
+		OUTPUT_OPTION,
+		STRICT_OPTION,
 		TARGET_OPTIONS,
 		BACKEND_OPTION,
 		LAST_OPTIONS,

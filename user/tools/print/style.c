@@ -4,6 +4,23 @@
 #include "message.h"
 #include "style.h"
 
+bool style_take(struct style *style, const char **output, int option, const char *argument)
+{
+	if (option == 'x')
+		style->separator = argument;
+	else if (option == OPTION_HEADER)
+		style->header = true;
+	else if (option == 'j')
+		style->json = true;
+	else if (option == 'o')
+		*output = argument;
+	else if (option == OPTION_STRICT)
+		style->strict = true;
+	else
+		return false;
+	return true;
+}
+
 void style_check_format(struct style *style)
 {
 	if (style->separator && !strcmp(style->separator, "\\t"))

@@ -155,7 +155,7 @@ static void run_checks(struct checker *checker, uint32_t named, struct summary *
 int run_check(int argc, char **argv)
 {
 	static const struct option longs[] = {
-		{ "json", no_argument, NULL, 'j' },
+		JSON_OPTION,
 		{ "tier", required_argument, NULL, OPTION_OWN },
 		BACKEND_OPTION,
 		LAST_OPTIONS,

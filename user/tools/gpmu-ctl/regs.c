@@ -178,7 +178,7 @@ int run_regs(int argc, char **argv)
 {
 	static const struct option longs[] = {
 		{ "cpu", required_argument, NULL, 'C' },
-		{ "json", no_argument, NULL, 'j' },
+		JSON_OPTION,
 		LAST_OPTIONS,
 	};
 	struct options options = { 0 };

@@ -83,7 +83,7 @@ static void release(struct status *status)
 int run_status(int argc, char **argv)
 {
 	static const struct option longs[] = {
-		{ "json", no_argument, NULL, 'j' },
+		JSON_OPTION,
 		BACKEND_OPTION,
 		LAST_OPTIONS,
 	};

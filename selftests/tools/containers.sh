@@ -161,6 +161,26 @@ test_gpmu_top_names_the_noisy_container() {
 	assert_match "$OUT" ',total,total,,,,,,[01],0,100,'
 }
 
+# The waker never runs for as long as a turn at the counters. Arm has too few to count all twice.
+test_gpmu_top_counts_short_runs_on_perf_event() {
+	mkfifo "$TMP/wake"
+	mkdir "$CGROUPS/waker"
+	defer "wait_for rmdir $CGROUPS/waker"
+	start sleeper sleep 1000
+	sleeper=$PID
+	start waker sh -c 'while :; do read -rt 0.02 _ <>"$0"; done' "$TMP/wake"
+	echo "$PID" >"$CGROUPS/waker/cgroup.procs"
+	wait_for grep -q nanosleep "/proc/$sleeper/wchan"
+	counted='.[0].rows[0] | .flags == [] and .instructions > 0 and .ipc > 0 and .cycles_share > 0'
+	run_ok gpmu-top processes --backend perf --strict -j -n 1 0.2 -p "$PID,$sleeper"
+	expect "$TMP/out" "$counted" \
+		'.[0].rows[1] | .comm == "sleep" and .flags == [] and .cycles == 0 and .cycles_share == 0' \
+		".[0].rows[2] | .cycles_share == 100 and has(\"ipc\") == $(is_x86 && echo true || echo false)" \
+		'(.[0].rows[2] | has("ipc")) != (.[0].notes | any(test("^TOTAL has only the shares")))'
+	run_ok gpmu-top containers --backend perf --strict -j -n 1 0.2 -G waker
+	expect "$TMP/out" "$counted"
+}
+
 # Not on Arm, where a busy second is a billion emulated instructions.
 test_x86_gpmu_top_finds_a_new_process() {
 	odd=$(printf 'b\033[2Jusy')

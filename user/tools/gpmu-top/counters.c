@@ -218,6 +218,30 @@ int counters_start(struct counters *counters, struct gpmu_machine *machine,
 	return result < 0 ? -1 : gpmu_set_start(counters->sampler.set);
 }
 
+/* The kernel refuses a group that does not fit. The extra cycles stand for the NMI watchdog's. */
+bool counters_fit_twice(const struct counters *counters)
+{
+	const struct gpmu_set *set = counters->sampler.set;
+	const struct gpmu_events *own;
+	struct gpmu_set *trial = NULL;
+	struct gpmu_events *both;
+	bool fit;
+
+	if (!set || gpmu_set_backend(set) != GPMU_BACKEND_PERF)
+		return true;
+	own = gpmu_set_events(set);
+	both = allocated(gpmu_events_new(gpmu_events_machine(own)));
+	fit = gpmu_events_add(both, "cycles", 0) >= 0;
+	for (int copy = 0; fit && copy < 2; copy++)
+		fit = gpmu_events_append(both, own, 0, gpmu_events_count(own)) >= 0;
+	if (fit && gpmu_events_group(both, 0, gpmu_events_count(both), 0) >= 0)
+		trial = gpmu_set_new(both, 0);
+	fit = trial;
+	gpmu_set_free(trial);
+	gpmu_events_free(both);
+	return fit;
+}
+
 static void put(struct table *table, struct row_place place, const struct metric_def *metric,
 		double value, uint32_t flags)
 {
@@ -229,7 +253,10 @@ static void put(struct table *table, struct row_place place, const struct metric
 	row->flags |= flags;
 }
 
-/* What one CPU read of a device belongs to the device, its socket and the total. */
+/*
+ * What one CPU read of a device belongs to the device, its socket and the total. Each part is a rate
+ * over its own counter's time, since they are read one after another, so it is rates that are summed.
+ */
 static void put_part(struct table *table, const struct metric_def *metric, int socket, double value,
 		     uint32_t flags)
 {

@@ -38,7 +38,10 @@ int counters_start(struct counters *counters, struct gpmu_machine *machine,
 /* With @early, the interval goes on after the read. */
 int counters_read(struct counters *counters, struct table *table, bool verdict, bool early);
 
-/* The parts of those two, for members.c. This makes a stopped set with no target. */
+/* Whether a second set like this one has room beside it. On the module, they share counters. */
+bool counters_fit_twice(const struct counters *counters);
+
+/* The parts of starting and reading, for members.c. This makes a stopped set with no target. */
 int counters_open(struct counters *counters, struct gpmu_machine *machine, uint32_t set_flags);
 /* Gives that set the target's cgroups, now and as they come. */
 int counters_follow(struct counters *counters, const struct target *target);

@@ -15,6 +15,11 @@ struct planner {
 	const struct gpmu_cpus *cpus;
 	/* Why the core's counters or the other PMUs cannot be used, or NULL. */
 	char *no_core, *no_uncore;
+	/*
+	 * perf_event has too few counters for the members beside a full total. It serves the CPUs'
+	 * events first, so a member that ran for less than a turn would not be counted at all.
+	 */
+	bool crowded;
 	/* The headings of metrics, by the tier that they want; under "off", if none would do. */
 	char missing[GPMU_TIER_ENHANCED + 1][TABLE_NOTE_SIZE / 2];
 };
@@ -44,7 +49,12 @@ static bool plan_metric(struct planner *p, const struct column_def *def)
 		return false;
 	}
 	column = table_add_column(table, &def->column);
-	counters_plan(&p->view->core, def, column, false);
+	if (!p->crowded || def->share_of)
+		counters_plan(&p->view->core, def, column, false);
+	else
+		table_note(
+			table,
+			"TOTAL has only the shares, since perf_event has too few counters for more. With the gpmu module it has every figure.");
 	if (p->view->def->members)
 		members_plan(&p->view->members, def, column);
 	return true;
@@ -131,10 +141,14 @@ static void plan(struct planner *p, const struct view_def *view_def)
 		table_note(table, "Not counted on this machine:%s.", p->missing[GPMU_TIER_OFF]);
 }
 
-/* If a set is refused, the caller plans again without it: other columns may stand in. */
+/*
+ * If a set is refused, the caller plans again without it: other columns may stand in.
+ * It also plans again, with a smaller total, if that would crowd out the members.
+ */
 static bool start(struct planner *p)
 {
 	struct view *view = p->view;
+	int err;
 
 	view->uncore.cpus = p->target->cpus;
 	if (counters_start(&view->uncore, p->machine, NULL)) {
@@ -142,9 +156,13 @@ static bool start(struct planner *p)
 		return false;
 	}
 	view->core.total_only = view->def->members;
-	if (counters_start(&view->core, p->machine,
-			   view->def->members ? &view->members.machine : p->target) ||
-	    members_start(&view->members, p->machine)) {
+	err = counters_start(&view->core, p->machine,
+			     view->def->members ? &view->members.machine : p->target);
+	if (!err && view->def->members && !p->crowded && !counters_fit_twice(&view->core)) {
+		p->crowded = true;
+		return false;
+	}
+	if (err || members_start(&view->members, p->machine)) {
 		p->no_core = xstrdup(gpmu_error_message());
 		return false;
 	}

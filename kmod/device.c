@@ -285,6 +285,12 @@ static long device_stop_ioctl(struct gpmu_set *set, unsigned long arg)
 	return arg ? -EINVAL : 0;
 }
 
+/* Trying first spares a read the look at whether it should reschedule. */
+static __always_inline int device_lock_set(struct gpmu_set *set)
+{
+	return mutex_trylock(&set->mutex) ? 0 : mutex_lock_killable(&set->mutex);
+}
+
 /* Run @ioctl on the file's set, under its mutex. */
 static __always_inline long device_with_set(struct gpmu_file *file,
 					    long (*ioctl)(struct gpmu_set *, unsigned long),
@@ -295,7 +301,7 @@ static __always_inline long device_with_set(struct gpmu_file *file,
 
 	if (!set)
 		return -EBADFD;
-	if (mutex_lock_killable(&set->mutex))
+	if (device_lock_set(set))
 		return -EINTR;
 	ret = ioctl(set, arg);
 	mutex_unlock(&set->mutex);
@@ -349,7 +355,7 @@ static ssize_t device_read(struct file *filp, char __user *to, size_t size, loff
 
 	if (!set)
 		return -EBADFD;
-	if (mutex_lock_killable(&set->mutex))
+	if (device_lock_set(set))
 		return -EINTR;
 	nr_rows = gpmu_read(set, to, size / set->rows.size, 0);
 	mutex_unlock(&set->mutex);

@@ -24,27 +24,10 @@ static noinline void read_add_doubts(const struct gpmu_events *events, struct gp
 	}
 }
 
-/* Word by word, which spares a short copy both hardened usercopy's search and a loop's overhead. */
-static __always_inline int read_copy(u64 __user *to, struct gpmu_ioc_row *row, size_t size)
+/* Hardened usercopy would spend longer on looking up the set's own row than the copy takes. */
+static __always_inline int read_copy(void __user *to, const struct gpmu_ioc_row *row, size_t size)
 {
-	const u64 *from = (const u64 *)row, *end = (const void *)row + size;
-
-	BUILD_BUG_ON(sizeof(*row) != 5 * sizeof(u64));
-	BUILD_BUG_ON(sizeof(struct gpmu_ioc_value) != sizeof(*row));
-	if (!user_write_access_begin(to, size))
-		return -EFAULT;
-	for (; from != end; from += 5, to += 5) {
-		unsafe_put_user(from[0], &to[0], fault);
-		unsafe_put_user(from[1], &to[1], fault);
-		unsafe_put_user(from[2], &to[2], fault);
-		unsafe_put_user(from[3], &to[3], fault);
-		unsafe_put_user(from[4], &to[4], fault);
-	}
-	user_write_access_end();
-	return 0;
-fault:
-	user_write_access_end();
-	return -EFAULT;
+	return access_ok(to, size) && !raw_copy_to_user(to, row, size) ? 0 : -EFAULT;
 }
 
 static __always_inline int read_emit(struct read_buffer *buffer, const struct gpmu_target *target,

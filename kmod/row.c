@@ -39,16 +39,17 @@ struct gpmu_ioc_row *gpmu_row_of(const struct gpmu_tally *tally)
 	return row;
 }
 
-void gpmu_row_add(struct gpmu_ioc_row *sum, struct gpmu_ioc_row *row, u32 nr_events)
+void gpmu_row_add(struct gpmu_ioc_row *restrict sum, struct gpmu_ioc_row *restrict row,
+		  u32 nr_events)
 {
+	const struct gpmu_ioc_value *value = gpmu_row_values(row), *end = value + nr_events;
+	struct gpmu_ioc_value *total = gpmu_row_values(sum);
+
 	sum->paused_ms += row->paused_ms;
 	sum->enabled_ns += row->enabled_ns;
 	sum->pace += row->pace;
 	sum->pace_ns += row->pace_ns;
-	for (u32 i = 0; i < nr_events; i++) {
-		const struct gpmu_ioc_value *value = &gpmu_row_values(row)[i];
-		struct gpmu_ioc_value *total = &gpmu_row_values(sum)[i];
-
+	for (; value != end; value++, total++) {
 		total->count += value->count;
 		total->running_ns += value->running_ns;
 		total->paced += value->paced;

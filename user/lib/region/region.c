@@ -233,23 +233,32 @@ static bool should_be_whole(const struct region_thread *thread, const struct reg
 	return thread->is_main || !__atomic_load_n(&gpmu_regions.leader, __ATOMIC_RELAXED);
 }
 
+/* Only the read of a @whole call has margins, and only once a second thread has regions. */
+static void add_margins(const struct region_thread *thread, struct region *region, bool whole)
+{
+	if (!whole || !gpmu_regions.threads->next)
+		return;
+	for (size_t i = 0; i <= gpmu_regions.nr_events; i++)
+		region->margins[i] += thread->margins[i];
+}
+
 /* Under the thread's lock, and for a @whole call the regions'. */
 static int open_call(struct region_thread *thread, struct region *region, bool whole)
 {
+	const size_t nr = gpmu_regions.nr_events + 1;
+
 	/* A region may yet prove to be a team's. A lone thread pays for that only in its first call. */
 	region->has_own = whole && (!region->calls || gpmu_regions.nr_counted > 1) &&
 			  !gpmu_region_is_dormant(thread) && !gpmu_region_read(thread, false);
 	if (region->has_own)
-		memcpy(region->own_entered, thread->now,
-		       (gpmu_regions.nr_events + 1) * sizeof(*thread->now));
+		memcpy(region->own_entered, thread->now, nr * sizeof(*thread->now));
 	if (gpmu_region_read(thread, whole)) {
 		flag(region, GPMU_COUNT_MISSED);
 		return gpmu_failure();
 	}
-	for (size_t i = 0; i <= gpmu_regions.nr_events; i++) {
+	for (size_t i = 0; i < nr; i++)
 		region->entered[i] = thread->now[i];
-		region->margins[i] += whole ? thread->margins[i] : 0;
-	}
+	add_margins(thread, region, whole);
 	region->entered_ns = thread->time_ns;
 	region->first_ns = region->first_ns ?: region->entered_ns;
 	region->open = true;
@@ -306,7 +315,9 @@ static int leave(struct region_thread *thread, int result)
 
 static struct region_thread *this_thread(void)
 {
-	return gpmu_region_prepare() ? NULL : pthread_getspecific(gpmu_regions.key);
+	if (!__atomic_load_n(&gpmu_regions.prepared, __ATOMIC_ACQUIRE) && gpmu_region_prepare())
+		return NULL;
+	return pthread_getspecific(gpmu_regions.key);
 }
 
 int gpmu_region_begin(const char *name)
@@ -327,10 +338,11 @@ int gpmu_region_begin(const char *name)
 static void add_call(const struct region_thread *thread, struct region *region,
 		     const struct region *open)
 {
-	for (size_t i = 0; i <= gpmu_regions.nr_events; i++) {
+	const size_t nr = gpmu_regions.nr_events + 1;
+
+	for (size_t i = 0; i < nr; i++)
 		region->totals[i] += thread->now[i] - open->entered[i];
-		region->margins[i] += open->whole ? thread->margins[i] : 0;
-	}
+	add_margins(thread, region, open->whole);
 	region->last_ns = thread->time_ns;
 	region->total_ns += region->last_ns - open->entered_ns;
 	region->check = thread->nr_checks;

@@ -120,6 +120,7 @@ extern struct gpmu_region_state {
 	struct gpmu_saved_error loss; /* why the last of them did */
 
 	/* These may be read without the lock. */
+	bool prepared; /* there is a @key */
 	struct region_thread *leader;
 	const struct region *anchor; /* the leader's innermost whole call */
 	bool has_main; /* the main thread has regions, and has not ended */

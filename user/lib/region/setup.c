@@ -55,6 +55,7 @@ static void initialize(void)
 		return;
 	pthread_atfork(lock_all, unlock_all, forget_parent);
 	atexit(at_exit);
+	__atomic_store_n(&gpmu_regions.prepared, true, __ATOMIC_RELEASE);
 }
 
 int gpmu_region_prepare(void)

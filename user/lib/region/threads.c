@@ -234,7 +234,7 @@ static int sum_claims(struct region_thread *leader, uint64_t *sum, uint64_t *one
 }
 
 /* While other threads claim, the process is read before and after them, which bounds the error. */
-static int read_whole(struct region_thread *leader)
+static int read_less_claims(struct region_thread *leader)
 {
 	const size_t nr = gpmu_regions.nr_events + 1;
 	uint64_t *others = ended + nr, *again = others + nr;
@@ -243,8 +243,6 @@ static int read_whole(struct region_thread *leader)
 
 	if (gpmu_counter_fetch_each(process, leader->now, leader->flags, &leader->time_ns) < 0)
 		return gpmu_failure();
-	if (!gpmu_regions.threads->next)
-		return 0;
 	if (sum_claims(leader, others, again) < 0)
 		return gpmu_failure();
 	steady = stamp && stamp == claims_stamp(leader);
@@ -290,9 +288,14 @@ int gpmu_region_read(struct region_thread *thread, bool whole)
 	uint32_t all = 0;
 	int ret;
 
-	ret = whole ? read_whole(thread) :
-		      gpmu_counter_fetch_each(thread->counter, thread->now, thread->flags,
-					      &thread->time_ns);
+	if (whole && gpmu_regions.threads->next) {
+		ret = read_less_claims(thread);
+	} else {
+		ret = gpmu_counter_fetch_each(whole ? process : thread->counter, thread->now,
+					      thread->flags, &thread->time_ns);
+		if (!ret)
+			return 0;
+	}
 	for (size_t i = 0; i < gpmu_regions.nr_events; i++) {
 		thread->flags[i] |= ret < 0 ? GPMU_COUNT_MISSED : 0;
 		all |= thread->flags[i];

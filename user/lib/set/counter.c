@@ -23,10 +23,11 @@ struct state {
 	int number; /* of its target, or -1 */
 	const void *owner; /* NULL for a whole process, which any of its threads may read */
 	void *page; /* the module's, or NULL */
-	const void *reader; /* the thread that the page serves */
+	const void *reader; /* the thread that may read through the page, or NULL */
 	/* For gpmu_counter_fetch_each(): the CPU time that it last gave, when, and the page's state. */
 	uint64_t cpu_ns, time_ns;
 	uint32_t seq;
+	bool exact; /* at the owner's last read by system call, no total had a flag */
 	uint64_t checked_ns; /* the first event's enabled time at the last check */
 	uint64_t read_ns; /* likewise, at the owner's last read by system call */
 	size_t size; /* of the mapping */
@@ -67,9 +68,9 @@ static int start(struct gpmu_counter *counter, enum gpmu_ioc_kind kind)
 			counter->advancing |= 1U << i;
 	if (!state->shares_set && !madvise(counter, getpagesize(), MADV_WIPEONFORK))
 		state->page = gpmu_module_map_page(set);
-	if (state->page) {
+	counter->page = state->page;
+	if (state->page && events->machine->arch == GPMU_TABLE_X86) {
 		state->reader = __builtin_thread_pointer();
-		counter->page = state->page;
 		set->fast_reader = &counter->thread;
 	}
 	return gpmu_set_start(set);
@@ -225,12 +226,21 @@ static int watch_span(struct gpmu_counter *counter, struct gpmu_scaler *scalers)
 	return read_again(counter, scalers, false);
 }
 
+/* The inline read cannot report a flag, so it stands aside while there is one. */
+static void allow_page(struct gpmu_counter *counter, const struct state *state, uint32_t flags)
+{
+	const bool allowed = !flags && state->reader == __builtin_thread_pointer();
+
+	__atomic_store_n(&counter->thread, allowed ? state->reader : NULL, __ATOMIC_RELAXED);
+}
+
 /* Returns the flags of what the counts have gained, and adds each one's to @each unless NULL. */
 static int copy_counts(struct gpmu_counter *counter, struct gpmu_scaler *scalers, uint64_t *counts,
 		       uint32_t *each, size_t nr)
 {
 	struct state *state = state_of(counter);
 	const bool owner = is_owner(state);
+	bool exact = !state->shares_set && gpmu_module_counts_all(state->set);
 	uint32_t flags = 0;
 
 	if (owner && watch_span(counter, scalers))
@@ -241,6 +251,7 @@ static int copy_counts(struct gpmu_counter *counter, struct gpmu_scaler *scalers
 
 		counts[i] = cell->value.count;
 		flags |= own;
+		exact &= !cell->value.flags;
 		if (each)
 			each[i] |= own;
 		if (owner && cell->value.flags)
@@ -250,20 +261,42 @@ static int copy_counts(struct gpmu_counter *counter, struct gpmu_scaler *scalers
 			counter->estimated[i] = cell->value.count - cell->value.raw;
 		}
 	}
-	/* The inline read cannot report a flag, so it stands aside while there is one. */
-	__atomic_store_n(&counter->thread,
-			 state->reader == __builtin_thread_pointer() && !flags ? state->reader :
-										 NULL,
-			 __ATOMIC_RELAXED);
+	if (owner)
+		state->exact = exact;
+	allow_page(counter, state, flags);
 	return (int)flags;
+}
+
+/*
+ * Totals that have been exact all along need no scaling, so like the inline read this one passes the
+ * set by. It fails if they are exact no longer, if a counter has stopped, or if a check is due.
+ */
+static bool fetch_exact(struct gpmu_counter *counter, struct state *state, uint64_t *counts,
+			size_t nr, uint64_t *cpu_ns)
+{
+	if (!is_owner(state) || !state->exact ||
+	    !gpmu_module_read_exact(state->set, counts, nr, cpu_ns) ||
+	    *cpu_ns >= state->checked_ns + CHECK_INTERVAL_NS)
+		return false;
+	for (size_t i = 0; i < nr; i++) {
+		if (counts[i] == counter->last[i] && counter->advancing >> i & 1)
+			return false;
+		counter->last[i] = counts[i];
+	}
+	allow_page(counter, state, 0);
+	return true;
 }
 
 int gpmu_counter_fetch_slow(struct gpmu_counter *counter, uint64_t *counts, size_t nr)
 {
-	const struct state *state = state_of(counter);
+	struct state *state = state_of(counter);
 	struct gpmu_set *set = state->set;
-	int ret = gpmu_set_lock(set);
+	uint64_t cpu_ns;
+	int ret;
 
+	if (fetch_exact(counter, state, counts, nr, &cpu_ns))
+		return 0;
+	ret = gpmu_set_lock(set);
 	if (ret)
 		return ret;
 	if (nr != set->events->count || (set->nr_targets != 1 && !state->shares_set))
@@ -306,11 +339,6 @@ static int fetch_each_slow(struct gpmu_counter *counter, uint64_t *counts, uint3
 		ret = copy_counts(counter, scalers, counts, flags, nr);
 	counts[nr] = cpu_time_of(set, scalers);
 	pthread_mutex_unlock(&set->lock);
-	if (counter->page && is_owner(state)) {
-		/* The kernel's clock and ours drift apart a little. */
-		state->cpu_ns = counts[nr] = MAX(counts[nr], state->cpu_ns);
-		state->seq = __atomic_load_n(&counter->page->seq, __ATOMIC_ACQUIRE);
-	}
 	return ret;
 }
 
@@ -321,10 +349,8 @@ static bool has_stayed_on_cpu(struct gpmu_counter *counter, const struct state *
 
 /* The page has no clock, but a switch changes it. While it stays the same, all time is CPU time. */
 static bool fetch_each_fast(struct gpmu_counter *counter, struct state *state, uint64_t *counts,
-			    uint64_t *time_ns)
+			    size_t nr, uint64_t *time_ns)
 {
-	const size_t nr = state->set->events->count;
-
 	if (__atomic_load_n(&counter->thread, __ATOMIC_RELAXED) != __builtin_thread_pointer() ||
 	    !has_stayed_on_cpu(counter, state) || !gpmu_counter_read_page(counter, counts, nr))
 		return false;
@@ -341,14 +367,21 @@ int gpmu_counter_fetch_each(struct gpmu_counter *counter, uint64_t *counts, uint
 			    uint64_t *time_ns)
 {
 	struct state *state = state_of(counter);
-	int ret;
+	const size_t nr = state->set->events->count;
+	int ret = 0;
 
-	if (fetch_each_fast(counter, state, counts, time_ns))
+	if (fetch_each_fast(counter, state, counts, nr, time_ns))
 		return 0;
-	ret = fetch_each_slow(counter, counts, flags);
-	*time_ns = gpmu_now_ns();
-	if (is_owner(state))
-		state->time_ns = *time_ns;
+	if (!fetch_exact(counter, state, counts, nr, &counts[nr]))
+		ret = fetch_each_slow(counter, counts, flags);
+	if (!state->reader || !counter->page || !is_owner(state)) {
+		*time_ns = gpmu_now_ns();
+		return ret;
+	}
+	state->seq = __atomic_load_n(&counter->page->seq, __ATOMIC_ACQUIRE);
+	/* The kernel's clock and ours drift apart a little. */
+	state->cpu_ns = counts[nr] = MAX(counts[nr], state->cpu_ns);
+	state->time_ns = *time_ns = gpmu_now_ns();
 	return ret;
 }
 
@@ -359,7 +392,7 @@ int gpmu_counter_fetch(struct gpmu_counter *counter, uint64_t *counts, size_t nr
 
 static int check(struct gpmu_counter *counter)
 {
-	const struct state *state = state_of(counter);
+	struct state *state = state_of(counter);
 	struct gpmu_scaler *scalers = scalers_of(state);
 	const size_t nr = state->set->events->count;
 	const bool owner = is_owner(state);
@@ -369,7 +402,9 @@ static int check(struct gpmu_counter *counter)
 		return gpmu_failure();
 	for (size_t i = 0; i < nr; i++)
 		flags |= new_flags(state, scalers, i);
-	/* The next read must not be the inline one, which would not report them. */
+	/* The next read must not pass the set by, since it would not report them. */
+	if (flags && owner)
+		state->exact = false;
 	if (flags)
 		__atomic_store_n(&counter->thread, NULL, __ATOMIC_RELAXED);
 	return (int)(flags & GPMU_COUNT_DISTURBED);

@@ -157,6 +157,10 @@ int gpmu_counter_fetch_each(struct gpmu_counter *counter, uint64_t *counts, uint
 bool gpmu_rdpmc_hold(void);
 
 /* source-module.c */
+bool gpmu_module_counts_all(const struct gpmu_set *set); /* and no more than fit in its page */
+/* Reads such a set's one row, with no lock. Returns false unless it has had no fault of any kind. */
+bool gpmu_module_read_exact(const struct gpmu_set *set, uint64_t *counts, size_t nr,
+			    uint64_t *enabled_ns);
 void *gpmu_module_map_page(const struct gpmu_set *set); /* NULL if the set cannot have one */
 
 #endif

@@ -289,13 +289,39 @@ size_t gpmu_set_alert_event(const struct gpmu_set *set, size_t index)
 	return index < set->module->nr_events ? set->module->events[index] : index;
 }
 
+bool gpmu_module_counts_all(const struct gpmu_set *set)
+{
+	return set->module && set->module->nr_events == set->events->count &&
+	       set->events->count <= GPMU_PAGE_COUNTERS;
+}
+
+bool gpmu_module_read_exact(const struct gpmu_set *set, uint64_t *counts, size_t nr,
+			    uint64_t *enabled_ns)
+{
+	struct {
+		struct gpmu_ioc_row row;
+		struct gpmu_ioc_value values[GPMU_PAGE_COUNTERS];
+	} got;
+	uint64_t faults;
+
+	if (set->generation != gpmu_generation || nr != set->module->nr_events ||
+	    syscall(SYS_read, set->module->fd, &got, GPMU_ROW_SIZE(nr)) != (long)GPMU_ROW_SIZE(nr))
+		return false;
+	*enabled_ns = got.row.enabled_ns;
+	faults = got.row.flags;
+	for (size_t i = 0; i < nr; i++) {
+		counts[i] = got.values[i].count;
+		faults |= got.values[i].flags | (got.values[i].running_ns ^ got.row.enabled_ns);
+	}
+	return !faults;
+}
+
 void *gpmu_module_map_page(const struct gpmu_set *set)
 {
 	const bool rdpmc = set->events->machine->arch == GPMU_TABLE_X86;
 	void *page;
 
-	if (!set->module || set->module->nr_events != set->events->count ||
-	    set->events->count > GPMU_PAGE_COUNTERS)
+	if (!gpmu_module_counts_all(set))
 		return NULL;
 	/* Without RDPMC the page serves only to make the read of a process cheaper. */
 	if (!rdpmc && set->targets[0]->info.kind == GPMU_KIND_THREAD)

@@ -4,6 +4,7 @@
  * or an allocation. One consumer numbers them in order of time, sends them, and keeps the account.
  */
 #include <linux/cgroup.h>
+#include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/list_sort.h>
 #include <linux/sched/task_stack.h>
@@ -17,6 +18,8 @@
 #define ALERT_RING_SIZE 256 /* a quarter of a second of one counter at the default rate */
 #define ALERT_RING_RESERVE 64 /* the last records of a ring, which only privileged sets get */
 #define ALERT_BATCH 16 /* spaced alerts that may wait in a ring for a flush */
+#define ALERT_STORM_US \
+	100 /* while alerts come closer together, the consumer polls at this interval */
 
 /**
  * struct alert_ring - one CPU's alerts
@@ -41,6 +44,7 @@ static struct task_struct *alert_consumer __ro_after_init;
 static atomic_t alert_group_dropped;
 /* CPUs whose rings may hold something. Each sets its own bit, and the consumer clears it. */
 static struct cpumask alert_cpus;
+static bool alert_polling; /* the consumer will come by itself */
 
 /* The alert lock makes its holder the consumer, and covers the next two and each set's account. */
 static DEFINE_MUTEX(alert_lock);
@@ -128,7 +132,9 @@ void gpmu_alert_record(const struct gpmu_threshold *threshold, u64 count, u64 cr
 	/* Waking costs an exit, which a sample is spared. */
 	ring->unannounced = earlier < ALERT_BATCH &&
 			    READ_ONCE(set->alerts.accounts[threshold->index].spacing);
-	if (ring->unannounced)
+	/* Pairs with alert_consume(): it finds our bit, or we find that it has stopped polling. */
+	smp_mb__after_atomic();
+	if (ring->unannounced || READ_ONCE(alert_polling))
 		return;
 	/* An ordinary overflow interrupt holds no lock, and is spared a second interrupt. */
 	if (in_nmi() || gpmu_this_cpu()->bank.busy)
@@ -231,9 +237,19 @@ static void alert_drain_all(void)
 		wake_up_process(alert_consumer);
 }
 
+/* Being woken for each alert of a storm would cost more than sending it, and the CPUs an exit each. */
+static void alert_wait_out_storm(void)
+{
+	WRITE_ONCE(alert_polling, true);
+	usleep_range(ALERT_STORM_US, ALERT_STORM_US + 1);
+	WRITE_ONCE(alert_polling, false);
+}
+
 /* A thread and not a work item, because that is the cheapest thing for a measured CPU to wake. */
 static int alert_consume(void *unused)
 {
+	u64 last = 0, now;
+
 	set_user_nice(current, MIN_NICE);
 	for (;;) {
 		set_current_state(TASK_IDLE);
@@ -242,10 +258,15 @@ static int alert_consume(void *unused)
 		if (!alert_pending())
 			schedule();
 		__set_current_state(TASK_RUNNING);
+		now = ktime_get_mono_fast_ns();
 		mutex_lock(&alert_lock);
-		alert_drain(ktime_get_mono_fast_ns());
+		alert_drain(now);
 		mutex_unlock(&alert_lock);
-		cond_resched();
+		if (now - last < ALERT_STORM_US * NSEC_PER_USEC)
+			alert_wait_out_storm();
+		else
+			cond_resched();
+		last = ktime_get_mono_fast_ns();
 	}
 	__set_current_state(TASK_RUNNING);
 	return 0;

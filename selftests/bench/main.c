@@ -73,12 +73,12 @@ static const struct row {
 	{ "overflow", "Overflow, on the measured CPU", op_overflow, 0, AS_PERF, 0, 1 },
 	{ "process", "gpmu-read against perf stat", op_process, true, 0, 0, 0.25 },
 	{ "process", "  back to back", op_process, false, 0, 0, 0 },
-	{ "latency", "From overflow to a listener", op_latency, 0, 0, 0, 0 },
+	{ "latency", "One overflow and its listener", op_latency, 0, 0, 0, 0 },
 	{ "rate", "Alerts a second, none lost", op_rate, 512 * 1024, BEST_RATE | PLAIN, 0, 0 },
 	{ "sets", "Switch, 10 sets on a thread each", op_sets, 10, 0, 0, 0 },
 	{ "sets", "  1,000", op_sets, 1000, AS_ABOVE, 0, 0 },
 	{ "shared", "Switch, 10 sets on this thread", op_sets_on_one, 10, GPMU_ONLY, 0, 0 },
-	{ "shared", "  1,000", op_sets_on_one, 1000, GPMU_ONLY | AS_ABOVE, 0, 0 },
+	{ "shared", "  1,000", op_sets_on_one, 1000, GPMU_ONLY, 0, 0 },
 	{ "tasks", "Switch, 10 tasks followed", op_tasks, 10, 0, 0, 0 },
 	{ "tasks", "  1,000", op_tasks, 1000, AS_ABOVE, 0, 0 },
 	{ "cgroups", "Switch, 10 cgroups counted", op_cgroups, 10, 0, 0, 0 },
@@ -220,6 +220,9 @@ static bool judge(size_t i, char *text)
 		met &= target(text, accesses <= 0, "no access", 0);
 	if (row->flags & NO_HOST_WORK)
 		met &= target(text, ours->of[REPROGRAMMINGS] <= 0, "no reprogramming", 0);
+	/* The x86 guest's clock is the host's. */
+	if (!IS_X86 && row->flags & BEST_RATE && results[i][PERF].state == MEASURED)
+		met &= target(text, ours->of[WORK] >= theirs->of[WORK], "perf's", 0);
 	if (row->flags & ONE_IPI)
 		met &= target(text, ours->ipis <= MAX_CPUS, "%.0f IPIs", MAX_CPUS);
 	if (row->flags & NOTHING)

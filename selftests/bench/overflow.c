@@ -54,15 +54,14 @@ static void let_listener_sleep(void *arg)
 	usleep(2000);
 }
 
-static struct cost cross_and_wake(struct listener *listener)
+static struct cost cross_and_wake(struct listener *listener, const struct job *job)
 {
-	const struct job job = { .run = cross, .between = let_listener_sleep, .runs = RUNS };
-	const struct cost unarmed = measure(&job);
+	const struct cost unarmed = measure(job);
 	struct cost armed;
 
 	arm(listener, PERIOD);
 	start_thread(listen_for_ever, listener);
-	armed = measure(&job);
+	armed = measure(job);
 	listener->side->stop(listener->set);
 	usleep(100 * 1000);
 	if (listener->got.messages < RUNS)
@@ -72,45 +71,34 @@ static struct cost cross_and_wake(struct listener *listener)
 
 struct cost op_overflow(const struct side *side, int n)
 {
+	const struct job job = { .run = cross, .between = let_listener_sleep, .runs = RUNS };
 	static struct listener listener;
 
 	listener.side = side;
-	return cross_and_wake(&listener);
+	return cross_and_wake(&listener, &job);
 }
 
-static void cross_only(void *arg)
+static void cross_and_rest(void *arg)
 {
 	spin(PERIOD);
-}
-
-static void cross_and_receive(void *arg)
-{
-	struct listener *listener = arg;
-
-	spin(PERIOD);
-	listener->side->receive(listener->set, &listener->got);
+	let_listener_sleep(arg);
 }
 
 /*
- * Emulated CPUs take turns, so their clock says little. There, one thread crosses and then waits,
- * and the latency is all that the CPUs run until it has the message.
+ * Emulated CPUs take turns, so their clock says little. There the figure is all that the CPUs run
+ * for one overflow, until the listener has had the message and sleeps again.
  */
 struct cost op_latency(const struct side *side, int n)
 {
+	const struct job job = { .run = cross_and_rest, .scope = ALL_CPUS, .runs = RUNS };
 	static struct listener listener;
-	struct job job = { .run = cross_only, .arg = &listener, .scope = ALL_CPUS, .runs = RUNS };
-	struct cost unarmed;
+	struct cost cost;
 
 	listener.side = side;
-	if (!emulated) {
-		cross_and_wake(&listener);
-		return (struct cost){ .of[WORK] = median(listener.delay_ns, listener.nr_delays) };
-	}
-	job.between = let_listener_sleep;
-	unarmed = measure(&job);
-	arm(&listener, PERIOD);
-	job.run = cross_and_receive;
-	return cost_less(measure(&job), unarmed);
+	cost = cross_and_wake(&listener, &job);
+	if (emulated)
+		return cost;
+	return (struct cost){ .of[WORK] = median(listener.delay_ns, listener.nr_delays) };
 }
 
 /* Messages a second at one period, or 0 if any was lost. */

@@ -385,6 +385,7 @@ static int claim_cpu_arrives(unsigned int id)
 {
 	mutex_lock(&gpmu_lock);
 	WRITE_ONCE(per_cpu_ptr(gpmu_cpus, id)->online, true);
+	gpmu_lease_anchor(id, true);
 	if (claim_nr_sets) {
 		claim_update();
 		gpmu_section_call(cpumask_of(id), gpmu_lookup_relink, NULL);
@@ -398,6 +399,7 @@ static int claim_cpu_departs(unsigned int id)
 {
 	mutex_lock(&gpmu_lock);
 	WRITE_ONCE(per_cpu_ptr(gpmu_cpus, id)->online, false);
+	gpmu_lease_anchor(id, false);
 	if (claim_nr_sets) {
 		gpmu_section_call(cpumask_of(id), gpmu_lookup_relink, NULL);
 		claim_update();
@@ -482,7 +484,7 @@ void gpmu_claim_exit(void)
 {
 	unregister_reboot_notifier(&claim_reboot_notifier);
 	unregister_pm_notifier(&claim_pm_notifier);
-	cpuhp_remove_state_nocalls(claim_hotplug_state);
+	cpuhp_remove_state(claim_hotplug_state);
 	irq_work_sync(&claim_lost);
 	cancel_delayed_work_sync(&claim_retry);
 	free_percpu(claim_holdings);

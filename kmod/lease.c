@@ -21,6 +21,7 @@ struct lease_call {
 static struct cred *lease_cred __ro_after_init;
 static struct pmu *lease_driver __ro_after_init;
 static bool lease_no_constraints; /* under gpmu_lock */
+static DEFINE_PER_CPU(struct perf_event *, lease_anchors); /* likewise */
 
 /* The event counts in no mode. On Arm config1 is 0, which asks for a 32-bit counter. */
 static struct perf_event *lease_create(u32 cpu, u32 config, struct gpmu_slot *slot)
@@ -44,6 +45,19 @@ static struct perf_event *lease_create(u32 cpu, u32 config, struct gpmu_slot *sl
 	lease = perf_event_create_kernel_counter(&attr, cpu, NULL, gpmu_bank_overflow, slot);
 	revert_creds(caller);
 	return lease;
+}
+
+/*
+ * To create a CPU's first event, perf calls that CPU and stops its PMU. It adds a disabled one to
+ * others from afar. So each online CPU has an event that never counts, if one can be had.
+ */
+void gpmu_lease_anchor(u32 cpu, bool online)
+{
+	struct perf_event **anchor = per_cpu_ptr(&lease_anchors, cpu);
+
+	if (!IS_ERR_OR_NULL(*anchor))
+		perf_event_release_kernel(*anchor);
+	*anchor = online ? lease_create(cpu, gpmu_pmu.loop_config, NULL) : NULL;
 }
 
 static void lease_release(struct gpmu_bank *bank, u32 slots)

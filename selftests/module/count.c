@@ -188,6 +188,29 @@ TEST_F(count, a_switch_writes_no_register)
 
 SUITE(cpus);
 
+/* x86's driver has to stop the PMU to add a lease, and again to remove it. */
+TEST_F(cpus, on_which_a_task_never_runs_are_hardly_touched)
+{
+	struct vpmu_tally before[2];
+	struct set set;
+	uint64_t ran;
+
+	need(emulated);
+	pin(WORKER->pid, TEST_CPU);
+	before[0] = vpmu_tally(ST_RDMSR);
+	before[1] = vpmu_tally(ST_WRMSR);
+	set = set_run(&instructions, 1, ON_THREAD(WORKER->pid));
+	ran = worker_run(WORKER, 10);
+	EXPECT_COUNT(ran, set_verified(&set).value[0].count);
+	set_close(&set);
+	for (int i = 0; i < 2; i++) {
+		const struct vpmu_tally now = vpmu_tally(i ? ST_WRMSR : ST_RDMSR);
+
+		EXPECT_LE(now.all - now.own - (before[i].all - before[i].own),
+			  X86 && i ? 4 * (nr_cpus() - 1) : 0);
+	}
+}
+
 TEST_F(cpus, rows_come_by_target_then_cpu)
 {
 	struct set set = set_create(&instructions, 1);

@@ -105,6 +105,8 @@ static void close_all(void *arg)
 
 	for (int i = 0; i < many->nr_sets; i++)
 		many->side->close(many->set[i]);
+	/* Memory is freed after RCU, which only a long run would include otherwise. */
+	usleep(50 * 1000);
 }
 
 static struct cost close_many(const struct side *side, int nr_sets, const struct spec *spec)

@@ -130,6 +130,16 @@ test_textfile_is_always_whole() {
 	assert_eq "$(ls "$TMP/dir")" ''
 }
 
+test_two_exporters_cannot_share_a_textfile() {
+	: >"$TMP/page"
+	# shellcheck disable=SC2086
+	gpmu-export $CLOCK --textfile "$TMP/page" -I 1h &
+	defer "kill $!"
+	wait_for grep -q "FLOCK.* $! " /proc/locks
+	run_status 125 gpmu-export --once -e task-clock --textfile "$TMP/page" -- true
+	assert_contains "$ERR" 'another process is writing'
+}
+
 test_once() {
 	started=$(date +%s%N)
 	run_status 7 gpmu-export --once -e duration_time --textfile "$TMP/page" -- sh -c 'sleep 0.1; exit 7'

@@ -349,6 +349,15 @@ test_output_files() {
 	assert_eq "$(cut -f2 "$TMP/five")" ns
 }
 
+test_tools_that_share_a_name_lose_nothing() {
+	run_ok timed -x, -o "$TMP/file" sh -c 'echo $$; exec gpmu-read -x, -e task-clock -o "$0" true' "$TMP/file"
+	assert_contains "$ERR" "writing to '$TMP/file.$OUT', since another process uses"
+	assert_contains "$(cat "$TMP/file")" duration_time
+	assert_contains "$(cat "$TMP/file.$OUT")" task-clock
+	run_ok timed -j -o /dev/stderr sh -c 'echo before >&2; gpmu-read -j -e task-clock -o /dev/stderr true'
+	assert_eq "$(cut -c1 "$TMP/err" | xargs)" 'b { {'
+}
+
 test_json() {
 	run_ok gpmu-read -j -e task-clock -r 2 true
 	assert_eq "$(echo "$ERR" | jq -r 'to_entries[] | "\(.key):\(.value | type)"' | xargs)" \

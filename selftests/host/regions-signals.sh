@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0-or-later
-# shellcheck shell=dash
-# What a job with regions leaves when it does not reach its exit, and that it ends as it would have.
+# shellcheck shell=dash disable=SC2016,SC2030,SC2031
+# What a job with regions leaves when it does not reach its exit, or shares its files' names.
 . ./lib.sh
 
 export GPMU_EVENTS=task-clock
@@ -66,11 +66,66 @@ test_the_process_ends_with_its_last_thread() {
 }
 
 test_processes_that_share_a_name_lose_nothing() {
+	export GPMU_REPORT="$TMP/table"
 	start sleeps
 	run_status 7 doomed ignores
-	assert_match "$ERR" "^libgpmu: process [0-9]+ adds its id to the file's name"
+	assert_match "$ERR" "^libgpmu: writing to '$TMP/saved.[0-9]+', since another process uses"
 	finish TERM 143
+	assert_contains "$REPORT" "writing to '$TMP/table.$PID'"
 	assert_eq "$(cat "$TMP"/saved* | grep -c '"type":"end"')" 2
+	assert_eq "$(cat "$TMP"/table* | grep -c '^job')" 2
+}
+
+# Each rank has started before any goes on, as in MPI. The last has no region until the rest have ended.
+test_ranks_that_end_at_different_times_lose_nothing() {
+	mkdir "$TMP/job"
+	cd "$TMP/job"
+	export GPMU_REPORT=table GPMU_SAVE=run.gpmu PMI_SIZE=9
+	mkfifo ../early ../late
+	exec 3<>../early 4<>../late
+	{ read -r _ <&4 && PMI_RANK=8 exec doomed ignores; } 2>/dev/null &
+	late=$! early=''
+	for rank in 0 1 2 3 4 5 6 7; do
+		{ read -r _ <&3 && PMI_RANK=$rank exec doomed ignores; } &
+		early="$early $!"
+	done 2>/dev/null
+	sleep 0.05
+	printf '\n\n\n\n\n\n\n\n' >&3
+	# shellcheck disable=SC2086
+	wait $early || :
+	# A process on another host has the same id.
+	echo namesake >table.$late
+	echo >&4
+	wait $late || :
+	assert_eq "$(cat table.$late) $(grep -c 'of rank 8' table.$late.2)" 'namesake 1'
+	assert_eq "$(sed -n 's/.* of rank //p' table* | sort | xargs)" '0 1 2 3 4 5 6 7 8'
+	run_ok gpmu-report --per-rank -x, .
+	assert_eq "$(grep -c ^elapsed "$TMP/out")" 9
+}
+
+test_a_later_run_replaces_the_files() {
+	cd "$TMP"
+	seq 1000 >table
+	for rank in 1 2 3; do
+		run_status 7 env GPMU_REPORT=table GPMU_SAVE=saved PMI_RANK=$rank doomed ignores
+		assert_eq "$ERR$(echo table* saved*) $(grep -vc '^ *[a-z]' table)" 'table saved 0'
+		assert_match "$(cat table)" "of rank $rank"
+	done
+}
+
+test_processes_can_share_a_stream() {
+	cd "$TMP"
+	run_status 7 env GPMU_REPORT=/dev/stderr sh -c 'echo before >&2; doomed ignores & doomed ignores; wait $!'
+	assert_eq "$(grep -E '^(before|job|libgpmu)' err | cut -d' ' -f1 | xargs)" 'before job job'
+	mkfifo fifo
+	exec 3<>fifo
+	for GPMU_REPORT in /dev/null fifo; do
+		export GPMU_REPORT
+		run_status 7 sh -c 'doomed ignores & doomed ignores; wait $!'
+		assert_eq "$ERR" ''
+	done
+	echo end >&3
+	assert_eq "$(sed '/^end/q' <&3 | grep -c '^job') $(echo fifo*)" '2 fifo'
 }
 
 test_a_file_that_cannot_be_saved_is_named_and_the_report_stays() {

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Named regions, with a clock that needs no PMU and no privilege. */
 #include <errno.h>
+#include <fcntl.h>
 #include <gpmu.h>
 #include <math.h>
 #include <pthread.h>
 #include <regex.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "harness.h"
@@ -137,6 +139,44 @@ TEST(each_process_reports_its_own_at_exit)
 	EXPECT_MATCH("^[^\n]*\n[^\n]*duration_time\nchild +1 [0-9. ]+\n$",
 		     take_file("regions.txt.%d", in_child("child")));
 	EXPECT_EQ(0, gpmu_region_end("parent"));
+}
+
+TEST(a_process_replaces_its_own_report_and_no_other)
+{
+	FILE *file;
+
+	ASSERT_EQ(0, gpmu_region_setup("task-clock", "/dev/null"));
+	work("first");
+	ASSERT_EQ(0, gpmu_region_report_to("own.txt"));
+	work("second");
+	ASSERT_EQ(0, gpmu_region_report_to("own.txt"));
+	EXPECT_STREQ("", take_file("own.txt.%d", getpid()));
+
+	work("third");
+	work("third");
+	file = fopen("own.txt", "w");
+	fputs("theirs", file);
+	fclose(file);
+	ASSERT_EQ(0, gpmu_region_report_to("own.txt"));
+	work("fourth");
+	ASSERT_EQ(0, gpmu_region_report_to("own.txt"));
+	EXPECT_STREQ("theirs", take_file("own.txt", 0));
+	EXPECT_MATCH("fourth", take_file("own.txt.%d", getpid()));
+	EXPECT_EQ(-ENOENT, gpmu_region_report_to("no/own.txt"));
+}
+
+TEST(a_child_shares_a_fifo)
+{
+	char text[1024] = "";
+	int fd;
+
+	ASSERT_EQ(0, mkfifo("fifo", 0600));
+	fd = open("fifo", O_RDWR | O_NONBLOCK);
+	ASSERT_EQ(0, gpmu_region_setup("task-clock", "fifo"));
+	in_child("child");
+	unlink("fifo");
+	EXPECT_GT(read(fd, text, sizeof(text) - 1), 0);
+	EXPECT_MATCH("\nchild +1 ", text);
 }
 
 /* The sum over the threads of the region at @path, whose first count goes to @value. */

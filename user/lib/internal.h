@@ -82,7 +82,21 @@ void gpmu_suggestions_offer(struct gpmu_suggestions *suggestions, const char *na
 const char *gpmu_suggestions_advice(const struct gpmu_suggestions *suggestions, char *text,
 				    size_t size);
 
+/* claim.c. The calls on a claim return a negative errno, and set no error for it. */
+
+uint64_t gpmu_process_start_ns(void); /* by CLOCK_REALTIME */
+
+/* gpmu_claim_empty(), but it leaves the file as it is, and opens it with these further @flags. */
+int gpmu_claim_open(struct gpmu_claim *claim, int flags);
+
+/* Closes @fd. The file stays free for @claim until another process writes it. */
+int gpmu_claim_close(struct gpmu_claim *claim, int fd);
+
 /* saved/write.c */
+
+/* gpmu_save_open() of @claim's file. It takes over the path, and leaves the rest to look at. */
+struct gpmu_save *gpmu_save_claim(struct gpmu_claim *claim, const struct gpmu_saved_info *info,
+				  const struct gpmu_metrics *metrics);
 
 /* Fills in the rank and the number of ranks, from the environment. */
 void gpmu_find_rank(struct gpmu_saved_info *info);
@@ -102,6 +116,7 @@ struct gpmu_task_stat {
 	bool ended;
 	pid_t parent;
 	unsigned long long user, system, reaped_user, reaped_system;
+	unsigned long long started; /* since the boot */
 };
 
 bool gpmu_task_read_stat(enum gpmu_ioc_kind kind, pid_t id, struct gpmu_task_stat *stat);

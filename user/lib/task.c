@@ -60,9 +60,9 @@ bool gpmu_task_read_stat(enum gpmu_ioc_kind kind, pid_t id, struct gpmu_task_sta
 	rest = strrchr(text, ')');
 	if (!rest ||
 	    sscanf(rest,
-		   ") %c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu %llu %llu %llu %*s %*s %llu",
+		   ") %c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu %llu %llu %llu %*s %*s %llu %*s %llu",
 		   &state, &stat->parent, &stat->user, &stat->system, &stat->reaped_user,
-		   &stat->reaped_system, &threads) != 7)
+		   &stat->reaped_system, &threads, &stat->started) != 8)
 		return false;
 	stat->ended = state == 'Z' && (kind == GPMU_KIND_THREAD || threads <= 1);
 	return true;

@@ -32,6 +32,9 @@ int gpmu_region_reset(const char *name);
 /* Writes the report so far. */
 int gpmu_region_report(FILE *stream);
 
+/* The same, to a file. If another process uses that name, this one adds its id to it. */
+int gpmu_region_report_to(const char *path);
+
 /* Reports and saves now, as at exit. The exit does so again only if there is more to tell. */
 int gpmu_region_flush(void);
 

@@ -104,6 +104,18 @@ char *gpmu_cgroup_get_path(const char *name);
 /* A file's name with %h, %p, %q{VARIABLE} and %% replaced, for free(). */
 char *gpmu_path_expand(const char *pattern);
 
+/* A file for output, whose name other processes may have been given too. */
+struct gpmu_claim {
+	char *path; /* for free(); it gains the process's id if the file is in use */
+	uint64_t since_ns; /* unless 0, so is a file that was written after this, by CLOCK_REALTIME */
+	bool stays; /* fail with -EBUSY, and take no other name */
+	bool moved; /* @path has changed, and gpmu_error_message() has a note for the user */
+	bool created;
+};
+
+/* Opens, locks and empties the file. Returns a descriptor, or a negative errno and sets no error. */
+int gpmu_claim_empty(struct gpmu_claim *claim);
+
 /* These three set no error. */
 
 /* Reads a small file without its last newline. Returns 0, or a negative errno and "". */

@@ -1,15 +1,23 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Where the regions go: the report's file or standard error, and the saved run. */
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "region/region.h"
 
 pthread_mutex_t gpmu_region_output_lock = PTHREAD_MUTEX_INITIALIZER;
 
+/* A name that reports have gone to, and the file that it has come to stand for. */
+struct report_file {
+	struct report_file *next;
+	struct gpmu_claim claim;
+	char name[];
+};
+
 /* All under that lock. The last two are a table's number of changes. */
+static struct report_file *report_files;
 static struct gpmu_save *save;
 static uint64_t reported, checkpointed;
 
@@ -35,15 +43,29 @@ static void complain(void)
 	write_all(STDERR_FILENO, line);
 }
 
-/* Returns @pattern for free(), with the process's id if that is @wanted and not yet in it. */
-static char *with_pid(const char *pattern, bool wanted)
+/* Processes can share a device or a FIFO, and whatever /dev/stderr or /dev/fd/3 stands for. */
+static bool is_shared(const char *path)
 {
-	char *whole;
+	struct stat status;
 
-	if (asprintf(&whole, "%s%s", pattern, wanted && !strstr(pattern, "%p") ? ".%p" : "") >= 0)
-		return whole;
-	gpmu_fail_memory();
-	return NULL;
+	return (!stat(path, &status) && !S_ISREG(status.st_mode)) ||
+	       !strncmp(path, "/dev/std", strlen("/dev/std")) ||
+	       !strncmp(path, "/dev/fd/", strlen("/dev/fd/"));
+}
+
+/* The file's name for free(). A child of fork() adds its id, unless @pattern has that. */
+static char *expand(const char *pattern)
+{
+	const bool adds_id = gpmu_regions.forked && !strstr(pattern, "%p") && !is_shared(pattern);
+	char *whole, *path;
+
+	if (asprintf(&whole, "%s%s", pattern, adds_id ? ".%p" : "") < 0) {
+		gpmu_fail_memory();
+		return NULL;
+	}
+	path = gpmu_path_expand(whole);
+	free(whole);
+	return path;
 }
 
 /* The words of the process's command. Free each, and then the array. */
@@ -69,14 +91,6 @@ static char **read_command(void)
 	return words;
 }
 
-static void open_save(const struct gpmu_saved_info *info, bool own_file)
-{
-	char *pattern = with_pid(gpmu_regions.save_path, own_file);
-
-	save = pattern ? gpmu_save_open(pattern, info, gpmu_regions.metrics) : NULL;
-	free(pattern);
-}
-
 /* At the first region, so that a name which will not do is known before the job has run. */
 bool gpmu_region_output_open(void)
 {
@@ -90,20 +104,17 @@ bool gpmu_region_output_open(void)
 		.repeat = 1,
 	};
 	char **command = gpmu_regions.save_path ? read_command() : NULL;
+	struct gpmu_claim claim = {};
 	bool replaceable;
 
 	if (!command)
 		return false;
 	info.command = (const char *const *)command;
 	pthread_mutex_lock(&gpmu_region_output_lock);
-	open_save(&info, gpmu_regions.forked);
-	/* Ranks that were all given one name must not lose their counts. */
-	if (!save && gpmu_error_kind() == GPMU_ERROR_BUSY) {
-		gpmu_error_prefix("process %d adds its id to the file's name, since ", getpid());
-		complain();
-		open_save(&info, true);
-	}
-	if (!save)
+	claim.path = expand(gpmu_regions.save_path);
+	claim.since_ns = gpmu_process_start_ns();
+	save = claim.path ? gpmu_save_claim(&claim, &info, gpmu_regions.metrics) : NULL;
+	if (!save || claim.moved)
 		complain();
 	replaceable = save && gpmu_save_can_replace(save);
 	pthread_mutex_unlock(&gpmu_region_output_lock);
@@ -118,6 +129,7 @@ void gpmu_region_output_forget(void)
 {
 	gpmu_save_abandon(save);
 	save = NULL;
+	report_files = NULL;
 	reported = checkpointed = 0;
 }
 
@@ -173,22 +185,54 @@ static int save_table(const struct gpmu_regions *table, bool complete)
 	return err;
 }
 
-static int report_to_file(const char *text)
+static struct gpmu_claim *claim_of(const char *name)
 {
-	char *pattern = with_pid(gpmu_regions.path, gpmu_regions.forked);
-	char *path = pattern ? gpmu_path_expand(pattern) : NULL;
+	struct report_file *file;
+
+	for (file = report_files; file; file = file->next)
+		if (!strcmp(file->name, name))
+			return &file->claim;
+	file = gpmu_alloc(1, sizeof(*file) + strlen(name) + 1);
+	if (file)
+		file->claim.path = strdup(name);
+	if (!file || !file->claim.path) {
+		free(file);
+		gpmu_fail_memory();
+		return NULL;
+	}
+	memcpy(file->name, name, strlen(name));
+	file->claim.since_ns = gpmu_process_start_ns();
+	file->next = report_files;
+	report_files = file;
+	return &file->claim;
+}
+
+/* A rank that finished earlier holds no lock, but has written the file since this one started. */
+static int report_to_file(const char *name, const char *text)
+{
+	struct gpmu_claim *claim = claim_of(name);
 	int fd, err;
 
-	free(pattern);
-	if (!path)
-		return gpmu_error_prefix("cannot write the report to ");
-	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-	err = fd < 0 ? -errno : write_all(fd, text);
-	if (fd >= 0 && close(fd) && !err)
-		err = -errno;
-	if (err)
-		gpmu_fail(GPMU_ERROR_SYSTEM, -err, "cannot write the report to %s: %m", path);
-	free(path);
+	if (!claim)
+		return gpmu_failure();
+	fd = gpmu_claim_empty(claim);
+	if (fd >= 0 && claim->moved)
+		complain();
+	err = fd < 0 ? fd : write_all(fd, text);
+	if (fd >= 0)
+		err = gpmu_claim_close(claim, fd) ?: err;
+	return err ? gpmu_fail(GPMU_ERROR_SYSTEM, -err, "cannot write the report to %s: %m",
+			       claim->path) :
+		     0;
+}
+
+static int report_to_pattern(const char *text)
+{
+	char *name = expand(gpmu_regions.path);
+	const int err = name ? report_to_file(name, text) :
+			       gpmu_error_prefix("cannot write the report to ");
+
+	free(name);
 	return err;
 }
 
@@ -199,7 +243,7 @@ static int report_table(const struct gpmu_regions *table)
 	int err = text ? 0 : gpmu_failure();
 
 	if (text && gpmu_regions.path)
-		err = report_to_file(text);
+		err = report_to_pattern(text);
 	if (err)
 		complain();
 	if (text && (err || !gpmu_regions.path))
@@ -257,4 +301,23 @@ int gpmu_region_output(enum region_occasion occasion)
 int gpmu_region_flush(void)
 {
 	return gpmu_region_prepare() ?: gpmu_region_output(REGION_FLUSH);
+}
+
+int gpmu_region_report_to(const char *path)
+{
+	struct gpmu_regions *table = gpmu_regions_read();
+	char *text = table ? gpmu_region_format(table) : NULL;
+	int err, cancel;
+
+	gpmu_regions_free(table);
+	if (!text)
+		return gpmu_failure();
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel);
+	pthread_mutex_lock(&gpmu_region_output_lock);
+	err = path ? report_to_file(path, text) :
+		     gpmu_fail(GPMU_ERROR_INVALID, EINVAL, "the report needs a file's name");
+	pthread_mutex_unlock(&gpmu_region_output_lock);
+	pthread_setcancelstate(cancel, NULL);
+	free(text);
+	return err;
 }

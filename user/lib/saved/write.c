@@ -152,28 +152,29 @@ static int prepare_to_replace(struct gpmu_save *save)
 	return fd < 0 ? fd : 0;
 }
 
-static int open_file(struct gpmu_save *save)
+static int open_file(struct gpmu_save *save, struct gpmu_claim *claim)
 {
-	const int flags = O_WRONLY | O_CREAT | O_CLOEXEC;
 	struct stat status;
+	int fd;
 
-	save->fd = open(save->path, flags | O_EXCL, 0666);
-	save->created = save->fd >= 0;
 	/* A FIFO with no reader is refused, and not waited for. */
-	if (!save->created && errno == EEXIST)
-		save->fd = open(save->path, flags | O_NONBLOCK, 0666);
-	if (save->fd < 0 || fcntl(save->fd, F_SETFL, 0) || fstat(save->fd, &status))
-		return fail_write(save);
-	if (!S_ISREG(status.st_mode))
-		return write_queue(save, save->fd);
-	/* Not every file system has locks. */
-	if (flock(save->fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK) {
-		save->created = false;
+	fd = gpmu_claim_open(claim, O_NONBLOCK);
+	save->path = claim->path;
+	save->created = claim->created;
+	if (fd == -EBUSY)
 		return gpmu_fail(
 			GPMU_ERROR_BUSY, EBUSY,
 			"another process is saving to '%.400s'; give each its own file, as in run.%%q{PMI_RANK}.gpmu",
 			save->path);
+	if (fd < 0) {
+		errno = -fd;
+		return fail_write(save);
 	}
+	save->fd = fd;
+	if (fcntl(save->fd, F_SETFL, 0) || fstat(save->fd, &status))
+		return fail_write(save);
+	if (!S_ISREG(status.st_mode))
+		return write_queue(save, save->fd);
 	save->real = realpath(save->path, NULL);
 	save->header = strndup(save->text, save->length - 1);
 	return status.st_size ? prepare_to_replace(save) : write_queue(save, save->fd);
@@ -189,15 +190,17 @@ static void remember_cpus(void)
 	gpmu_cpus_free(online);
 }
 
-struct gpmu_save *gpmu_save_open(const char *pattern, const struct gpmu_saved_info *info,
-				 const struct gpmu_metrics *metrics)
+struct gpmu_save *gpmu_save_claim(struct gpmu_claim *claim, const struct gpmu_saved_info *info,
+				  const struct gpmu_metrics *metrics)
 {
 	struct gpmu_save *save = gpmu_alloc(1, sizeof(*save));
 	struct gpmu_saved_info whole = *info;
 	struct utsname names = {};
 
-	if (!save)
+	if (!save) {
+		free(claim->path);
 		return NULL;
+	}
 	uname(&names);
 	whole.host = names.nodename;
 	whole.kernel = names.release;
@@ -208,16 +211,20 @@ struct gpmu_save *gpmu_save_open(const char *pattern, const struct gpmu_saved_in
 	if (info->has_cpus)
 		remember_cpus();
 	save->fd = -1;
-	save->path = gpmu_path_expand(pattern);
-	if (!save->path) {
-		free(save);
-		return NULL;
-	}
-	if (!queue_line(save, gpmu_header_encode(&whole, metrics)) && !open_file(save))
+	save->path = claim->path;
+	if (!queue_line(save, gpmu_header_encode(&whole, metrics)) && !open_file(save, claim))
 		return save;
 	save->failed = true;
 	gpmu_save_close(save);
 	return NULL;
+}
+
+struct gpmu_save *gpmu_save_open(const char *pattern, const struct gpmu_saved_info *info,
+				 const struct gpmu_metrics *metrics)
+{
+	struct gpmu_claim claim = { .path = gpmu_path_expand(pattern), .stays = true };
+
+	return claim.path ? gpmu_save_claim(&claim, info, metrics) : NULL;
 }
 
 /* Describes each CPU that is new, or whose place has become known. */

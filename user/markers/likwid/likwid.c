@@ -87,13 +87,7 @@ void likwid_markerGetRegion(const char *name, int *nr_events, double *events, do
 
 int likwid_markerWriteFile(const char *path)
 {
-	FILE *file = fopen(path, "we");
-	int err;
-
-	if (!file)
-		return -errno;
-	err = gpmu_region_report(file);
-	return fclose(file) && !err ? -errno : err;
+	return gpmu_region_report_to(path);
 }
 
 void likwid_markerClose(void)

@@ -65,21 +65,35 @@ FILE *output_open_fd(int fd)
 	return allocated(fopencookie(stream, "w", functions));
 }
 
+/* Returns a descriptor or a negative errno. The lock on the file lasts as long as the descriptor. */
+static int open_file(struct gpmu_claim *claim, bool append)
+{
+	struct stat status;
+	int fd;
+
+	if (!append && (stat(claim->path, &status) || !S_ISFIFO(status.st_mode)))
+		return gpmu_claim_empty(claim);
+	fd = stall_open(claim->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_APPEND);
+	return fd < 0 ? -errno : fd;
+}
+
 FILE *output_open(const char *pattern, bool append)
 {
-	char *path;
+	struct gpmu_claim claim = { 0 };
 	int fd;
 
 	if (!strcmp(pattern, "-"))
 		return output_open_fd(STDOUT_FILENO);
-	path = gpmu_path_expand(pattern);
-	if (!path)
+	claim.path = gpmu_path_expand(pattern);
+	if (!claim.path)
 		die("-o: %s", gpmu_error_message());
-	fd = stall_open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (append ? O_APPEND : O_TRUNC));
+	fd = open_file(&claim, append);
 	if (fd < 0)
-		die("cannot write to '%s': %s", path,
-		    errno == ETIMEDOUT ? "nobody reads it" : strerror(errno));
-	free(path);
+		die("cannot write to '%s': %s", claim.path,
+		    fd == -ETIMEDOUT ? "nobody reads it" : strerror(-fd));
+	if (claim.moved)
+		message("%s", gpmu_error_message());
+	free(claim.path);
 	return output_open_fd(fd);
 }
 

@@ -6,7 +6,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-/* Opens what gpmu_path_expand() makes of @pattern, hidden from the command, or dies. "-" is standard output. */
+/*
+ * Opens what gpmu_path_expand() makes of @pattern, hidden from the command, or dies. "-" is standard
+ * output. If another process is writing that file, the name gains this one's id.
+ */
 FILE *output_open(const char *pattern, bool append);
 
 /*

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* gpmu-export: counters for Prometheus, by HTTP or in a file. */
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/param.h>
 #include <unistd.h>
 
@@ -22,6 +25,7 @@ struct exporter {
 	struct series series;
 	struct http *http;
 	int file_error; /* from the last write */
+	int file_lock; /* a descriptor of the file, or -1 */
 };
 
 static void log_line(int priority, const char *text)
@@ -49,6 +53,29 @@ static char *scrape(void *data, size_t *size)
 	return render(exporter, false, 0, size);
 }
 
+/* Locks the file that has the name now, since two exporters would wipe out each other's series. */
+static void own_textfile(struct exporter *exporter)
+{
+	const char *path = exporter->settings.textfile;
+
+	if (exporter->file_lock >= 0)
+		close(exporter->file_lock);
+	exporter->file_lock = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	if (exporter->file_lock >= 0 && flock(exporter->file_lock, LOCK_EX | LOCK_NB) &&
+	    errno == EWOULDBLOCK)
+		die("another process is writing %s; give each exporter its own file", path);
+}
+
+static int write_textfile(struct exporter *exporter, const char *text, size_t size)
+{
+	int error;
+
+	own_textfile(exporter);
+	error = replace_file(exporter->settings.textfile, text, size, NULL);
+	own_textfile(exporter);
+	return error;
+}
+
 /* To the file, or else to standard output. Returns false, after one message, if that failed. */
 static bool publish(struct exporter *exporter, bool last, uint32_t more_flags)
 {
@@ -56,7 +83,7 @@ static bool publish(struct exporter *exporter, bool last, uint32_t more_flags)
 	size_t size;
 	char *text = render(exporter, last, more_flags, &size);
 	FILE *output = path ? NULL : output_open("-", false);
-	const int error = path ? replace_file(path, text, size, NULL) : 0;
+	const int error = path ? write_textfile(exporter, text, size) : 0;
 
 	if (output)
 		fwrite(text, 1, size, output);
@@ -71,8 +98,9 @@ static bool publish(struct exporter *exporter, bool last, uint32_t more_flags)
 }
 
 /* Finds out now, rather than after an interval or a command, whether the file can be written. */
-static void check_textfile(const char *path)
+static void check_textfile(struct exporter *exporter)
 {
+	const char *path = exporter->settings.textfile;
 	char *trial = xasprintf("%s.%d", path, getpid());
 	const int error = replace_file(trial, "", 0, NULL);
 
@@ -80,6 +108,8 @@ static void check_textfile(const char *path)
 		die("cannot write %s: %s", path, strerror(error));
 	unlink(trial);
 	free(trial);
+	exporter->file_lock = -1;
+	own_textfile(exporter);
 }
 
 static void start(struct exporter *exporter)
@@ -108,7 +138,7 @@ static void start(struct exporter *exporter)
 	};
 
 	if (settings->textfile)
-		check_textfile(settings->textfile);
+		check_textfile(exporter);
 	child_prepare(&exporter->child, target->command);
 	if (settings->listen)
 		exporter->http = http_listen(settings->listen, scrape, exporter);

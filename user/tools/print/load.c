@@ -64,9 +64,11 @@ static int is_visible(const struct dirent *entry)
 	return entry->d_name[0] != '.' && entry->d_type != DT_DIR;
 }
 
+/* A process adds its id to a name that is in use. */
 static int is_named_as_ours(const struct dirent *entry)
 {
-	return is_visible(entry) && !fnmatch("*.gpmu", entry->d_name, FNM_CASEFOLD);
+	return is_visible(entry) &&
+	       !fnmatch("*.gpmu*(.+([0-9]))", entry->d_name, FNM_CASEFOLD | FNM_EXTMATCH);
 }
 
 static void add_directory(struct loaded *loaded, const char *path, const struct request *request)

@@ -289,6 +289,23 @@ test_comparisons_and_gates() {
 	assert_eq "$(field instructions:u '[.change, .new_runs]')" '[100,6]'
 }
 
+verdict() { "$@" -j | jq -r '.verdict // empty'; }
+
+test_no_verdict_is_silent_on_a_flag() {
+	cd "$TMP"
+	made_up -1 -1 "$(runs 100000)" >old
+	# Only the time moves, and only the instructions are flagged.
+	made_up -1 -1 "$(runs 100000 disturbed | sed 's/^1/2/')" >new
+	assert_match "$(verdict gpmu-compare old new)" 'rose by .* Some counts are flagged as disturbed.$'
+	assert_match "$(verdict gpmu-report --per-rank new)" 'Some counts are flagged as disturbed.$'
+	sed '$d' old >killed
+	assert_contains "$(verdict gpmu-compare old killed)" 'Some runs are not whole'
+	made_up_items regions -1 -1 'solve::9:2:3 io::1:1:1:-1:paused' >regions
+	assert_contains "$(verdict gpmu-compare regions regions)" 'flagged as paused'
+	assert_contains "$(verdict gpmu-report regions)" 'flagged as paused'
+	assert_lacks "$(verdict gpmu-compare old old && verdict gpmu-report --per-rank old)" Some
+}
+
 test_commands_are_interleaved() {
 	cd "$TMP"
 	run_ok gpmu-compare -j -e task-clock -r 4 --warmup 1 -c 'printf a >>order; echo noise' -c 'printf b >>order'

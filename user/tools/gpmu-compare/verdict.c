@@ -58,17 +58,12 @@ static void add_too_few(char **text, const struct pair *pair, const char *what, 
 static void add_totals(char **text, const struct pair *pair)
 {
 	const struct row *elapsed = pair->totals.items, *most = elapsed;
-	uint32_t flags = 0;
 
-	for (const struct row *row = elapsed; row < elapsed + pair->totals.nr; row++) {
+	for (const struct row *row = elapsed; row < elapsed + pair->totals.nr; row++)
 		most = row_order(row, most) < 0 ? row : most;
-		flags |= row->flags;
-	}
 	if (!row_has_moved(most)) {
-		list_append(text, " ", "There is no significant difference%s%s%s.",
-			    pair->details.nr ? " in the totals" : "",
-			    flags ? ", but some counts are flagged as " : "",
-			    words_of_flags(flags).text);
+		list_append(text, " ", "There is no significant difference%s.",
+			    pair->details.nr ? " in the totals" : "");
 		return;
 	}
 	if (!row_has_moved(elapsed)) {
@@ -127,5 +122,11 @@ char *word_verdict(const struct pair *pair)
 		add_too_few(&text, pair, "", gpmu_comparison_min_runs(1));
 	if (pair->details.nr)
 		add_details(&text, pair, too_few);
+	/* A count that seems not to have moved may be the one that is wrong. */
+	if (pair_flags(pair))
+		list_append(&text, " ", "Some counts are flagged as %s.",
+			    words_of_flags(pair_flags(pair)).text);
+	if (pair->old->loaded.job->doubtful || pair->new->loaded.job->doubtful)
+		list_append(&text, " ", "Some runs are not whole: see the notes.");
 	return text;
 }

@@ -140,6 +140,17 @@ static bool name_uneven_region(char **verdict, const struct gpmu_job *job)
 	return top;
 }
 
+static uint32_t doubts_of(const struct gpmu_job *job)
+{
+	uint32_t flags = 0;
+
+	for (size_t i = 0; i < job->nr_totals; i++)
+		flags |= job->quantities[i].total.flags;
+	for (size_t i = 0; i < job->nr_items; i++)
+		flags |= job->items[i].flags;
+	return flags & GPMU_COUNT_DOUBTFUL;
+}
+
 char *verdict_of(const struct loaded *loaded)
 {
 	const struct gpmu_job *job = loaded->job;
@@ -163,6 +174,9 @@ char *verdict_of(const struct loaded *loaded)
 	name_bottleneck(&verdict, loaded);
 	if (job->nr_members == 1 || !name_uneven_region(&verdict, job))
 		name_largest_item(&verdict, job);
+	if (doubts_of(job))
+		list_append(&verdict, " ", "Some counts are flagged as %s.",
+			    words_of_flags(doubts_of(job)).text);
 	return verdict;
 }
 

@@ -7,17 +7,27 @@
 # instructions of a lane (helpers/lane.c) through three laps, all at the same time. Each has a lane,
 # a CPU and a cgroup to itself, since on perf_event they could not all share one CPU's counters.
 #
-# To add a column, name it in CONSUMERS, write start_NAME and result_NAME, and add a CPU to the guest.
+# To add a column, write start_NAME and result_NAME. If it can read what a lane has left, name it in
+# READERS. If not, name it in CONSUMERS, and add a CPU to the guest.
+#
+# Fortran, the C++ guard, the markers and Python's regions only call the regions, so they have no
+# column. Python has no code for either architecture, and runs on one.
 #
 # suite: slow
-# guest: emeraldrapids cpus=11
+# guest: emeraldrapids cpus=12
 # guest: axion cpus=11
 # module: unloaded
 # packages: collectd-core
+# packages-x86: python3
+# host-packages: python3
+# files: user/python/gpmu
+# setup: [ $ARCH != x86 ] || PYTHONDONTWRITEBYTECODE= PYTHONPATH=user/python /usr/bin/python3 -X pycache_prefix=compiled -c 'import gpmu'
 # timeout: 1500
 . ./lib.sh
 
-CONSUMERS='read saved profile watch top export collectd counter region snapshot'
+CONSUMERS='read profile watch top member export collectd counter region snapshot'
+! is_x86 || CONSUMERS="$CONSUMERS python"
+READERS='saved compare saved_region'
 THREE_LAPS=18000000
 OVERHEAD=500000 # at most, for a lane's start and its orders
 CGROUPS=/sys/fs/cgroup
@@ -40,20 +50,30 @@ test_early_end()         { row command 'lap; terminate; lap; lap'; }
 
 # The columns. start_NAME runs until $lane has ended; $target is the option that selects it.
 # result_NAME reads its output, and prints a line for each number: the number or "-", and its flags.
+# A reader's start_NAME runs after all the lanes have ended.
 
-start_read() { gpmu-read -j -o - -e instructions:u $target -- $lane; }
+start_read() { gpmu-read -j -o - --save "$RUN/read.gpmu" -e instructions:u $target -- $lane; }
 result_read() {
 	sed -nE 's/.*"counter-value" : "([^"]*)".*"flags" : \[([^]]*)\].*/\1 \2/p' |
 		sed 's/<not counted>/-/; s/\.0* / /; s/[",]/ /g'
 }
 
-start_saved() {
-	gpmu-read --quiet --save "$RUN/saved.gpmu" -e instructions:u $target -- $lane || :
-	gpmu-report -j --per-rank "$RUN/saved.gpmu"
-}
+start_saved() { gpmu-report -j --per-rank "$RUN/read.gpmu"; }
 result_saved() {
 	sed -nE '/"kind":"event"/s/.*"value":([^,]*),.*"flags":\[([^]]*)\].*/\1 \2/p' |
 		sed 's/null/-/; s/[",]/ /g'
+}
+
+# Four runs are enough for a verdict. Only the flags that it names count.
+start_compare() {
+	mkdir "$RUN/runs"
+	tee "$RUN/runs/1" "$RUN/runs/2" "$RUN/runs/3" >"$RUN/runs/4" <"$RUN/read.gpmu"
+	gpmu-compare -j --as-runs "$RUN/runs" "$RUN/runs"
+}
+result_compare() {
+	awk "$JSON"'/"kind":"event"/ { count = number("new") }
+		/"verdict":"There is no significant difference/ {
+			print count, match($0, /flagged as [^.]*/) ? substr($0, RSTART + 11, RLENGTH - 11) : "" }'
 }
 
 # A profile's rows add up to the count.
@@ -74,13 +94,27 @@ result_watch() {
 
 # gpmu-top cannot count a command alone. It counts the kernel too, which runs millions in a hotplug.
 start_top() { gpmu-top --csv ${target:--C $cpu} -- $lane; }
-result_top() {
+result_top() { top_row total; }
+top_row() {
 	awk -F, '$1 == "time" { for (i = 1; i <= NF; i++) at[$i] = i }
-		$3 == "total" { count = $at["instructions"]
+		$3 ~ scope { count = $at["instructions"]
 			if (count > laps && count < 10 * laps) count = laps
 			print count == "" ? "- absent" : count, $at["scaled"] ~ /1|true/ ? "scaled" : "",
-				$at["flagged"] ~ /1|true/ ? "flagged" : "" }' laps=$THREE_LAPS
+				$at["flagged"] ~ /1|true/ ? "flagged" : "" }' laps=$THREE_LAPS scope="$1"
 }
+
+# gpmu-top's row of a process where the others count a command, and otherwise that of a container.
+# The process has to exist first. It waits for gpmu-top's command to open the FIFO, and keeps that going.
+start_member() {
+	if [ $KIND != command ]; then
+		exec gpmu-top --csv containers --for-each-cgroup "^lane$cpu\$" -C $cpu -- \
+			sh -c 'echo $$ >"$0" && exec "$@"' "$CGROUPS/lane$cpu/cgroup.procs" $lane
+	fi
+	mkfifo "$RUN/alive"
+	$lane process 9>"$RUN/alive" &
+	exec gpmu-top --csv processes -p $! -- sh -c 'trap "" TERM; exec cat "$0"' "$RUN/alive"
+}
+result_member() { top_row 'container|process'; }
 
 start_export() { gpmu-export --once -e instructions:u $target -- $lane; }
 result_export() {
@@ -153,14 +187,25 @@ result_collectd() {
 start_counter() { $lane counter; }
 result_counter() { cat; }
 
-start_region() { $lane region 2>&1; }
+start_region() { GPMU_SAVE=$RUN/region.gpmu $lane region 2>&1; }
 result_region() {
 	awk '$1 == "work" { count = $4; $1 = $2 = $3 = $4 = ""; print count, $0; next }
 		NF && $1 != "thread" && $1 != "region" && $1 != "lap" { print "- noted" }'
 }
 
+# This has the whole process's count, and then the region's.
+start_saved_region() { gpmu-report -j "$RUN/region.gpmu"; }
+result_saved_region() { grep -v '"item":"work/lap"' | result_saved; }
+
 start_snapshot() { $lane snapshot "$KIND"; }
 result_snapshot() { cat; }
+
+start_python() {
+	mkfifo "$RUN/python"
+	echo "$BACKEND $RUN/python $RUN $cpu" >&8
+	cat "$RUN/python"
+}
+result_python() { cat; }
 
 JSON='function field(key, value) { return match($0, "\"" key "\":" value) ? substr($0, RSTART + length(key) + 3, RLENGTH - length(key) - 3) : "" }
 	function number(key) { return field(key, "[0-9]+") + 0 }
@@ -240,6 +285,12 @@ tell() {
 	for cpu in $CPUS; do await_reply; done
 }
 
+start() {
+	local status=0
+	("start_$1") >"$RUN/$1.out" 2>"$RUN/$1.err" || status=$?
+	echo $status >"$RUN/$1.status"
+}
+
 start_consumers() {
 	local name cpu=0 lane target
 	STARTED='' JOBS=''
@@ -254,9 +305,7 @@ start_consumers() {
 		cpu) target="-C $cpu" ;;
 		esac
 		{
-			status=0
-			("start_$name") >"$RUN/$name.out" 2>"$RUN/$name.err" || status=$?
-			echo $status >"$RUN/$name.status"
+			start "$name"
 			echo "ended $name" >&7
 		} &
 		JOBS="$JOBS $!"
@@ -299,7 +348,8 @@ run_once() {
 	end_consumers
 	vpmu restore
 	eval "$2"
-	for name in $CONSUMERS; do
+	for name in $READERS; do start $name; done
+	for name in $CONSUMERS $READERS; do
 		verdict=$(judge "$name")
 		line="$line $name $verdict"
 		case $verdict in *WRONG*)
@@ -336,5 +386,11 @@ CPUS=$(seq "$(echo $CONSUMERS | wc -w)")
 # Only the lanes may run on their CPUs. On x86, counters are read without a system call.
 taskset -p 1 $$ >/dev/null
 ! is_x86 || echo 2 >/sys/bus/event_source/devices/cpu/rdpmc
+# This ends with its input, and so with the test.
+if is_x86; then
+	mkfifo python-orders
+	PYTHONPATH=user/python PYTHONPYCACHEPREFIX=compiled python3 data/python-lanes.py <python-orders &
+	exec 8>python-orders
+fi
 
 run_tests "$@"

@@ -2,11 +2,12 @@
 /*
  * The workload of faults.sh, and the consumers that are part of the program which they count.
  *
- *	lane DIRECTORY CPU [pid PID | counter | region | snapshot command|cgroup|cpu]
+ *	lane DIRECTORY CPU [pid PID | process | host | counter | region | snapshot TARGET]
  *
  * A lane runs on CPU, in the cgroup laneCPU. It takes orders from the FIFO DIRECTORY/CPU, one on a
  * line, and answers each with "ok" on DIRECTORY/replies. Its consumer is its parent, unless the
- * arguments name another. A consumer in the lane prints its count and its flags at the end.
+ * arguments name another. "process" is a parent that does not count the lane's children, and "host" a
+ * program that has loaded lane.so. A consumer in the lane prints its count and its flags at the end.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -36,6 +37,7 @@
 struct consumer {
 	const char *name;
 	bool own_thread_only;
+	bool outside; /* it is another process */
 	void (*start)(const char *target);
 	void (*look)(void); /* before and after each lap */
 	void (*interrupt)(void); /* what it does in place of getting SIGTERM */
@@ -158,10 +160,12 @@ static void snapshot_finish(void)
 }
 
 static const struct consumer consumers[] = {
-	{ .name = "pid" },
+	{ "pid", .outside = true },
+	{ "process", true, .outside = true },
+	{ .name = "host", .own_thread_only = true },
 	{ "counter", true, .look = counter_look, .finish = counter_finish },
-	{ "region", true, region_start, region_look, region_interrupt, region_finish },
-	{ "snapshot", false, snapshot_start, .finish = snapshot_finish },
+	{ "region", true, .start = region_start, region_look, region_interrupt, region_finish },
+	{ "snapshot", .start = snapshot_start, .finish = snapshot_finish },
 };
 
 static void spin(uint64_t instructions)
@@ -325,7 +329,7 @@ static void choose_consumer(int argc, char **argv)
 	for (size_t i = 0; argc && i < sizeof(consumers) / sizeof(consumers[0]); i++)
 		if (!strcmp(argv[0], consumers[i].name))
 			consumer = &consumers[i];
-	if (consumer != &consumers[0])
+	if (!consumer->outside)
 		consumer_pid = getpid();
 	else
 		consumer_pid = argc > 1 ? atoi(argv[1]) : getppid();

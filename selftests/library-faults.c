@@ -173,6 +173,46 @@ TEST(perf_flags_and_revives_a_cpus_counter_that_stays_stopped)
 	EXPECT_EXACT(1, step(set, &last, 0));
 }
 
+TEST(perf_checks_the_callers_counter_before_a_stop)
+{
+	struct gpmu_set *set = set_of(gpmu_machine_open(GPMU_BACKEND_PERF), "instructions:u", 0);
+	struct gpmu_value value;
+
+	if (!emulated())
+		SKIP(return, "it needs the emulated PMU");
+	/* A switch would revive the counter. */
+	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
+	MUST(set && !gpmu_set_add_thread(set, 0, 0) && !gpmu_set_start(set));
+	retire(MILLION);
+	vpmu_set_room(0, 0);
+	vpmu_set_room(VPMU_ALL, VPMU_ALL);
+	retire(MILLION);
+	gpmu_set_stop(set);
+	value = value_of(set, 0, 0);
+	EXPECT_TRUE(value.count >= 2 * MILLION || (value.flags & GPMU_COUNT_DISTURBED));
+}
+
+TEST(perf_revives_a_cpus_counter_of_any_event)
+{
+	struct gpmu_set *set = set_of(gpmu_machine_open(GPMU_BACKEND_PERF), RARE ":u", 0);
+	struct gpmu_snapshot *last = NULL;
+
+	if (!emulated())
+		SKIP(return, "it needs the emulated PMU");
+	move_to(0);
+	MUST(set && !gpmu_set_add_cpus(set, gpmu_cpus_parse("1")) && !gpmu_set_start(set));
+	vpmu_set_room(0, 0);
+	vpmu_set_room(VPMU_ALL, VPMU_ALL);
+	/* The first check may find what was counted before the eviction. */
+	step(set, &last, 0);
+	usleep(1000000);
+	step(set, &last, 0);
+	move_to(1);
+	retire(MILLION);
+	move_to(0);
+	EXPECT_GE(step(set, &last, 0).count, MILLION / 65536 * RARE_CODE);
+}
+
 TEST(perf_notices_a_shortage_between_two_reads)
 {
 	struct gpmu_set *set = set_of(gpmu_machine_open(GPMU_BACKEND_PERF), "instructions:u", 0);

@@ -69,6 +69,21 @@ TEST(a_process_that_never_settles_is_flagged)
 	EXPECT_EQ(GPMU_COUNT_MISSED, count_while_threads_come(ARRAY_SIZE(threads)).flags);
 }
 
+TEST(threads_too_many_to_watch_are_flagged_once_they_run_a_program)
+{
+	struct gpmu_set *set = set_of(gpmu_machine_open(GPMU_BACKEND_PERF), "instructions:u", 0);
+	const struct rlimit limit = { 64, 64 };
+
+	MUST(set && !pipe(gate) && !setrlimit(RLIMIT_NOFILE, &limit));
+	while (nr_threads < 10)
+		ASSERT_EQ(0, pthread_create(&threads[nr_threads++], NULL, wait_and_retire, NULL));
+	MUST(!gpmu_set_add_process(set, 0, GPMU_ADD_DESCENDANTS) && !gpmu_set_start(set));
+	EXPECT_EQ(0U, value_of(set, 0, 0).flags);
+	ASSERT_EQ(0, system("true"));
+	EXPECT_EQ(GPMU_COUNT_MISSED, value_of(set, 0, 0).flags);
+	release_threads();
+}
+
 static bool create(const char *path, const char *text)
 {
 	return !mknod(path, S_IFREG | 0644, 0) && put(path, text);

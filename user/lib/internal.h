@@ -117,9 +117,12 @@ struct gpmu_task_stat {
 	pid_t parent;
 	unsigned long long user, system, reaped_user, reaped_system;
 	unsigned long long started; /* since the boot */
+	unsigned long long reaped_faults;
+	unsigned long long stack; /* its address; 0 if the task has none, or is not the caller's to see */
 };
 
 bool gpmu_task_read_stat(enum gpmu_ioc_kind kind, pid_t id, struct gpmu_task_stat *stat);
+bool gpmu_task_has_children(enum gpmu_ioc_kind kind, pid_t id);
 bool gpmu_task_is_reaped(pid_t id);
 pid_t gpmu_process_of(pid_t tid);
 int gpmu_compare_pids(const void *a, const void *b);

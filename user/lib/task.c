@@ -60,12 +60,36 @@ bool gpmu_task_read_stat(enum gpmu_ioc_kind kind, pid_t id, struct gpmu_task_sta
 	rest = strrchr(text, ')');
 	if (!rest ||
 	    sscanf(rest,
-		   ") %c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu %llu %llu %llu %*s %*s %llu %*s %llu",
-		   &state, &stat->parent, &stat->user, &stat->system, &stat->reaped_user,
-		   &stat->reaped_system, &threads, &stat->started) != 8)
+		   ") %c %d %*s %*s %*s %*s %*s %*s %llu %*s %*s %llu %llu %llu %llu %*s %*s %llu %*s %llu %*s %*s %*s %*s %*s %llu",
+		   &state, &stat->parent, &stat->reaped_faults, &stat->user, &stat->system,
+		   &stat->reaped_user, &stat->reaped_system, &threads, &stat->started,
+		   &stat->stack) != 10)
 		return false;
 	stat->ended = state == 'Z' && (kind == GPMU_KIND_THREAD || threads <= 1);
 	return true;
+}
+
+static bool thread_has_children(pid_t tid)
+{
+	char text[16];
+
+	gpmu_read_text(text, sizeof(text), "/proc/%d/task/%d/children", tid, tid);
+	return text[0];
+}
+
+bool gpmu_task_has_children(enum gpmu_ioc_kind kind, pid_t id)
+{
+	pid_t *tids = NULL;
+	bool found = false;
+	int count;
+
+	if (kind == GPMU_KIND_THREAD)
+		return thread_has_children(id);
+	count = gpmu_list_threads(id, &tids);
+	for (int i = 0; i < count && !found; i++)
+		found = thread_has_children(tids[i]);
+	free(tids);
+	return found;
 }
 
 /* Not from /proc, which also fails for lack of a descriptor. */

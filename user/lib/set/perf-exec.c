@@ -40,9 +40,15 @@ void gpmu_exec_watch(struct gpmu_set *set, struct gpmu_target *target, pid_t tid
 
 	/* The module sees such tasks itself, and an exec of the caller's ends the set. */
 	if (set->module ||
-	    (target->perf->has_own_thread && !(target->flags & GPMU_ADD_NEW_PROCESSES)) ||
-	    !has_descriptors_to_spare(&set->perf->exec_rings))
+	    (target->perf->has_own_thread && !(target->flags & GPMU_ADD_NEW_PROCESSES)))
 		return;
+	if (!has_descriptors_to_spare(&set->perf->exec_rings)) {
+		if (!target->perf->unwatched)
+			gpmu_task_read_stat(target->info.kind, (pid_t)target->info.id,
+					    &target->perf->stat);
+		target->perf->unwatched = true;
+		return;
+	}
 	err = gpmu_writers_open(set, &set->perf->exec_rings, &attr, target, tid, -1, target,
 				&target->perf->exec_writers);
 	target->perf->missed |= err && err != -ESRCH;
@@ -79,6 +85,33 @@ void gpmu_exec_follow(struct gpmu_set *set)
 		if (set->targets[i]->perf && set->targets[i]->perf->exec_writers)
 			set->targets[i]->perf->missed = true;
 	rings->lost = false;
+}
+
+/* An exec moves the stack, and no child lives without a page fault. */
+static bool may_have_run_a_program(const struct gpmu_target *target)
+{
+	const struct gpmu_task_stat *before = &target->perf->stat;
+	const pid_t id = (pid_t)target->info.id;
+	const bool children = target->flags & GPMU_ADD_NEW_PROCESSES;
+	struct gpmu_task_stat now;
+
+	/* First, so that a child which is reaped meanwhile shows in the next step. */
+	if (children && gpmu_task_has_children(target->info.kind, id))
+		return true;
+	return gpmu_task_read_stat(target->info.kind, id, &now) &&
+	       ((!now.ended && now.stack != before->stack) ||
+		(children && now.reaped_faults != before->reaped_faults));
+}
+
+/* Where there were no descriptors to watch with, any exec may have been such a one. */
+void gpmu_exec_check_unwatched(const struct gpmu_set *set)
+{
+	for (size_t i = 0; i < set->nr_targets; i++) {
+		struct gpmu_perf_target *perf = set->targets[i]->perf;
+
+		if (perf && perf->unwatched && !perf->missed)
+			perf->missed = may_have_run_a_program(set->targets[i]);
+	}
 }
 
 void gpmu_exec_release(struct gpmu_set *set, struct gpmu_target *target)

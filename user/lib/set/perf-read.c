@@ -155,8 +155,8 @@ int gpmu_perf_enable(struct gpmu_set *set, bool on)
 {
 	uint64_t *activity = NULL;
 
-	if (!on && !(set->flags & GPMU_SET_NO_VERIFY))
-		gpmu_perf_verify_cpus(set);
+	if (!on && !(set->flags & GPMU_SET_NO_VERIFY) && set->perf->has_core)
+		gpmu_perf_verify_running(set);
 	gpmu_thresholds_enable(set, on);
 	for (size_t i = 0; i < set->nr_targets; i++) {
 		const struct gpmu_target *target = set->targets[i];
@@ -265,6 +265,8 @@ int gpmu_perf_collect(struct gpmu_set *set, bool verify)
 	free(activity);
 	if (verify && set->perf->has_core)
 		gpmu_perf_verify(set);
+	if (verify)
+		gpmu_exec_check_unwatched(set);
 	gpmu_exec_follow(set);
 	gpmu_thresholds_follow(set);
 	gpmu_thresholds_correct(set);

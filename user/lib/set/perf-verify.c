@@ -13,6 +13,7 @@
 
 /* While a set runs, its counters are checked no more often than this. */
 #define CHECK_INTERVAL_NS 100000000
+#define REVIVAL_INTERVAL_NS 1000000000
 
 /*
  * The seconds between patrols. A task's counters come back to life at each switch, so only a check
@@ -77,7 +78,7 @@ static bool move_to(int cpu)
 }
 
 /* An event of user mode alone is sure to advance only where the caller runs, as in perf stat. */
-void gpmu_perf_verify_cpus(struct gpmu_set *set)
+static void verify_cpus(struct gpmu_set *set)
 {
 	bool any = false, must_visit = false;
 	struct gpmu_cpus home = {};
@@ -100,11 +101,11 @@ void gpmu_perf_verify_cpus(struct gpmu_set *set)
 }
 
 /* Reads the caller's own events twice. Returns whether any of the set's may be on its counters. */
-static bool verify_running(struct gpmu_set *set)
+bool gpmu_perf_verify_running(struct gpmu_set *set)
 {
 	bool shares = false;
 
-	gpmu_perf_verify_cpus(set);
+	verify_cpus(set);
 	for (size_t i = 0; i < set->nr_targets; i++) {
 		const struct gpmu_target *target = set->targets[i];
 
@@ -119,6 +120,33 @@ static bool verify_running(struct gpmu_set *set)
 }
 
 /*
+ * A CPU's counter that has stopped stays so for good, and for most events its zero may be true.
+ * perf_event programs the CPU's counters anew when it adds an event there, which unlike a restart
+ * costs the others no count.
+ */
+static void revive_zeros(const struct gpmu_set *set, const struct gpmu_site *site)
+{
+	static const struct gpmu_target whole_cpu = { .info.kind = GPMU_KIND_CPUS };
+
+	for (size_t i = 0; site->cpu >= 0 && i < set->perf->nr_channels; i++) {
+		const struct gpmu_channel *channel = &set->perf->channels[i];
+		const struct gpmu_port *port = &site->ports[i];
+		struct perf_event_attr attr = gpmu_channel_attr(channel, &whole_cpu);
+		int fd;
+
+		if (!gpmu_is_core_channel(channel) || always_advances(set, i) ||
+		    port->total.count != port->checked.count ||
+		    port->total.running_ns == port->checked.running_ns)
+			continue;
+		attr.disabled = 0;
+		fd = gpmu_perf_open(&attr, -1, site->cpu, -1, 0);
+		if (fd >= 0)
+			close(fd);
+		return;
+	}
+}
+
+/*
  * Where the set holds counters on the caller's CPU, the loop takes a spare one. If that is frozen,
  * the host may have room for the set's counters and no more. So on a site whose counters were seen
  * to move, only the events that gained nothing are then in doubt.
@@ -127,22 +155,27 @@ void gpmu_perf_verify(struct gpmu_set *set)
 {
 	struct gpmu_perf_set *perf = set->perf;
 	const uint64_t now_ns = gpmu_now_ns();
+	const bool revives = set->running && now_ns - perf->revived_ns >= REVIVAL_INTERVAL_NS;
 	enum gpmu_health health;
 	bool shares;
 
 	if (set->running && now_ns - perf->checked_ns < CHECK_INTERVAL_NS)
 		return;
-	shares = set->running && verify_running(set);
+	shares = set->running && gpmu_perf_verify_running(set);
 	health = gpmu_perf_check(set->events->machine,
 				 shares ? MIN(perf->nr_general, 1) : perf->nr_general,
 				 !shares && perf->has_cycles);
 	perf->checked_ns = health == GPMU_HEALTH_FROZEN || health == GPMU_HEALTH_SLOW ? 0 : now_ns;
+	if (revives)
+		perf->revived_ns = now_ns;
 	for (size_t i = 0; i < set->nr_targets; i++) {
 		for_each_site(site, set->targets[i]) {
 			if (!perf->checked_ns)
 				flag_and_restart(set, set->targets[i], site,
 						 shares && site->moves &&
 							 health == GPMU_HEALTH_FROZEN);
+			else if (revives)
+				revive_zeros(set, site);
 			for (size_t j = 0; j < perf->nr_channels; j++)
 				site->ports[j].checked = site->ports[j].total;
 			site->moves = false;

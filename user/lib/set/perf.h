@@ -32,6 +32,7 @@ struct gpmu_perf_set {
 	size_t nr_general; /* how many general counters the core events need to count at once */
 	bool has_core, has_cycles;
 	uint64_t checked_ns; /* when the counters were last seen to work */
+	uint64_t revived_ns; /* when counters that stood still were last revived */
 	int patrol_fd; /* the timer of gpmu_perf_patrol(), or -1 */
 	uint64_t patrolled; /* the set's serial number when that timer last ran out */
 	struct gpmu_rings exec_rings;
@@ -68,6 +69,8 @@ struct gpmu_site {
 struct gpmu_perf_target {
 	bool missed; /* some task is not followed */
 	bool has_own_thread; /* the caller's process is among the tasks */
+	bool unwatched; /* some of its threads have no @exec_writers */
+	struct gpmu_task_stat stat; /* from when that was found */
 	struct gpmu_writer *exec_writers;
 	pid_t *in_exec; /* tasks that have begun an exec, and not yet mapped their program */
 	size_t nr_in_exec, max_in_exec;
@@ -112,7 +115,7 @@ int gpmu_perf_plan(struct gpmu_set *set);
 
 /* perf-verify.c */
 void gpmu_perf_verify(struct gpmu_set *set);
-void gpmu_perf_verify_cpus(struct gpmu_set *set); /* the part that needs the set to be running */
+bool gpmu_perf_verify_running(struct gpmu_set *set); /* the part that needs the set to be running */
 void gpmu_perf_start_patrol(struct gpmu_set *set);
 void gpmu_perf_patrol(struct gpmu_set *set);
 
@@ -127,6 +130,7 @@ int gpmu_perf_collect(struct gpmu_set *set, bool verify);
 /* perf-exec.c */
 void gpmu_exec_watch(struct gpmu_set *set, struct gpmu_target *target, pid_t tid);
 void gpmu_exec_follow(struct gpmu_set *set);
+void gpmu_exec_check_unwatched(const struct gpmu_set *set);
 void gpmu_exec_release(struct gpmu_set *set, struct gpmu_target *target);
 bool gpmu_exec_dropped_beside_module(const struct gpmu_set *set, const struct gpmu_target *target,
 				     uint64_t enabled_ns);

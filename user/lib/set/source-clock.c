@@ -162,38 +162,16 @@ static void update_totals(const struct gpmu_set *set, struct gpmu_target *target
 	}
 }
 
-static bool thread_has_children(pid_t tid)
-{
-	char text[16];
-
-	gpmu_read_text(text, sizeof(text), "/proc/%d/task/%d/children", tid, tid);
-	return text[0];
-}
-
-/* A child's times show only once it has been reaped. */
-static bool has_children(const struct gpmu_clocks *clocks)
-{
-	pid_t *tids = NULL;
-	bool found = false;
-	int count;
-
-	if (clocks->kind == GPMU_KIND_THREAD)
-		return thread_has_children(clocks->id);
-	count = gpmu_list_threads(clocks->id, &tids);
-	for (int i = 0; i < count && !found; i++)
-		found = thread_has_children(tids[i]);
-	free(tids);
-	return found;
-}
-
 static void collect_target(const struct gpmu_set *set, struct gpmu_target *target)
 {
 	const uint64_t *total = target->clocks->total.ns;
 	bool missed;
 
 	update_totals(set, target);
+	/* A child's times show only once it has been reaped. */
 	missed = target->clocks->lost ||
-		 ((target->clocks->flags & GPMU_ADD_NEW_PROCESSES) && has_children(target->clocks));
+		 ((target->clocks->flags & GPMU_ADD_NEW_PROCESSES) &&
+		  gpmu_task_has_children(target->clocks->kind, target->clocks->id));
 	for (size_t i = 0; i < set->events->count; i++) {
 		const enum gpmu_event_kind clock = set->events->items[i]->event.kind;
 		struct gpmu_sample sample = {

@@ -103,6 +103,13 @@ test_ranks_that_end_at_different_times_lose_nothing() {
 	assert_eq "$(grep -c ^elapsed "$TMP/out")" 9
 }
 
+test_each_rank_can_name_its_report() {
+	cd "$TMP"
+	for rank in 0 1 2 3; do GPMU_REPORT='r.%q{PMI_RANK}' PMI_RANK=$rank doomed ignores & done
+	wait
+	assert_eq "$(grep 'of rank' r.* | sed 's/:.* /:/' | xargs)" 'r.0:0 r.1:1 r.2:2 r.3:3'
+}
+
 test_a_later_run_replaces_the_files() {
 	cd "$TMP"
 	seq 1000 >table

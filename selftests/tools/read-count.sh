@@ -144,7 +144,7 @@ running_threads() {
 	defer "kill $burner 2>/dev/null"
 	wait_for has_threads $burner 3
 	tid=$(basename "$(find "/proc/$burner/task" -mindepth 1 -maxdepth 1 | tail -n 1)")
-	run_ok gpmu-read -x, -e instructions:u -o "$TMP/process" -p $burner -- \
+	run_ok gpmu-read -x, -e instructions:u -o "$TMP/process" -p "$(ls "/proc/$burner/task")" -- \
 		gpmu-read -x, -e instructions:u -o "$TMP/thread" -t "$tid" -- \
 		gpmu-read -x, -e instructions:u --per-thread -p "$burner,$tid" -- \
 		sh -c ": >$TMP/go; while grep -qs '^State:.[^Z]' /proc/$burner/status; do sleep 0.05; done"

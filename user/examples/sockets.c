@@ -28,9 +28,13 @@ int main(void)
 	sockets = change ? gpmu_snapshot_aggregate(change, GPMU_BY_SOCKET) : NULL;
 	check(sockets);
 
-	for (size_t row = 0; row < gpmu_snapshot_nr_rows(sockets); row++)
-		printf("socket %d: IPC %.2f\n", gpmu_snapshot_row(sockets, row)->place.socket,
-		       gpmu_metrics_value(metrics, 0, sockets, row, NULL));
+	for (size_t row = 0; row < gpmu_snapshot_nr_rows(sockets); row++) {
+		uint32_t flags;
+		const double ipc = gpmu_metrics_value(metrics, 0, sockets, row, &flags);
+
+		printf("socket %d: IPC %.2f%s\n", gpmu_snapshot_row(sockets, row)->place.socket,
+		       ipc, flags ? ", not exact" : "");
+	}
 
 	gpmu_snapshot_free(sockets);
 	gpmu_snapshot_free(change);

@@ -29,7 +29,7 @@
 
 /* These are fixed before the keeper starts. */
 static pid_t keeper_process;
-static sem_t bell;
+static sem_t bell, ready;
 static timer_t watchdog;
 static bool has_watchdog, saves;
 
@@ -99,6 +99,13 @@ static bool is_last_thread(void)
 	return count == 2;
 }
 
+static void claim(bool begins)
+{
+	pthread_mutex_lock(&gpmu_regions.lock);
+	gpmu_region_claim_for_keeper(begins);
+	pthread_mutex_unlock(&gpmu_regions.lock);
+}
+
 /* Returns when the next one is due. */
 static uint64_t checkpoint(void)
 {
@@ -106,7 +113,9 @@ static uint64_t checkpoint(void)
 	const uint64_t period_ns = (before_ns - gpmu_regions.started_ns) / 10;
 	uint64_t after_ns;
 
+	claim(true);
 	gpmu_region_output(REGION_CHECKPOINT);
+	claim(false);
 	after_ns = gpmu_now_ns();
 	return after_ns + MAX(MIN(MAX(period_ns, MIN_PERIOD_NS), MAX_PERIOD_NS),
 			      COST_FACTOR * (after_ns - before_ns));
@@ -126,6 +135,12 @@ static void *keep(void *unused)
 {
 	uint64_t due_ns = saves ? gpmu_now_ns() + MIN_PERIOD_NS : UINT64_MAX;
 
+	if (saves) {
+		pthread_mutex_lock(&gpmu_regions.lock);
+		gpmu_region_count_keeper();
+		pthread_mutex_unlock(&gpmu_regions.lock);
+		sem_post(&ready);
+	}
 	for (;;) {
 		/* The main thread rings when it ends, if it has regions. */
 		const bool watch = !__atomic_load_n(&gpmu_regions.has_main, __ATOMIC_RELAXED);
@@ -157,6 +172,9 @@ static bool create_keeper(void)
 		return false;
 	pthread_setname_np(keeper, "gpmu-regions");
 	pthread_detach(keeper);
+	/* The first region would count the opening of the keeper's counter. */
+	while (saves && sem_wait(&ready) && errno == EINTR)
+		continue;
 	return true;
 }
 
@@ -171,6 +189,7 @@ void gpmu_region_keeper_start(void)
 	if (!kills && !saves)
 		return;
 	sem_init(&bell, 0, 0);
+	sem_init(&ready, 0, 0);
 	__atomic_store_n(&keeper_process, getpid(), __ATOMIC_RELEASE);
 	if (!create_keeper() || !kills)
 		return;

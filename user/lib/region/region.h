@@ -165,6 +165,11 @@ void gpmu_region_threads_forget(void);
 int gpmu_region_wake_dormant(void); /* after this, every thread's own counter runs */
 bool gpmu_region_can_count_whole(void);
 bool gpmu_region_is_dormant(const struct region_thread *thread);
+
+/* For the keeper, so that no region has its work: once, and then around each checkpoint. */
+void gpmu_region_count_keeper(void);
+void gpmu_region_claim_for_keeper(bool begins);
+
 struct gpmu_snapshot *gpmu_region_read_process(void); /* NULL if it has no counter */
 
 /* Under the thread's lock: fills in its @now and @margins, and flags its open calls of that kind. */

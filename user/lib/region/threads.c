@@ -26,6 +26,8 @@ static struct gpmu_set *process_set; /* a leak checker cannot see into a counter
 static size_t nr_process_sites; /* the threads for which @process has descriptors */
 /* The first thread, if its set is stopped until there is a second, to spare perf_event's counters. */
 static struct region_thread *dormant;
+static struct region_thread keeper; /* has no regions, but claims its checkpoints */
+static uint64_t *checkpoints; /* the sum of those claims that have ended */
 static uint64_t *ended; /* the claims of the threads that have ended; then room for two reads */
 static uint32_t *doubts; /* the flags of all claims since the leader's last read; atomic */
 
@@ -81,7 +83,7 @@ static int open_counter(struct region_thread *thread)
 	}
 	thread->set = set;
 	nr_own_sets += !thread->shares_set;
-	gpmu_regions.nr_counted++;
+	gpmu_regions.nr_counted += thread != &keeper;
 	LIST_INSERT_HEAD(&counted, thread, link);
 	return 0;
 }
@@ -92,7 +94,7 @@ static void close_counter(struct region_thread *thread)
 	gpmu_set_free(thread->shares_set ? NULL : thread->set);
 	thread->counter = NULL;
 	nr_own_sets -= !thread->shares_set;
-	gpmu_regions.nr_counted--;
+	gpmu_regions.nr_counted -= thread != &keeper;
 	LIST_REMOVE(thread, link);
 }
 
@@ -147,6 +149,38 @@ void gpmu_region_thread_stop(struct region_thread *thread)
 	close_counter(thread);
 }
 
+/* On perf_event, a second counter for each of many events would make them all take turns. */
+void gpmu_region_count_keeper(void)
+{
+	if (!process || (process_set->perf && process_set->perf->nr_general > FEW_COUNTERS))
+		return;
+	pthread_mutex_init(&keeper.claim_lock, NULL);
+	keeper.claimed = gpmu_alloc(2 * (gpmu_regions.nr_events + 1), sizeof(*keeper.claimed));
+	if (keeper.claimed && !open_counter(&keeper))
+		checkpoints = keeper.claimed + gpmu_regions.nr_events + 1;
+}
+
+void gpmu_region_claim_for_keeper(bool begins)
+{
+	const size_t nr = gpmu_regions.nr_events;
+	uint64_t now[nr + 1];
+	uint32_t flags[nr + 1];
+
+	if (!keeper.counter || begins == (keeper.nr_claims & 1))
+		return;
+	memset(flags, 0, sizeof(flags));
+	/* A claim that cannot be ended stays open, and the leader goes on reading it. */
+	if (gpmu_counter_fetch_each(keeper.counter, now, flags) < 0)
+		return;
+	for (size_t i = 0; i <= nr; i++) {
+		keeper.claimed[i] += begins ? -now[i] : now[i];
+		__atomic_or_fetch(&doubts[i], begins ? 0 : flags[i], __ATOMIC_RELAXED);
+	}
+	if (!begins)
+		memcpy(checkpoints, keeper.claimed, nr * sizeof(*checkpoints));
+	keeper.nr_claims++;
+}
+
 /* In the child of a fork(). */
 void gpmu_region_threads_forget(void)
 {
@@ -157,6 +191,9 @@ void gpmu_region_threads_forget(void)
 	gpmu_counter_close(process);
 	free(ended);
 	free(doubts);
+	free(keeper.claimed);
+	keeper.claimed = NULL;
+	keeper.nr_claims = 0;
 	process = NULL;
 	dormant = NULL;
 	ended = NULL;
@@ -174,16 +211,27 @@ bool gpmu_region_can_count_whole(void)
 	return process;
 }
 
-/* This leaves the flags of the leader's next read as they would have been. */
-struct gpmu_snapshot *gpmu_region_read_process(void)
-{
-	return process ? gpmu_set_read(process_set) : NULL;
-}
-
 static bool is_duration(size_t index)
 {
 	return index < gpmu_regions.nr_events &&
 	       gpmu_regions.events->items[index]->event.kind == GPMU_EVENT_KIND_DURATION;
+}
+
+/* This leaves the flags of the leader's next read as they would have been. */
+struct gpmu_snapshot *gpmu_region_read_process(void)
+{
+	struct gpmu_snapshot *snapshot = process ? gpmu_set_read(process_set) : NULL;
+
+	if (!snapshot || !keeper.nr_claims)
+		return snapshot;
+	for (size_t i = 0; i < gpmu_regions.nr_events; i++) {
+		struct gpmu_value *value = &snapshot->cells[i].value;
+		const uint64_t kept = is_duration(i) ? 0 : MIN(checkpoints[i], value->raw);
+
+		value->count -= kept;
+		value->raw -= kept;
+	}
+	return snapshot;
 }
 
 /* A figure that changes whenever another thread begins or ends a claim; 0 if one lasts now. */
@@ -242,7 +290,7 @@ static int read_whole(struct region_thread *leader)
 
 	if (gpmu_counter_fetch_each(process, leader->now, leader->flags) < 0)
 		return gpmu_failure();
-	if (!gpmu_regions.threads->next)
+	if (!gpmu_regions.threads->next && !keeper.nr_claims)
 		return 0;
 	if (sum_claims(leader, others, again) < 0)
 		return gpmu_failure();

@@ -159,10 +159,18 @@ static void snapshot_finish(void)
 	}
 }
 
+/* The program that loads lane.so sets this. */
+void (*host_look)(void);
+
+static void call_host(void)
+{
+	host_look();
+}
+
 static const struct consumer consumers[] = {
 	{ "pid", .outside = true },
 	{ "process", true, .outside = true },
-	{ .name = "host", .own_thread_only = true },
+	{ "host", true, .look = call_host },
 	{ "counter", true, .look = counter_look, .finish = counter_finish },
 	{ "region", true, .start = region_start, region_look, region_interrupt, region_finish },
 	{ "snapshot", .start = snapshot_start, .finish = snapshot_finish },

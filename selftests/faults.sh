@@ -33,12 +33,15 @@ OVERHEAD=500000 # at most, for a lane's start and its orders
 CGROUPS=/sys/fs/cgroup
 
 # The rows. Each names what the tools count (a command, its cgroup or its CPU), and what happens.
+# UNSEEN lists the cells that cannot be known. perf_event revives a task's or a cgroup's counter at the
+# next switch, so only the task itself can find that it had stopped.
 
 test_control()           { FAULTY=''; row 'command cgroup cpu' 'lap; lap; lap'; }
 test_foreign_write()     { with_msr; row cpu 'lap; lap write; lap'; }
 test_zeroed_counter()    { row command 'lap; lap zero; lap'; }
 test_reset_pmu()         { row cpu 'lap; lap reset; lap' restart_cpus; }
 test_eviction()          { row command 'lap; vpmu room 0 0; lap; lap'; }
+test_brief_eviction()    { UNSEEN='perf/command/* perf/cpu/member'; row 'command cpu' 'lap; lap evict; lap'; }
 test_slow_counter()      { row cpu 'lap; vpmu rate 1; lap; lap'; }
 test_x86_suspend()       { row cpu 'lap; suspend; lap; lap'; }
 test_hotplug()           { row cpu 'lap; restart_cpus; lap; lap; set_online 0' 'set_online 1'; }
@@ -338,6 +341,8 @@ judge() {
 		      else if (!NR) printf "%s(no number)", status ? "" : "WRONG" }'
 }
 
+is_unseen() { case " $UNSEEN " in *" $BACKEND/$KIND/$1 "*) ;; *) false ;; esac; }
+
 run_once() {
 	local name verdict line=''
 	RUN=$TMP/$BACKEND-$KIND
@@ -350,6 +355,7 @@ run_once() {
 	eval "$2"
 	for name in $READERS; do start $name; done
 	for name in $CONSUMERS $READERS; do
+		! is_unseen $name || continue
 		verdict=$(judge "$name")
 		line="$line $name $verdict"
 		case $verdict in *WRONG*)
@@ -376,12 +382,14 @@ row() {
 	for BACKEND in gpmu perf; do
 		export GPMU_BACKEND=$BACKEND
 		if [ $BACKEND = gpmu ]; then load-gpmu; else rmmod gpmu; fi
-		for KIND in $1; do run_once "$2" "${3:-}"; done
+		for KIND in $1; do
+			is_unseen '*' || run_once "$2" "${3:-}"
+		done
 	done
 	[ -z "$FAILED" ] || fail "wrong:$FAILED"
 }
 
-FAULTY=yes
+FAULTY=yes UNSEEN=''
 CPUS=$(seq "$(echo $CONSUMERS | wc -w)")
 # Only the lanes may run on their CPUs. On x86, counters are read without a system call.
 taskset -p 1 $$ >/dev/null

@@ -233,6 +233,8 @@ static bool strike(const char *fault)
 		return vpmu_zero(cpu);
 	if (!strcmp(fault, "reset"))
 		return vpmu_reset(cpu);
+	if (!strcmp(fault, "evict"))
+		return vpmu_set_room(0, 0) && vpmu_set_room(VPMU_ALL, VPMU_ALL);
 	return !strcmp(fault, "write") && clear_controls();
 }
 

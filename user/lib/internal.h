@@ -125,7 +125,6 @@ struct gpmu_task_stat {
 bool gpmu_task_read_stat(enum gpmu_ioc_kind kind, pid_t id, struct gpmu_task_stat *stat);
 bool gpmu_task_has_children(enum gpmu_ioc_kind kind, pid_t id);
 bool gpmu_task_is_reaped(pid_t id);
-pid_t gpmu_process_of(pid_t tid);
 int gpmu_compare_pids(const void *a, const void *b);
 
 static inline bool gpmu_kind_is_task(enum gpmu_ioc_kind kind)

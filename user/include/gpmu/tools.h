@@ -116,7 +116,10 @@ struct gpmu_claim {
 /* Opens, locks and empties the file. Returns a descriptor, or a negative errno and sets no error. */
 int gpmu_claim_empty(struct gpmu_claim *claim);
 
-/* These three set no error. */
+/* The rest set no error. */
+
+/* The process that has this thread, or @tid itself if there is no such thread. */
+pid_t gpmu_process_of(pid_t tid);
 
 /* Reads a small file without its last newline. Returns 0, or a negative errno and "". */
 int gpmu_read_text(char *text, size_t size, const char *path_format, ...)

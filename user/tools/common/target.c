@@ -31,6 +31,9 @@ static void resolve_ids(struct target *target, const char *option, const char *l
 		if (!*item)
 			continue;
 		id = (pid_t)count_argument(option, item, 1, INT32_MAX);
+		/* `ps -L` and `pgrep -w` give the id of each of a process's threads. */
+		if (target->kind == TARGET_PROCESSES)
+			id = gpmu_process_of(id);
 		if (tfind(&id, &seen, compare_ids))
 			continue;
 		key = xcalloc(1, sizeof(*key));

@@ -12,10 +12,11 @@
 #
 # Fortran, the C++ guard, the markers and Python's regions only call the regions, so they have no
 # column. Python has no code for either architecture, and runs on one.
+# The Arm guest has more counters than Axion, since a member's row and its total each need their own.
 #
 # suite: slow
 # guest: emeraldrapids cpus=12
-# guest: axion cpus=11
+# guest: axion cpus=11 VPMU_GP=12
 # module: unloaded
 # packages: collectd-core
 # packages-x86: python3

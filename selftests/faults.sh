@@ -38,7 +38,7 @@ CGROUPS=/sys/fs/cgroup
 # next switch, so only the task itself can find that it had stopped.
 
 test_control()           { FAULTY=''; row 'command cgroup cpu' 'lap; lap; lap'; }
-test_foreign_write()     { with_msr; row cpu 'lap; lap write; lap'; }
+test_foreign_write()     { UNSEEN=perf/cpu/member; with_msr; row cpu 'lap; lap write; lap'; }
 test_zeroed_counter()    { row command 'lap; lap zero; lap'; }
 test_reset_pmu()         { row cpu 'lap; lap reset; lap' restart_cpus; }
 test_eviction()          { row command 'lap; vpmu room 0 0; lap; lap'; }

@@ -27,7 +27,6 @@ static size_t nr_process_sites; /* the threads for which @process has descriptor
 /* The first thread, if its set is stopped until there is a second, to spare perf_event's counters. */
 static struct region_thread *dormant;
 static struct region_thread keeper; /* has no regions, but claims its checkpoints */
-static uint64_t *checkpoints; /* the sum of those claims that have ended */
 static uint64_t *ended; /* the claims of the threads that have ended; then room for two reads */
 static uint32_t *doubts; /* the flags of all claims since the leader's last read; atomic */
 
@@ -155,29 +154,33 @@ void gpmu_region_count_keeper(void)
 	if (!process || (process_set->perf && process_set->perf->nr_general > FEW_COUNTERS))
 		return;
 	pthread_mutex_init(&keeper.claim_lock, NULL);
-	keeper.claimed = gpmu_alloc(2 * (gpmu_regions.nr_events + 1), sizeof(*keeper.claimed));
-	if (keeper.claimed && !open_counter(&keeper))
-		checkpoints = keeper.claimed + gpmu_regions.nr_events + 1;
+	keeper.claimed = gpmu_alloc(gpmu_regions.nr_events + 1, sizeof(*keeper.claimed));
+	if (keeper.claimed)
+		open_counter(&keeper);
 }
 
-void gpmu_region_claim_for_keeper(bool begins)
+static int read_keeper(uint64_t *now)
 {
 	const size_t nr = gpmu_regions.nr_events;
-	uint64_t now[nr + 1];
 	uint32_t flags[nr + 1];
 
-	if (!keeper.counter || begins == (keeper.nr_claims & 1))
-		return;
 	memset(flags, 0, sizeof(flags));
-	/* A claim that cannot be ended stays open, and the leader goes on reading it. */
 	if (gpmu_counter_fetch_each(keeper.counter, now, flags) < 0)
+		return gpmu_failure();
+	for (size_t i = 0; (keeper.nr_claims & 1) && i < nr; i++)
+		__atomic_or_fetch(&doubts[i], flags[i], __ATOMIC_RELAXED);
+	return 0;
+}
+
+/* A claim that cannot be ended stays open, and the leader goes on reading it. */
+void gpmu_region_claim_for_keeper(bool begins)
+{
+	uint64_t now[gpmu_regions.nr_events + 1];
+
+	if (!keeper.counter || begins == (keeper.nr_claims & 1) || read_keeper(now))
 		return;
-	for (size_t i = 0; i <= nr; i++) {
+	for (size_t i = 0; i <= gpmu_regions.nr_events; i++)
 		keeper.claimed[i] += begins ? -now[i] : now[i];
-		__atomic_or_fetch(&doubts[i], begins ? 0 : flags[i], __ATOMIC_RELAXED);
-	}
-	if (!begins)
-		memcpy(checkpoints, keeper.claimed, nr * sizeof(*checkpoints));
 	keeper.nr_claims++;
 }
 
@@ -220,13 +223,17 @@ static bool is_duration(size_t index)
 /* This leaves the flags of the leader's next read as they would have been. */
 struct gpmu_snapshot *gpmu_region_read_process(void)
 {
-	struct gpmu_snapshot *snapshot = process ? gpmu_set_read(process_set) : NULL;
+	uint64_t now[gpmu_regions.nr_events + 1];
+	struct gpmu_snapshot *snapshot;
 
-	if (!snapshot || !keeper.nr_claims)
-		return snapshot;
-	for (size_t i = 0; i < gpmu_regions.nr_events; i++) {
+	memset(now, 0, sizeof(now));
+	if (!process || ((keeper.nr_claims & 1) && read_keeper(now)))
+		return NULL;
+	snapshot = gpmu_set_read(process_set);
+	for (size_t i = 0; snapshot && keeper.nr_claims && i < gpmu_regions.nr_events; i++) {
 		struct gpmu_value *value = &snapshot->cells[i].value;
-		const uint64_t kept = is_duration(i) ? 0 : MIN(checkpoints[i], value->raw);
+		const uint64_t kept =
+			is_duration(i) ? 0 : MIN(keeper.claimed[i] + now[i], value->raw);
 
 		value->count -= kept;
 		value->raw -= kept;

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The Python column of faults.sh. Python starts slowly in a guest, so one process forks for each run.
+"""The Python column of faults.sh. Python starts slowly, so one process forks for each run.
 
 Each line of input has a back end, the FIFO for the result, and the lane's directory and CPU.
 """

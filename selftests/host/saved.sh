@@ -300,9 +300,9 @@ test_no_verdict_is_silent_on_a_flag() {
 	assert_match "$(verdict gpmu-report --per-rank new)" 'Some counts are flagged as disturbed.$'
 	sed '$d' old >killed
 	assert_contains "$(verdict gpmu-compare old killed)" 'Some runs are not whole'
-	made_up_items regions -1 -1 'solve::9:2:3 io::1:1:1:-1:paused' >regions
-	assert_contains "$(verdict gpmu-compare regions regions)" 'flagged as paused'
-	assert_contains "$(verdict gpmu-report regions)" 'flagged as paused'
+	made_up_items regions -1 -1 'solve::9:2:3 io::1:1:1:-1:paused' >items
+	assert_contains "$(verdict gpmu-compare items items)" 'flagged as paused'
+	assert_contains "$(verdict gpmu-report items)" 'flagged as paused'
 	assert_lacks "$(verdict gpmu-compare old old && verdict gpmu-report --per-rank old)" Some
 }
 

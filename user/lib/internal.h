@@ -118,8 +118,7 @@ struct gpmu_task_stat {
 	unsigned long long user, system, reaped_user, reaped_system;
 	unsigned long long started; /* since the boot */
 	unsigned long long reaped_faults;
-	unsigned long long
-		stack; /* its address; 0 if the task has none, or is not the caller's to see */
+	unsigned long long stack; /* its address, or 0 if the caller may not see it */
 };
 
 bool gpmu_task_read_stat(enum gpmu_ioc_kind kind, pid_t id, struct gpmu_task_stat *stat);

@@ -86,7 +86,7 @@ bool gpmu_task_has_children(enum gpmu_ioc_kind kind, pid_t id)
 	if (kind == GPMU_KIND_THREAD)
 		return thread_has_children(id);
 	count = gpmu_list_threads(id, &tids);
-	for (int i = 0; i < count && !found; i++)
+	for (int i = 0; tids && i < count && !found; i++)
 		found = thread_has_children(tids[i]);
 	free(tids);
 	return found;

@@ -232,8 +232,8 @@ struct gpmu_snapshot *gpmu_region_read_process(void)
 	snapshot = gpmu_set_read(process_set);
 	for (size_t i = 0; snapshot && keeper.nr_claims && i < gpmu_regions.nr_events; i++) {
 		struct gpmu_value *value = &snapshot->cells[i].value;
-		const uint64_t kept =
-			is_duration(i) ? 0 : MIN(keeper.claimed[i] + now[i], value->raw);
+		const uint64_t kept = is_duration(i) ? 0 :
+						       MIN(keeper.claimed[i] + now[i], value->raw);
 
 		value->count -= kept;
 		value->raw -= kept;

@@ -233,10 +233,10 @@ static bool should_be_whole(const struct region_thread *thread, const struct reg
 	return thread->is_main || !__atomic_load_n(&gpmu_regions.leader, __ATOMIC_RELAXED);
 }
 
-/* Only the read of a @whole call has margins, and only once a second thread has regions. */
+/* Only the read of a @whole call has margins, and only if other threads claim. */
 static void add_margins(const struct region_thread *thread, struct region *region, bool whole)
 {
-	if (!whole || !gpmu_regions.threads->next)
+	if (!whole || !gpmu_regions.has_claimants)
 		return;
 	for (size_t i = 0; i <= gpmu_regions.nr_events; i++)
 		region->margins[i] += thread->margins[i];

@@ -112,6 +112,7 @@ extern struct gpmu_region_state {
 	bool forked;
 
 	struct region_thread *threads, **last_thread;
+	bool has_claimants; /* a second thread has had regions, or the keeper has claimed */
 	size_t nr_counted; /* threads that have a counter */
 	enum gpmu_backend backend; /* of the last of those */
 	void *names; /* for tsearch() */
@@ -167,6 +168,11 @@ void gpmu_region_threads_forget(void);
 int gpmu_region_wake_dormant(void); /* after this, every thread's own counter runs */
 bool gpmu_region_can_count_whole(void);
 bool gpmu_region_is_dormant(const struct region_thread *thread);
+
+/* For the keeper, so that no region has its work: once, and then around each checkpoint. */
+void gpmu_region_count_keeper(void);
+void gpmu_region_claim_for_keeper(bool begins);
+
 struct gpmu_snapshot *gpmu_region_read_process(void); /* NULL if it has no counter */
 
 /* Under the thread's lock: fills in its @now, @time_ns and @margins, and flags its open calls of that kind. */

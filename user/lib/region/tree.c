@@ -57,7 +57,9 @@ struct region_thread *gpmu_region_thread_new(void)
 	pthread_setspecific(gpmu_regions.key, thread);
 	if (thread->is_main)
 		__atomic_store_n(&gpmu_regions.has_main, true, __ATOMIC_RELAXED);
-	if (!gpmu_regions.threads)
+	if (gpmu_regions.threads)
+		gpmu_regions.has_claimants = true;
+	else
 		gpmu_regions.started_ns = gpmu_now_ns();
 	*gpmu_regions.last_thread = thread;
 	gpmu_regions.last_thread = &thread->next;

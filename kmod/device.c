@@ -13,6 +13,7 @@
 #include "device.h"
 #include "read.h"
 #include "refusal.h"
+#include "sync.h"
 #include "tier.h"
 
 #define DEVICE_ADD_FLAGS (GPMU_ADD_NEW_THREADS | GPMU_ADD_NEW_PROCESSES | GPMU_ADD_ON_EXEC)
@@ -313,6 +314,11 @@ static long device_remove_ioctl(struct gpmu_set *set, unsigned long arg)
 	return gpmu_target_remove(set, arg);
 }
 
+static long device_look_ioctl(struct gpmu_set *set, unsigned long arg)
+{
+	return gpmu_sync_look(set, arg);
+}
+
 static long device_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
 {
 	struct gpmu_file *file = filp->private_data;
@@ -341,6 +347,8 @@ static long device_ioctl(struct file *filp, unsigned int cmd, unsigned long arg)
 		return device_with_set(file, device_flush_ioctl, arg);
 	case GPMU_IOC_SPACE:
 		return device_with_set(file, device_space_ioctl, arg);
+	case GPMU_IOC_LOOK:
+		return device_with_set(file, device_look_ioctl, arg);
 	default:
 		return -ENOTTY;
 	}

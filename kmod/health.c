@@ -274,6 +274,15 @@ void gpmu_health_check(struct gpmu_cpu *cpu, bool last, bool user_only)
 		health_summon(cpu, &found);
 }
 
+/* Whether a witness has not moved since the last look, for a caller that knows if user code has run. */
+bool gpmu_health_witness_still(struct gpmu_cpu *cpu)
+{
+	u32 changed = cpu->bank.changed | cpu->bank.reloaded;
+	struct health_findings found = health_compare(cpu);
+
+	return found.witnesses & found.still & ~changed & health_sound(cpu);
+}
+
 /* After a look: @slots, which count in kernel mode, are about to be switched off. */
 void gpmu_health_dismiss(struct gpmu_cpu *cpu, u32 slots)
 {

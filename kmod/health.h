@@ -43,6 +43,7 @@ void gpmu_health_grant(struct gpmu_cpu *cpu, u32 slots);
 void gpmu_health_look(struct gpmu_cpu *cpu);
 void gpmu_health_follow_up(struct gpmu_cpu *cpu);
 void gpmu_health_check(struct gpmu_cpu *cpu, bool last, bool user_only);
+bool gpmu_health_witness_still(struct gpmu_cpu *cpu);
 void gpmu_health_dismiss(struct gpmu_cpu *cpu, u32 slots);
 
 #endif /* GPMU_HEALTH_H */

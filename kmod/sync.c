@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Having the CPUs bring a set's tallies up to date, and act on a change of their state. */
+#include <linux/nospec.h>
+
 #include "sync.h"
 
 static void sync_update_if_here(struct gpmu_cpu *cpu, struct gpmu_tally *tally)
@@ -33,13 +35,19 @@ static void sync_update(struct gpmu_cpu *cpu, void *arg)
 		gpmu_debt_collect(cpu, set);
 }
 
+/* Whether the set has stopped, or has no task left. */
+static bool sync_finished(const struct gpmu_set *set)
+{
+	return !set->running ||
+	       (set->targets.scope == GPMU_SCOPE_TASK && !READ_ONCE(set->tasks.nr));
+}
+
 static void sync_verify_and_update(struct gpmu_cpu *cpu, void *arg)
 {
 	struct gpmu_set *set = arg;
-	bool ended = set->targets.scope == GPMU_SCOPE_TASK && !READ_ONCE(set->tasks.nr);
 
 	gpmu_cpu_verify(cpu, cpu->bank.programmed);
-	gpmu_health_check(cpu, ended || !READ_ONCE(set->running), set->events.any_user_only);
+	gpmu_health_check(cpu, sync_finished(set), set->events.any_user_only);
 	sync_update(cpu, set);
 }
 
@@ -84,4 +92,24 @@ void gpmu_sync(struct gpmu_set *set, bool verify)
 		cpus = set->sync_cpus;
 	}
 	gpmu_section_call(cpus, verify ? sync_verify_and_update : sync_update, set);
+}
+
+static void sync_look_here(struct gpmu_cpu *cpu, void *still)
+{
+	*(bool *)still = gpmu_health_witness_still(cpu);
+}
+
+/* GPMU_IOC_LOOK */
+int gpmu_sync_look(const struct gpmu_set *set, unsigned long cpu)
+{
+	bool still = false;
+
+	if (!sync_finished(set) && cpu != raw_smp_processor_id())
+		return -EBUSY;
+	if (cpu >= nr_cpu_ids)
+		return -ENXIO;
+	cpu = array_index_nospec(cpu, nr_cpu_ids);
+	if (cpumask_test_cpu(cpu, set->claim.used))
+		gpmu_section_call(cpumask_of(cpu), sync_look_here, &still);
+	return still;
 }

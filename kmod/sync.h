@@ -7,6 +7,7 @@
 
 /* Under the set's mutex: */
 void gpmu_sync(struct gpmu_set *set, bool verify);
+int gpmu_sync_look(const struct gpmu_set *set, unsigned long cpu);
 
 /*
  * The short way, for the thread of @tally. Returns false if that is not the caller, or if it is

@@ -32,17 +32,23 @@ READERS='saved compare saved_region'
 THREE_LAPS=18000000
 OVERHEAD=500000 # at most, for a lane's start and its orders
 CGROUPS=/sys/fs/cgroup
+RDPMC=/sys/bus/event_source/devices/cpu/rdpmc
 
 # The rows. Each names what the tools count (a command, its cgroup or its CPU), and what happens.
-# UNSEEN lists the cells that cannot be known. perf_event revives a task's or a cgroup's counter at the
-# next switch, so only the task itself can find that it had stopped.
+# UNSEEN lists the cells that cannot be known (docs/hardware.md). perf_event revives a task's or a
+# cgroup's counter at the next switch, so only the task itself can find that it had stopped.
+#
+# On the module a brief eviction goes unseen if the counter is revived within some 60 ms of user code:
+# by a set of tasks that comes or goes with another event, as the lanes' do beside a threshold and
+# beside each other, or by the read of an idle CPU for a set that goes on counting.
+REVIVED='gpmu/cpu/watch gpmu/cpu/profile gpmu/cpu/collectd'
 
 test_control()           { FAULTY=''; row 'command cgroup cpu' 'lap; lap; lap'; }
 test_foreign_write()     { UNSEEN=perf/cpu/member; with_msr; row cpu 'lap; lap write; lap'; }
 test_zeroed_counter()    { row command 'lap; lap zero; lap'; }
 test_reset_pmu()         { row cpu 'lap; lap reset; lap' restart_cpus; }
 test_eviction()          { row command 'lap; vpmu room 0 0; lap; lap'; }
-test_brief_eviction()    { UNSEEN='perf/command/* perf/cpu/member'; row 'command cpu' 'lap; lap evict; lap'; }
+test_brief_eviction()    { UNSEEN="perf/cpu/member $REVIVED"; without_rdpmc; row cpu 'lap; lap evict; lap'; }
 test_slow_counter()      { row cpu 'lap; vpmu rate 1; lap; lap'; }
 test_x86_suspend()       { row cpu 'lap; suspend; lap; lap'; }
 test_hotplug()           { row cpu 'lap; restart_cpus; lap; lap; set_online 0' 'set_online 1'; }
@@ -225,6 +231,13 @@ with_msr() {
 	defer 'rmmod msr'
 }
 
+# As by default. RDPMC revives a counter of instructions.
+without_rdpmc() {
+	is_x86 || return 0
+	echo 1 >$RDPMC
+	defer "echo 2 >$RDPMC"
+}
+
 suspend() {
 	echo 0 >/sys/class/rtc/rtc0/wakealarm
 	echo +4 >/sys/class/rtc/rtc0/wakealarm
@@ -383,9 +396,7 @@ row() {
 	for BACKEND in gpmu perf; do
 		export GPMU_BACKEND=$BACKEND
 		if [ $BACKEND = gpmu ]; then load-gpmu; else rmmod gpmu; fi
-		for KIND in $1; do
-			is_unseen '*' || run_once "$2" "${3:-}"
-		done
+		for KIND in $1; do run_once "$2" "${3:-}"; done
 	done
 	[ -z "$FAILED" ] || fail "wrong:$FAILED"
 }
@@ -394,7 +405,7 @@ FAULTY=yes UNSEEN=''
 CPUS=$(seq "$(echo $CONSUMERS | wc -w)")
 # Only the lanes may run on their CPUs. On x86, counters are read without a system call.
 taskset -p 1 $$ >/dev/null
-! is_x86 || echo 2 >/sys/bus/event_source/devices/cpu/rdpmc
+! is_x86 || echo 2 >$RDPMC
 # This ends with its input, and so with the test.
 if is_x86; then
 	mkfifo python-orders

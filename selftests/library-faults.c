@@ -92,6 +92,35 @@ TEST_F(fault, a_reset_is_flagged_and_counting_goes_on)
 	EXPECT_EXACT(1, step(set, &last, 0));
 }
 
+/* The CPU is idle from the middle of the eviction on, so only a visit can find that. */
+TEST(the_module_finds_a_brief_eviction_at_the_end_of_a_run)
+{
+	struct gpmu_snapshot *last = NULL;
+	struct gpmu_set *set;
+	cpu_set_t cpus;
+
+	setenv("GPMU_BACKEND", "gpmu", true);
+	move_to(1);
+	set = count_self("instructions:u");
+	MUST(set && vpmu_set_mediated(false));
+	retire(MILLION);
+	move_to(0);
+	gpmu_set_stop(set);
+	EXPECT_EXACT(1, step(set, &last, 0));
+
+	move_to(1);
+	gpmu_set_start(set);
+	retire(MILLION);
+	MUST(vpmu_set_room(0, 0) && vpmu_set_room(VPMU_ALL, VPMU_ALL));
+	retire(MILLION);
+	gpmu_set_stop(set);
+	move_to(0);
+	EXPECT_FLAGGED(GPMU_COUNT_DISTURBED, step(set, &last, 0).flags);
+	MUST(!sched_getaffinity(0, sizeof(cpus), &cpus));
+	EXPECT_TRUE(CPU_COUNT(&cpus) == 1 && CPU_ISSET(0, &cpus));
+	vpmu_restore();
+}
+
 /* The span is long enough for any count of 32 bits. */
 TEST_F(fault, a_zeroed_counter_adds_nothing_to_a_long_span)
 {
@@ -107,7 +136,7 @@ TEST_F(fault, a_zeroed_counter_adds_nothing_to_a_long_span)
 	retire(MILLION / 2);
 	value = step(set, &last, 0);
 	EXPECT_FLAGGED(GPMU_COUNT_DISTURBED, value.flags);
-	EXPECT_LT(value.count, MILLION);
+	EXPECT_LT(value.raw, MILLION);
 }
 
 TEST_F(fault, a_true_zero_is_not_flagged)

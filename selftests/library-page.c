@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "library.h"
+#include "vm/model/control.h"
 #include "vm/model/stats.h"
 
 #ifdef __x86_64__
@@ -72,27 +73,66 @@ static int compare(struct gpmu_counter *counter, uint64_t *counts)
 TEST_F(page, needs_no_system_call)
 {
 	EXPECT_EQ(0U, cost(self->counter, ST_INSN_OS));
-	EXPECT_LE(cost(self->counter, ST_INSN_USR), 60U);
+	EXPECT_LE(cost(self->counter, ST_INSN_USR), 64U);
 	TH_LOG("%ju instructions", (uintmax_t)cost(self->counter, ST_INSN_USR));
 }
 
-TEST_F(page, needs_none_by_default_where_perf_event_may_be_used)
+/* The kernel's instructions in the cheapest of some empty regions. */
+static uint64_t region_cost(void)
+{
+	uint64_t least = UINT64_MAX;
+
+	for (int i = 0; i < 50; i++) {
+		const uint64_t start = vpmu_stat(ST_INSN_OS);
+		const int failed = gpmu_region_begin("empty") || gpmu_region_end("empty");
+		const uint64_t spent = vpmu_stat(ST_INSN_OS) - start;
+
+		if (!failed && spent < least)
+			least = spent;
+	}
+	return least;
+}
+
+TEST_F(page, serves_regions_wherever_perf_event_would_allow_rdpmc)
 {
 	ASSERT_TRUE(put(RDPMC_SWITCH, "1"));
-	usleep(1000);
+	MUST(!gpmu_region_setup("instructions:u,cycles:u", "/dev/null"));
+	EXPECT_EQ(0U, region_cost());
+	EXPECT_GT(cost(self->counter, ST_INSN_OS), 0U);
+	ASSERT_TRUE(put(RDPMC_SWITCH, "0"));
+	EXPECT_BETWEEN(region_cost(), 1, MILLION);
+}
+
+TEST_F(page, serves_a_counter_beside_regions)
+{
+	MUST(!gpmu_region_setup("instructions:u,cycles:u", "/dev/null"));
+	EXPECT_EQ(0U, region_cost());
 	EXPECT_EQ(0U, cost(self->counter, ST_INSN_OS));
-	EXPECT_EQ(0, compare(self->counter, self->counts));
 }
 
 TEST_F(page, falls_back_without_rdpmc)
 {
-	ASSERT_TRUE(put(RDPMC_SWITCH, "0"));
-	EXPECT_GT(cost(self->counter, ST_INSN_OS), 0U);
 	gpmu_counter_close(self->counter);
+	ASSERT_TRUE(put(RDPMC_SWITCH, "1"));
 	self->counter = gpmu_counter_open(EVENTS);
 	MUST(self->counter);
 	EXPECT_GT(cost(self->counter, ST_INSN_OS), 0U);
 	EXPECT_EQ(0, compare(self->counter, self->counts));
+}
+
+/* Each RDPMC adds one to it even so. */
+TEST_F(page, flags_a_counter_of_instructions_that_has_stopped)
+{
+	struct gpmu_counter *alone = gpmu_counter_open("instructions:u");
+	int flags;
+
+	MUST(alone && !gpmu_counter_read(alone, self->counts, 1));
+	MUST(vpmu_set_room(0, 0));
+	flags = gpmu_counter_read(alone, self->counts, 1);
+	flags |= gpmu_counter_read(alone, self->counts, 1);
+	vpmu_restore();
+	EXPECT_EQ(GPMU_COUNT_DISTURBED, flags & GPMU_COUNT_DISTURBED);
+	gpmu_counter_close(alone);
 }
 
 TEST_F(page, agrees_across_migration)

@@ -36,7 +36,8 @@ papi_instructions=$instructions papi_accesses=$accesses
 
 export GPMU_EVENTS=instructions:u,cycles:u
 row 'gpmu_region_begin and _end, on perf_event' GPMU_BACKEND=perf region-cost
-row 'gpmu_region_begin and _end' GPMU_BACKEND=gpmu region-cost
+row '  on the module, of a thread alone' GPMU_BACKEND=gpmu GPMU_THREADS=this region-cost
+row '  on the module' GPMU_BACKEND=gpmu region-cost
 verdict "At most half of PAPI's instructions" "2 * $instructions <= $papi_instructions"
 verdict 'No more PMU accesses' "$accesses <= $papi_accesses"
 

@@ -88,7 +88,7 @@ static void make_add(const struct fuzzer *fuzzer, struct gpmu_ioc_add *add)
 
 static void random_ioctl(struct fuzzer *fuzzer, bool privileged)
 {
-	const unsigned long request = GPMU_IOC_INFO + below(13);
+	const unsigned long request = GPMU_IOC_INFO + below(14);
 	const int fd = fuzzer->files[below(NR_FILES)];
 	union {
 		uint32_t size;

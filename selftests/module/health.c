@@ -92,6 +92,28 @@ TEST_F(host, no_trial_hides_an_eviction_of_instructions)
 
 SUITE(counter);
 
+static int look(const struct set *set, unsigned long cpu)
+{
+	return result(ioctl(set->fd, GPMU_IOC_LOOK, cpu));
+}
+
+TEST_F(counter, that_stands_still_is_shown_by_a_look)
+{
+	const struct set set = set_run(&instructions, 1, ON_THREAD(WORKER->pid));
+
+	use_host_events();
+	worker_run(WORKER, 1);
+	EXPECT_EQ(-EBUSY, look(&set, WORK_CPU));
+	set_stop(&set);
+	eventually(look(&set, WORK_CPU) == 1);
+	eventually((worker_run(WORKER, 1), look(&set, WORK_CPU) == 0));
+	evict();
+	worker_run(WORKER, 1);
+	EXPECT_EQ(1, look(&set, WORK_CPU));
+	EXPECT_EQ(0, look(&set, TEST_CPU));
+	EXPECT_EQ(-ENXIO, look(&set, 1UL << 32));
+}
+
 /* KVM reprograms it at every exit, whoever runs. */
 TEST_F(counter, of_kernel_instructions_is_off_while_its_task_stays_away)
 {

@@ -86,7 +86,7 @@ TEST_F(ioctl, unknown_numbers_and_calls_out_of_order)
 	const int fd = device_open();
 
 	EXPECT_EQ(-ENOTTY, call(fd, GPMU_IOC_INFO - 1, NULL));
-	EXPECT_EQ(-ENOTTY, call(fd, GPMU_IOC_SPACE + 1, NULL));
+	EXPECT_EQ(-ENOTTY, call(fd, GPMU_IOC_LOOK + 1, NULL));
 	EXPECT_EQ(-EBADFD, ADD(fd));
 	EXPECT_EQ(-EBADFD, READ(fd));
 	EXPECT_EQ(-EBADFD, FLUSH(fd));
@@ -95,7 +95,7 @@ TEST_F(ioctl, unknown_numbers_and_calls_out_of_order)
 	EXPECT_EQ(-EBADFD, call(fd, GPMU_IOC_STOP, NULL));
 	ASSERT_EQ(0, CREATE(fd));
 	EXPECT_EQ(-EEXIST, CREATE(fd));
-	EXPECT_EQ(-ENOTTY, call(fd, GPMU_IOC_SPACE + 1, NULL));
+	EXPECT_EQ(-ENOTTY, call(fd, GPMU_IOC_LOOK + 1, NULL));
 	EXPECT_EQ(-EINVAL, call(fd, GPMU_IOC_START, (void *)1));
 	EXPECT_EQ(-EINVAL, call(fd, GPMU_IOC_STOP, (void *)1));
 	EXPECT_EQ(-EINVAL, call(fd, GPMU_IOC_PAUSE, (void *)1));

@@ -23,6 +23,9 @@ uint64_t gpmu_cpu_epoch(int cpu);
  */
 uint64_t gpmu_cpu_activity(int cpu, uint64_t **table);
 
+/* Has the calling thread run on @cpu alone. Returns false if it may not. */
+bool gpmu_cpu_move_to(int cpu);
+
 uint32_t gpmu_threads_per_core(void);
 
 #endif

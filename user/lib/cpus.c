@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /* Lists of CPUs. */
 #include <ctype.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -168,4 +169,12 @@ char *gpmu_cpus_format(const struct gpmu_cpus *cpus)
 			end += sprintf(end, "-%d", cpu);
 	}
 	return text;
+}
+
+bool gpmu_cpu_move_to(int cpu)
+{
+	struct gpmu_cpus one = {};
+
+	gpmu_cpus_add(&one, cpu);
+	return !sched_setaffinity(0, sizeof(one), (cpu_set_t *)one.words);
 }

@@ -402,6 +402,15 @@ struct gpmu_ioc_regs {
 #define GPMU_IOC_READ _IO(GPMU_IOC_TYPE, 0x89) /* struct gpmu_ioc_read */
 #define GPMU_IOC_FLUSH _IO(GPMU_IOC_TYPE, 0x8a) /* struct gpmu_ioc_flush */
 #define GPMU_IOC_SPACE _IO(GPMU_IOC_TYPE, 0x8b) /* struct gpmu_ioc_space */
+/*
+ * The argument is a CPU, by value. Any but the caller's own fails with EBUSY, unless the set is
+ * stopped or has no task left; then one beyond the last fails with ENXIO.
+ *
+ * Returns 1 if the set has counted there, and a counter of an event that any code causes, in user
+ * mode alone, has stood still since anybody's last look; else 0. If the caller has run on that CPU
+ * meanwhile, the host has stopped the counter. Call this before GPMU_READ_VERIFY, which may revive it.
+ */
+#define GPMU_IOC_LOOK _IO(GPMU_IOC_TYPE, 0x8c)
 
 #define GPMU_PAGE_COUNTERS 32
 /* An offset for mmap(2): the caller keeps a perf event mapped, for which perf allows it RDPMC. */

@@ -8,7 +8,7 @@ struct gpmu_counter {
 	const struct gpmu_page *page;
 	const void *thread; /* the only one that may use @page */
 	uint64_t estimated[GPMU_PAGE_COUNTERS]; /* what scaling has added to each count */
-	uint64_t last[GPMU_PAGE_COUNTERS]; /* each count at the last read, before scaling */
+	uint64_t last[GPMU_PAGE_COUNTERS]; /* each raw count at the last read, plus that read's RDPMCs */
 	uint32_t advancing; /* mask of the events that can stay the same only if they are stopped */
 };
 
@@ -60,9 +60,10 @@ static inline int gpmu_counter_read_page(struct gpmu_counter *counter, uint64_t 
 		delta = (high << 32 | low) - page->counter[i].start;
 		deltas |= delta;
 		count = delta + page->counter[i].count;
-		if (__builtin_expect(count == counter->last[i], 0) && (counter->advancing >> i & 1))
+		/* KVM adds each RDPMC to a counter of instructions, even to one that has stopped. */
+		if (__builtin_expect(count <= counter->last[i], 0) && (counter->advancing >> i & 1))
 			return 0;
-		counter->last[i] = count;
+		counter->last[i] = count + nr;
 		counts[i] = count + counter->estimated[i];
 	}
 	__asm__ volatile("" : : : "memory");

@@ -75,11 +75,9 @@ static int open_counter(struct region_thread *thread)
 		return gpmu_failure();
 	uses_perf = set->perf;
 	gpmu_regions.backend = set->backend;
-	thread->counter = gpmu_counter_join(set);
-	if (!thread->counter) {
-		gpmu_set_free(thread->shares_set ? NULL : set);
+	thread->counter = gpmu_counter_join(set, thread->shares_set);
+	if (!thread->counter)
 		return gpmu_failure();
-	}
 	thread->set = set;
 	nr_own_sets += !thread->shares_set;
 	gpmu_regions.nr_counted += thread != &keeper;
@@ -90,7 +88,6 @@ static int open_counter(struct region_thread *thread)
 static void close_counter(struct region_thread *thread)
 {
 	gpmu_counter_close(thread->counter);
-	gpmu_set_free(thread->shares_set ? NULL : thread->set);
 	thread->counter = NULL;
 	nr_own_sets -= !thread->shares_set;
 	gpmu_regions.nr_counted -= thread != &keeper;

@@ -27,6 +27,8 @@ struct state {
 	/* For gpmu_counter_fetch_each(): the CPU time that it last gave, when, and the page's state. */
 	uint64_t cpu_ns, time_ns;
 	uint32_t seq;
+	uint32_t nr_rdpmcs; /* in a read through the page */
+	uint32_t trapped; /* mask of the events to which KVM adds those */
 	bool exact; /* at the owner's last read by system call, no total had a flag */
 	uint64_t checked_ns; /* the first event's enabled time at the last check */
 	uint64_t read_ns; /* likewise, at the owner's last read by system call */
@@ -63,14 +65,20 @@ static int start(struct gpmu_counter *counter, enum gpmu_ioc_kind kind)
 						   add_process(set);
 	if (state->number < 0)
 		return state->number;
-	for (size_t i = 0; i < events->count && i < GPMU_PAGE_COUNTERS; i++)
-		if (gpmu_event_always_advances(events->machine, &events->items[i]->event))
+	for (size_t i = 0; i < events->count && i < GPMU_PAGE_COUNTERS; i++) {
+		const struct gpmu_event *event = &events->items[i]->event;
+
+		if (gpmu_event_always_advances(events->machine, event))
 			counter->advancing |= 1U << i;
+		if (event->config == gpmu_basic_config(GPMU_TABLE_X86, GPMU_FIXED_INSTRUCTIONS))
+			state->trapped |= 1U << i;
+	}
 	if (!state->shares_set && !madvise(counter, getpagesize(), MADV_WIPEONFORK))
-		state->page = gpmu_module_map_page(set);
+		state->page = gpmu_module_map_page(set, 0);
 	counter->page = state->page;
 	if (state->page && events->machine->arch == GPMU_TABLE_X86) {
 		state->reader = __builtin_thread_pointer();
+		state->nr_rdpmcs = events->count;
 		set->fast_reader = &counter->thread;
 	}
 	return gpmu_set_start(set);
@@ -104,14 +112,37 @@ struct gpmu_counter *gpmu_counter_new(const struct gpmu_events *events)
 	return counter_new(gpmu_set_new(events, GPMU_SET_NO_VERIFY), false, GPMU_KIND_THREAD);
 }
 
-struct gpmu_counter *gpmu_counter_new_for_process(const struct gpmu_events *events)
+/*
+ * RDPMC revives a counter of instructions that the host has stopped, so that the loss has no flag.
+ * gpmu_counter_fetch_each() leaves it only short spans, and so need not wait for root to allow it to
+ * all. A thread's page shows whether root has. A NULL counter is a failure to pass on.
+ */
+static struct gpmu_counter *with_rdpmc(struct gpmu_counter *counter)
 {
-	return counter_new(gpmu_set_new(events, GPMU_SET_NO_VERIFY), false, GPMU_KIND_PROCESS);
+	struct state *state = counter ? state_of(counter) : NULL;
+	void *page;
+
+	if (!state || !state->reader ||
+	    !gpmu_rdpmc_hold(state->owner && !gpmu_set_collect(state->set, false) &&
+			     !counter->page->nr))
+		return counter;
+	page = gpmu_module_map_page(state->set, GPMU_PAGE_RDPMC_HELD);
+	if (page) {
+		munmap(state->page, getpagesize());
+		counter->page = state->page = page;
+	}
+	return counter;
 }
 
-struct gpmu_counter *gpmu_counter_join(struct gpmu_set *set)
+struct gpmu_counter *gpmu_counter_new_for_process(const struct gpmu_events *events)
 {
-	return counter_new(set, true, GPMU_KIND_THREAD);
+	return with_rdpmc(
+		counter_new(gpmu_set_new(events, GPMU_SET_NO_VERIFY), false, GPMU_KIND_PROCESS));
+}
+
+struct gpmu_counter *gpmu_counter_join(struct gpmu_set *set, bool shared)
+{
+	return with_rdpmc(counter_new(set, shared, GPMU_KIND_THREAD));
 }
 
 struct gpmu_counter *gpmu_counter_open(const char *events)
@@ -166,12 +197,28 @@ static uint32_t new_flags(const struct state *state, const struct gpmu_scaler *s
 	return cell->value.flags ? gpmu_cell_diff(&state->seen[event], cell, false).value.flags : 0;
 }
 
+static void remember(struct gpmu_counter *counter, const struct state *state, size_t event,
+		     uint64_t raw)
+{
+	counter->last[event] = raw + state->nr_rdpmcs;
+}
+
+/* Whether the event has gained nothing, or only the RDPMCs of the last read and of a try at this one. */
+static bool is_still(const struct gpmu_counter *counter, const struct state *state, size_t event,
+		     uint64_t raw)
+{
+	return state->trapped >> event & 1 ? raw <= counter->last[event] + state->nr_rdpmcs :
+					     raw + state->nr_rdpmcs == counter->last[event];
+}
+
 /* The owner has run since its last read, so an event that always advances cannot be where it was. */
 static bool has_stopped(struct gpmu_counter *counter, const struct gpmu_scaler *scalers,
 			size_t event)
 {
-	return scalers[event].cell.value.raw == counter->last[event] &&
-	       !new_flags(state_of(counter), scalers, event);
+	const struct state *state = state_of(counter);
+
+	return is_still(counter, state, event, scalers[event].cell.value.raw) &&
+	       !new_flags(state, scalers, event);
 }
 
 /* Checks the counters if the caller @insists, or if one of them has stopped. */
@@ -200,16 +247,17 @@ static int watch_counters(struct gpmu_counter *counter, struct gpmu_scaler *scal
 /* The owner reads again, which shows at once whether an event that always advances has stopped. */
 static int read_again(struct gpmu_counter *counter, struct gpmu_scaler *scalers, bool insists)
 {
-	struct gpmu_set *set = state_of(counter)->set;
+	const struct state *state = state_of(counter);
+	struct gpmu_set *set = state->set;
 
 	for (size_t i = 0; i < set->events->count && i < GPMU_PAGE_COUNTERS; i++)
-		counter->last[i] = scalers[i].cell.value.raw;
+		remember(counter, state, i, scalers[i].cell.value.raw);
 	return gpmu_set_collect(set, false) ?: watch_counters(counter, scalers, insists);
 }
 
 /*
- * A counter that has stopped must be found before something revives it. A check does that, so a second
- * read comes first. On perf_event so does the thread's next switch, which a long span cannot risk.
+ * A counter that has stopped must be found before something revives it: a check, another set's coming
+ * or going, or on perf_event the thread's next switch. A long span cannot risk that.
  */
 static int watch_span(struct gpmu_counter *counter, struct gpmu_scaler *scalers)
 {
@@ -221,7 +269,7 @@ static int watch_span(struct gpmu_counter *counter, struct gpmu_scaler *scalers)
 		return gpmu_failure();
 	if (state->read_ns >= state->checked_ns + CHECK_INTERVAL_NS)
 		return read_again(counter, scalers, true);
-	if (state->set->module || !counter->advancing || span_ns < LONG_SPAN_NS)
+	if (!counter->advancing || span_ns < LONG_SPAN_NS)
 		return 0;
 	return read_again(counter, scalers, false);
 }
@@ -257,7 +305,7 @@ static int copy_counts(struct gpmu_counter *counter, struct gpmu_scaler *scalers
 		if (owner && cell->value.flags)
 			state->seen[i] = *cell;
 		if (owner && i < GPMU_PAGE_COUNTERS) {
-			counter->last[i] = cell->value.raw;
+			remember(counter, state, i, cell->value.raw);
 			counter->estimated[i] = cell->value.count - cell->value.raw;
 		}
 	}
@@ -269,20 +317,22 @@ static int copy_counts(struct gpmu_counter *counter, struct gpmu_scaler *scalers
 
 /*
  * Totals that have been exact all along need no scaling, so like the inline read this one passes the
- * set by. It fails if they are exact no longer, if a counter has stopped, or if a check is due.
+ * set by. It fails if they are exact no longer, if a counter has stopped, or if watch_span() has work.
  */
 static bool fetch_exact(struct gpmu_counter *counter, struct state *state, uint64_t *counts,
 			size_t nr, uint64_t *cpu_ns)
 {
 	if (!is_owner(state) || !state->exact ||
 	    !gpmu_module_read_exact(state->set, counts, nr, cpu_ns) ||
-	    *cpu_ns >= state->checked_ns + CHECK_INTERVAL_NS)
+	    *cpu_ns >= state->checked_ns + CHECK_INTERVAL_NS ||
+	    *cpu_ns >= state->read_ns + LONG_SPAN_NS)
 		return false;
 	for (size_t i = 0; i < nr; i++) {
-		if (counts[i] == counter->last[i] && counter->advancing >> i & 1)
+		if (counter->advancing >> i & 1 && is_still(counter, state, i, counts[i]))
 			return false;
-		counter->last[i] = counts[i];
+		remember(counter, state, i, counts[i]);
 	}
+	state->read_ns = *cpu_ns;
 	allow_page(counter, state, 0);
 	return true;
 }
@@ -352,10 +402,11 @@ static bool fetch_each_fast(struct gpmu_counter *counter, struct state *state, u
 			    size_t nr, uint64_t *time_ns)
 {
 	if (__atomic_load_n(&counter->thread, __ATOMIC_RELAXED) != __builtin_thread_pointer() ||
-	    !has_stayed_on_cpu(counter, state) || !gpmu_counter_read_page(counter, counts, nr))
+	    !has_stayed_on_cpu(counter, state))
 		return false;
 	*time_ns = gpmu_now_ns();
-	if (!has_stayed_on_cpu(counter, state))
+	if (*time_ns - state->time_ns >= LONG_SPAN_NS ||
+	    !gpmu_counter_read_page(counter, counts, nr) || !has_stayed_on_cpu(counter, state))
 		return false;
 	state->cpu_ns += *time_ns - state->time_ns;
 	state->time_ns = *time_ns;

@@ -69,14 +69,6 @@ static void read_twice(const struct gpmu_set *set, const struct gpmu_target *tar
 		flag_and_restart(set, target, site, false);
 }
 
-static bool move_to(int cpu)
-{
-	struct gpmu_cpus one = {};
-
-	gpmu_cpus_add(&one, cpu);
-	return !sched_setaffinity(0, sizeof(one), (cpu_set_t *)one.words);
-}
-
 /* An event of user mode alone is sure to advance only where the caller runs, as in perf stat. */
 static void verify_cpus(struct gpmu_set *set)
 {
@@ -94,7 +86,7 @@ static void verify_cpus(struct gpmu_set *set)
 		return;
 	for (size_t i = 0; i < set->nr_targets; i++)
 		for_each_site(site, set->targets[i])
-			if (site->epoch && (!must_visit || move_to(site->cpu)))
+			if (site->epoch && (!must_visit || gpmu_cpu_move_to(site->cpu)))
 				read_twice(set, set->targets[i], site);
 	if (must_visit)
 		sched_setaffinity(0, sizeof(home), (cpu_set_t *)home.words);

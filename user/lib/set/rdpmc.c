@@ -15,7 +15,7 @@
 #include "set/set.h"
 
 /* Under gpmu_lock(). A child does not inherit the mapping. */
-static bool tried, held;
+static bool asked, held;
 static unsigned int generation;
 
 static void *map_event(void *unused)
@@ -53,17 +53,17 @@ static void run_thread(void)
 	pthread_setcancelstate(cancel, NULL);
 }
 
-bool gpmu_rdpmc_hold(void)
+bool gpmu_rdpmc_hold(bool ask)
 {
 	bool result;
 
 	gpmu_lock();
-	if (!tried || generation != gpmu_generation) {
-		tried = true;
-		held = false;
-		generation = gpmu_generation;
+	if (generation != gpmu_generation)
+		asked = held = false;
+	generation = gpmu_generation;
+	if (ask && !asked)
 		run_thread();
-	}
+	asked |= ask;
 	result = held;
 	gpmu_unlock();
 	return result;

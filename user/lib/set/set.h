@@ -142,9 +142,12 @@ void gpmu_cgroup_watch(struct gpmu_set *set, struct gpmu_target *target);
 bool gpmu_cgroup_renew(struct gpmu_set *set, struct gpmu_target *target, bool promptly);
 int gpmu_set_watch(struct gpmu_set *set, int fd); /* makes @fd part of gpmu_set_get_fd() */
 
-/* counter.c: a counter of all the caller's threads, and one of its own in a set that others share. */
+/*
+ * counter.c, for gpmu_counter_fetch_each(): a counter of all the caller's threads, and one of its own.
+ * That takes the set over, even if it fails, unless others have it @shared.
+ */
 struct gpmu_counter *gpmu_counter_new_for_process(const struct gpmu_events *events);
-struct gpmu_counter *gpmu_counter_join(struct gpmu_set *set);
+struct gpmu_counter *gpmu_counter_join(struct gpmu_set *set, bool shared);
 /*
  * gpmu_counter_read(), which also adds each event's flags to @flags. After the counts it
  * stores the target's CPU time, or 0 if no event tells that. @time_ns gets the time of the read.
@@ -153,14 +156,18 @@ struct gpmu_counter *gpmu_counter_join(struct gpmu_set *set);
 int gpmu_counter_fetch_each(struct gpmu_counter *counter, uint64_t *counts, uint32_t *flags,
 			    uint64_t *time_ns);
 
-/* rdpmc.c: whether this process has perf_event's leave to use RDPMC, for the rest of its life. */
-bool gpmu_rdpmc_hold(void);
+/* rdpmc.c: whether the process has perf_event's leave to use RDPMC for good. With @ask, it asks once. */
+bool gpmu_rdpmc_hold(bool ask);
+
+/* module-verify.c: before a checked read. It keeps *@due_ns, which is to be zeroed when counting starts. */
+void gpmu_module_verify(const struct gpmu_set *set, int fd, uint64_t *due_ns);
 
 /* source-module.c */
 bool gpmu_module_counts_all(const struct gpmu_set *set); /* and no more than fit in its page */
 /* Reads such a set's one row, with no lock. Returns false unless it has had no fault of any kind. */
 bool gpmu_module_read_exact(const struct gpmu_set *set, uint64_t *counts, size_t nr,
 			    uint64_t *enabled_ns);
-void *gpmu_module_map_page(const struct gpmu_set *set); /* NULL if the set cannot have one */
+void *gpmu_module_map_page(const struct gpmu_set *set,
+			   off_t offset); /* NULL if the set cannot have one */
 
 #endif

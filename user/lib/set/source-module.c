@@ -15,6 +15,7 @@ struct gpmu_module_set {
 	uint16_t events[GPMU_MAX_EVENTS]; /* the index in the set's list of each core event */
 	size_t nr_events;
 	bool has_cpu_time; /* some event is the rows' enabled time */
+	uint64_t verify_ns; /* gpmu_module_verify()'s */
 	size_t nr_rows; /* of the targets that the module has */
 	void *rows;
 	size_t max_rows;
@@ -143,6 +144,7 @@ static int module_add(struct gpmu_set *set, struct gpmu_target *target)
 	if (code)
 		return fail_refused(set, code, &request.refusal, target->title);
 	set->module->nr_rows += target->nr_rows;
+	set->module->verify_ns = 0;
 	return 0;
 }
 
@@ -159,6 +161,8 @@ static int fail_ioctl(int code)
 
 static int module_enable(struct gpmu_set *set, bool on)
 {
+	if (on)
+		set->module->verify_ns = 0;
 	return ioctl(set->module->fd, on ? GPMU_IOC_START : GPMU_IOC_STOP, 0) ? fail_ioctl(errno) :
 										0;
 }
@@ -229,6 +233,8 @@ static int module_collect(struct gpmu_set *set, bool verify)
 	while (module->max_rows < module->nr_rows)
 		if (gpmu_grow(&module->rows, &module->max_rows, module->max_rows, row_size))
 			return gpmu_failure();
+	if (verify)
+		gpmu_module_verify(set, module->fd, &module->verify_ns);
 	if (read_rows(set, row_size, verify))
 		return gpmu_failure();
 	next = module->rows;
@@ -316,7 +322,7 @@ bool gpmu_module_read_exact(const struct gpmu_set *set, uint64_t *counts, size_t
 	return !faults;
 }
 
-void *gpmu_module_map_page(const struct gpmu_set *set)
+void *gpmu_module_map_page(const struct gpmu_set *set, off_t offset)
 {
 	const bool rdpmc = set->events->machine->arch == GPMU_TABLE_X86;
 	void *page;
@@ -326,7 +332,6 @@ void *gpmu_module_map_page(const struct gpmu_set *set)
 	/* Without RDPMC the page serves only to make the read of a process cheaper. */
 	if (!rdpmc && set->targets[0]->info.kind == GPMU_KIND_THREAD)
 		return NULL;
-	page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, set->module->fd,
-		    rdpmc && gpmu_rdpmc_hold() ? GPMU_PAGE_RDPMC_HELD : 0);
+	page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, set->module->fd, offset);
 	return page == MAP_FAILED ? NULL : page;
 }

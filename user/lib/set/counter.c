@@ -315,23 +315,33 @@ static int copy_counts(struct gpmu_counter *counter, struct gpmu_scaler *scalers
 	return (int)flags;
 }
 
-/*
- * Totals that have been exact all along need no scaling, so like the inline read this one passes the
- * set by. It fails if they are exact no longer, if a counter has stopped, or if watch_span() has work.
- */
-static bool fetch_exact(struct gpmu_counter *counter, struct state *state, uint64_t *counts,
-			size_t nr, uint64_t *cpu_ns)
+static bool read_exact(struct gpmu_counter *counter, struct state *state, uint64_t *counts,
+		       size_t nr, uint64_t *cpu_ns)
 {
-	if (!is_owner(state) || !state->exact ||
-	    !gpmu_module_read_exact(state->set, counts, nr, cpu_ns) ||
-	    *cpu_ns >= state->checked_ns + CHECK_INTERVAL_NS ||
-	    *cpu_ns >= state->read_ns + LONG_SPAN_NS)
+	if (!gpmu_module_read_exact(state->set, counts, nr, cpu_ns) ||
+	    *cpu_ns >= state->checked_ns + CHECK_INTERVAL_NS)
 		return false;
 	for (size_t i = 0; i < nr; i++) {
 		if (counter->advancing >> i & 1 && is_still(counter, state, i, counts[i]))
 			return false;
 		remember(counter, state, i, counts[i]);
 	}
+	return true;
+}
+
+/*
+ * Totals that have been exact all along need no scaling, so like the inline read this one passes the
+ * set by. It fails if they are exact no longer, if a counter has stopped, or if a check is due.
+ */
+static bool fetch_exact(struct gpmu_counter *counter, struct state *state, uint64_t *counts,
+			size_t nr, uint64_t *cpu_ns)
+{
+	if (!is_owner(state) || !state->exact || !read_exact(counter, state, counts, nr, cpu_ns))
+		return false;
+	/* As in watch_span(). */
+	if (counter->advancing && *cpu_ns >= state->read_ns + LONG_SPAN_NS &&
+	    !read_exact(counter, state, counts, nr, cpu_ns))
+		return false;
 	state->read_ns = *cpu_ns;
 	allow_page(counter, state, 0);
 	return true;

@@ -5,7 +5,7 @@
 # job/step, counted as job, as job/step, and beside a cgroup whose only task sleeps.
 #
 # packages: collectd-core
-# suite: routine
+# suite: slow
 . ./lib.sh
 . ./data/lapper.sh
 . ./data/collectd.sh

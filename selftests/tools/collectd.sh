@@ -3,7 +3,7 @@
 # shellcheck shell=dash
 # The plugin in Debian's collectd, with a PMU, on both back ends.
 # packages: collectd-core
-# suite: routine
+# suite: slow
 . ./lib.sh
 . ./data/collectd.sh
 

@@ -6,7 +6,7 @@
 # packages: jq libnl-utils python3-yaml
 # files: kmod/uapi/gpmu.yaml
 # setup: cp -R "$("$TOP/selftests/vm/get-source")/tools/net/ynl" .
-# suite: routine
+# suite: slow
 . ./lib.sh
 # shellcheck source=selftests/data/watch.sh
 . ./data/watch.sh

@@ -3,7 +3,7 @@
 # gpmu-watch as a listener, and the example that listens with libnl alone.
 #
 # packages: jq
-# suite: routine
+# suite: slow
 . ./lib.sh
 # shellcheck source=selftests/data/watch.sh
 . ./data/watch.sh

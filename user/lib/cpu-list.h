@@ -23,8 +23,15 @@ uint64_t gpmu_cpu_epoch(int cpu);
  */
 uint64_t gpmu_cpu_activity(int cpu, uint64_t **table);
 
-/* Has the calling thread run on @cpu alone. Returns false if it may not. */
-bool gpmu_cpu_move_to(int cpu);
+/* The calling thread's trip to other CPUs. It starts as zeros. */
+struct gpmu_trip {
+	struct gpmu_cpus allowed;
+	int home;
+	bool begun;
+};
+
+bool gpmu_trip_go(struct gpmu_trip *trip, int cpu); /* false if the thread may not run there */
+void gpmu_trip_end(const struct gpmu_trip *trip);
 
 uint32_t gpmu_threads_per_core(void);
 

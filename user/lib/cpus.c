@@ -171,10 +171,34 @@ char *gpmu_cpus_format(const struct gpmu_cpus *cpus)
 	return text;
 }
 
-bool gpmu_cpu_move_to(int cpu)
+static bool run_on(const struct gpmu_cpus *cpus)
+{
+	return !sched_setaffinity(0, sizeof(*cpus), (const cpu_set_t *)cpus->words);
+}
+
+static bool run_on_one(int cpu)
 {
 	struct gpmu_cpus one = {};
 
-	gpmu_cpus_add(&one, cpu);
-	return !sched_setaffinity(0, sizeof(one), (cpu_set_t *)one.words);
+	return cpu >= 0 && !gpmu_cpus_add(&one, cpu) && run_on(&one);
+}
+
+bool gpmu_trip_go(struct gpmu_trip *trip, int cpu)
+{
+	if (!trip->begun) {
+		if (sched_getaffinity(0, sizeof(trip->allowed), (cpu_set_t *)trip->allowed.words))
+			return false;
+		trip->home = sched_getcpu();
+		trip->begun = true;
+	}
+	return run_on_one(cpu);
+}
+
+/* The thread goes back to its own CPU, where its caches and its memory are. */
+void gpmu_trip_end(const struct gpmu_trip *trip)
+{
+	if (!trip->begun)
+		return;
+	run_on_one(trip->home);
+	run_on(&trip->allowed);
 }

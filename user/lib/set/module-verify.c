@@ -68,20 +68,13 @@ static bool has_finished(int fd)
 /* Only what a counter does after a first look proves anything. */
 static void visit_all(const struct gpmu_set *set, int fd)
 {
-	struct gpmu_cpus home;
-	bool moved = false;
+	struct gpmu_trip trip = {};
 
-	if (sched_getaffinity(0, sizeof(home), (cpu_set_t *)home.words))
-		return;
-	for (int cpu = 0; ioctl(fd, GPMU_IOC_LOOK, (unsigned long)cpu) >= 0; cpu++) {
-		if (!stands_still(fd, cpu, 1) || !gpmu_cpu_move_to(cpu))
-			continue;
-		moved = true;
-		if (stands_still(fd, cpu, TRIES))
+	for (int cpu = 0; ioctl(fd, GPMU_IOC_LOOK, (unsigned long)cpu) >= 0; cpu++)
+		if (stands_still(fd, cpu, 1) && gpmu_trip_go(&trip, cpu) &&
+		    stands_still(fd, cpu, TRIES))
 			flag_cpu(set, cpu);
-	}
-	if (moved)
-		sched_setaffinity(0, sizeof(home), (cpu_set_t *)home.words);
+	gpmu_trip_end(&trip);
 }
 
 void gpmu_module_verify(const struct gpmu_set *set, int fd, uint64_t *due_ns)

@@ -4,7 +4,6 @@
  * Two checks tell them apart. An event that always advances is read twice. And the calling thread
  * counts a known loop, on as many counters as the set needs.
  */
-#include <sched.h>
 #include <sys/param.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -73,7 +72,7 @@ static void read_twice(const struct gpmu_set *set, const struct gpmu_target *tar
 static void verify_cpus(struct gpmu_set *set)
 {
 	bool any = false, must_visit = false;
-	struct gpmu_cpus home = {};
+	struct gpmu_trip trip = {};
 
 	for (size_t i = 0; i < set->perf->nr_channels; i++) {
 		if (!always_advances(set, i))
@@ -81,15 +80,13 @@ static void verify_cpus(struct gpmu_set *set)
 		any = true;
 		must_visit |= !(set->perf->channels[i].item->event.flags & GPMU_EVENT_KERNEL);
 	}
-	if (!any || !set->nr_targets || set->targets[0]->info.kind != GPMU_KIND_CPUS ||
-	    (must_visit && sched_getaffinity(0, sizeof(home), (cpu_set_t *)home.words)))
+	if (!any || !set->nr_targets || set->targets[0]->info.kind != GPMU_KIND_CPUS)
 		return;
 	for (size_t i = 0; i < set->nr_targets; i++)
 		for_each_site(site, set->targets[i])
-			if (site->epoch && (!must_visit || gpmu_cpu_move_to(site->cpu)))
+			if (site->epoch && (!must_visit || gpmu_trip_go(&trip, site->cpu)))
 				read_twice(set, set->targets[i], site);
-	if (must_visit)
-		sched_setaffinity(0, sizeof(home), (cpu_set_t *)home.words);
+	gpmu_trip_end(&trip);
 }
 
 /* Reads the caller's own events twice. Returns whether any of the set's may be on its counters. */

@@ -18,8 +18,8 @@
 #define ALERT_RING_SIZE 256 /* a quarter of a second of one counter at the default rate */
 #define ALERT_RING_RESERVE 64 /* the last records of a ring, which only privileged sets get */
 #define ALERT_BATCH 16 /* spaced alerts that may wait in a ring for a flush */
-#define ALERT_STORM_US \
-	100 /* while alerts come closer together, the consumer polls at this interval */
+/* While alerts come closer together than this, the consumer polls at this interval. */
+#define ALERT_STORM_US 100
 
 /**
  * struct alert_ring - one CPU's alerts

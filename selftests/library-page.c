@@ -172,22 +172,27 @@ TEST_F(page, reports_a_pause_and_carries_on)
 	EXPECT_EQ(0U, cost(self->counter, ST_INSN_OS));
 }
 
+/* A read that checks the counters takes thousands of instructions, so the model gives the bound. */
 TEST_F(page, never_steps_back_while_rotating)
 {
 	struct gpmu_counter *rival = gpmu_counter_open("{r2124,r2224,r2424,r2724}:u");
+	uint64_t this_read = vpmu_tally(ST_INSN_USR).all;
 	size_t exact = 0, flagged = 0;
 
 	MUST(rival && gpmu_counter_read(self->counter, self->counts, 4) >= 0);
 	for (int i = 0; i < 100000 && (exact < 200 || flagged < 200); i++) {
-		const uint64_t before = self->counts[0];
+		const uint64_t before = self->counts[0], last_read = this_read;
+		uint64_t most;
 		int flags;
 
 		retire(20000);
+		this_read = vpmu_tally(ST_INSN_USR).all;
 		flags = gpmu_counter_read(self->counter, self->counts, 4);
+		most = vpmu_tally(ST_INSN_USR).all - last_read;
 		ASSERT_GE(flags, 0);
 		ASSERT_GE(self->counts[0], before);
 		if (!flags)
-			EXPECT_BETWEEN(self->counts[0] - before, 20000, 23000);
+			EXPECT_BETWEEN(self->counts[0] - before, 20000, most);
 		exact += !flags;
 		flagged += !!flags;
 	}

@@ -188,7 +188,10 @@ TEST_F(count, a_switch_writes_no_register)
 
 SUITE(cpus);
 
-/* x86's driver has to stop the PMU to add a lease, and again to remove it. */
+/*
+ * x86's driver stops and starts the PMU to add a lease, and again to remove it. That of Linux 7.3
+ * also loads the lease's counter.
+ */
 TEST_F(cpus, on_which_a_task_never_runs_are_hardly_touched)
 {
 	struct vpmu_tally before[2];
@@ -207,7 +210,7 @@ TEST_F(cpus, on_which_a_task_never_runs_are_hardly_touched)
 		const struct vpmu_tally now = vpmu_tally(i ? ST_WRMSR : ST_RDMSR);
 
 		EXPECT_LE(now.all - now.own - (before[i].all - before[i].own),
-			  X86 && i ? 4 * (nr_cpus() - 1) : 0);
+			  X86 && i ? 5 * (nr_cpus() - 1) : 0);
 	}
 }
 

@@ -11,6 +11,7 @@
 #include <err.h>
 #include <inttypes.h>
 #include <sched.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,7 @@
 
 #define NAP_US 10000
 #define MAX_NAPS 6000
+#define QUIET_NAPS 3
 #define MIN_ACCESSES 16 /* the smallest collection measured: four events on four CPUs */
 
 struct cost {
@@ -102,24 +104,44 @@ static uint64_t cpu_time(unsigned long pid)
 	return time.tv_sec * 1000000000ULL + time.tv_nsec;
 }
 
+/* Adds a nap's cost to @sum if the daemon ran in it, and returns whether it did. */
+static bool nap_beside(unsigned long pid, struct cost *sum)
+{
+	const uint64_t ran = cpu_time(pid);
+	const struct cost before = so_far();
+	struct cost cost;
+
+	usleep(NAP_US);
+	cost = since(before);
+	if (cpu_time(pid) == ran)
+		return false;
+	sum->instructions += cost.instructions;
+	sum->accesses += cost.accesses;
+	return true;
+}
+
 /*
- * The daemon then outranks this process on their CPU, so a whole collection falls in one nap.
- * The module also reads counters by itself, though fewer, and the daemon also wakes idly.
+ * The daemon then outranks this process on their CPU. A collection still takes several naps if it
+ * visits other CPUs, so it is all that lies between two quiet spells. The module also reads counters
+ * by itself, though fewer, and the daemon also wakes idly.
  */
 static struct cost watch(unsigned long pid)
 {
+	struct cost sum = {};
+	bool whole = false;
+	int quiet = 0;
+
 	make_real_time(pid);
 	for (int nap = 0; nap < MAX_NAPS; nap++) {
-		const uint64_t ran = cpu_time(pid);
-		const struct cost before = so_far();
-		struct cost cost;
-
-		usleep(NAP_US);
-		cost = since(before);
-		if (cost.accesses >= MIN_ACCESSES && cpu_time(pid) != ran)
-			return cost;
+		quiet = nap_beside(pid, &sum) ? 0 : quiet + 1;
+		if (quiet < QUIET_NAPS)
+			continue;
+		if (whole && sum.accesses >= MIN_ACCESSES)
+			return sum;
+		sum = (struct cost){};
+		whole = true;
 	}
-	errx(1, "process %lu reads no counter", pid);
+	errx(1, "process %lu reads no counter, or never rests", pid);
 }
 
 int main(int argc, char **argv)

@@ -39,7 +39,7 @@ struct gpmu_machine;
 struct gpmu_set;
 struct gpmu_snapshot;
 
-/* The library's version, such as "1.1.0". */
+/* The library's version, such as "1.2.0". */
 const char *gpmu_version(void);
 
 #include <gpmu/error.h>

@@ -218,9 +218,9 @@ TEST_F(host, without_room_is_found_by_the_last_read)
 TEST_F(counter, that_the_host_keeps_has_the_events_take_turns_on_the_rest)
 {
 	struct gpmu_ioc_event events[3];
+	uint64_t ran, percent = 0;
 	struct row before, after;
 	struct set set;
-	uint64_t ran;
 
 	use_host_events();
 	pick(events, 3, 0);
@@ -232,15 +232,14 @@ TEST_F(counter, that_the_host_keeps_has_the_events_take_turns_on_the_rest)
 		  before.value[0].flags | before.value[1].flags | before.value[2].flags);
 	worker_begin_spinning(WORKER);
 	for (int i = 0; i < 3; i++)
-		eventually(set_sum(&set).value[i].running_ns >
-			   before.value[i].running_ns + 8 * MSEC);
+		eventually(set_sum(&set).value[i].count > before.value[i].count);
 	ran = worker_halt(WORKER);
 	after = set_sum(&set);
-	for (int i = 0; i < 3; i++) {
-		EXPECT_GT(after.value[i].count, before.value[i].count);
-		EXPECT_LT(after.value[i].count - before.value[i].count,
-			  emulated_count(events[i].config, ran));
-	}
+	/* However the turns fell, only two of the events counted at any moment. */
+	for (int i = 0; i < 3; i++)
+		percent += 100 * (after.value[i].count - before.value[i].count) /
+			   emulated_count(events[i].config, ran);
+	EXPECT_LE(percent, 200);
 }
 
 TEST_F(host, that_slows_the_counters_is_noticed)

@@ -172,23 +172,23 @@ TEST_F(page, reports_a_pause_and_carries_on)
 	EXPECT_EQ(0U, cost(self->counter, ST_INSN_OS));
 }
 
-/* A read that checks the counters takes thousands of instructions, so the model gives the bound. */
+/* An exact span has at most the instructions that ran from the start of one read to the next's end. */
 TEST_F(page, never_steps_back_while_rotating)
 {
 	struct gpmu_counter *rival = gpmu_counter_open("{r2124,r2224,r2424,r2724}:u");
-	uint64_t this_read = vpmu_tally(ST_INSN_USR).all;
+	uint64_t at_this_read = vpmu_tally(ST_INSN_USR).all;
 	size_t exact = 0, flagged = 0;
 
 	MUST(rival && gpmu_counter_read(self->counter, self->counts, 4) >= 0);
 	for (int i = 0; i < 100000 && (exact < 200 || flagged < 200); i++) {
-		const uint64_t before = self->counts[0], last_read = this_read;
+		const uint64_t before = self->counts[0], at_last_read = at_this_read;
 		uint64_t most;
 		int flags;
 
 		retire(20000);
-		this_read = vpmu_tally(ST_INSN_USR).all;
+		at_this_read = vpmu_tally(ST_INSN_USR).all;
 		flags = gpmu_counter_read(self->counter, self->counts, 4);
-		most = vpmu_tally(ST_INSN_USR).all - last_read;
+		most = vpmu_tally(ST_INSN_USR).all - at_last_read;
 		ASSERT_GE(flags, 0);
 		ASSERT_GE(self->counts[0], before);
 		if (!flags)

@@ -128,7 +128,7 @@ static bool nap_beside(unsigned long pid, struct cost *sum)
 static struct cost watch(unsigned long pid)
 {
 	struct cost sum = {};
-	bool whole = false;
+	bool began_quiet = false;
 	int quiet = 0;
 
 	make_real_time(pid);
@@ -136,10 +136,10 @@ static struct cost watch(unsigned long pid)
 		quiet = nap_beside(pid, &sum) ? 0 : quiet + 1;
 		if (quiet < QUIET_NAPS)
 			continue;
-		if (whole && sum.accesses >= MIN_ACCESSES)
+		if (began_quiet && sum.accesses >= MIN_ACCESSES)
 			return sum;
 		sum = (struct cost){};
-		whole = true;
+		began_quiet = true;
 	}
 	errx(1, "process %lu reads no counter, or never rests", pid);
 }

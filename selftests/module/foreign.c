@@ -72,7 +72,7 @@ static void disturb(struct __test_metadata *_metadata, struct worker *worker, st
 	/* A switch reads no control register, so a task that has left can only be flagged. */
 	if (target.kind == GPMU_KIND_CPUS || zeroing) {
 		EXPECT_LT(row.value[event].running_ns, row.head.enabled_ns);
-		/* Nor does a tick, which may fold some of another event before the check comes. */
+		/* A tick may add the stranger's event to the total before any check. */
 		if (msr != IA32_PERFEVTSEL0)
 			EXPECT_LE(row.value[event].count,
 				  emulated_count(events[event].config, ran));

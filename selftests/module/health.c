@@ -67,8 +67,8 @@ TEST_F(host, an_eviction_of_instructions_is_flagged_and_revived)
 }
 
 /*
- * Evicts under a running worker, and with @check makes a checked read soon afterwards. A trial comes
- * just after its counter was seen to move, so an eviction in between loses next to nothing.
+ * Evicts under a running worker, and with @check makes a checked read soon afterwards. The count may
+ * go unflagged only if it is whole, as when the module was just about to make a trial.
  */
 static void expect_flagged_or_whole(struct __test_metadata *_metadata, const struct set *set,
 				    struct worker *worker, bool check)
@@ -105,7 +105,7 @@ TEST_F(host, no_trial_hides_an_eviction_of_instructions)
 	use_host_events();
 	set = set_run(&instructions, 1, AROUND_WORKER);
 	for (int i = 0; i < 4; i++)
-		expect_flagged_or_whole(_metadata, &set, WORKER, i);
+		expect_flagged_or_whole(_metadata, &set, WORKER, i > 0);
 }
 
 SUITE(counter);

@@ -377,7 +377,8 @@ test_a_name_stays_text() {
 	wait_for grep -q '^=a' /proc/$sleeper/comm
 	set -- -e task-clock --strict --per-thread -p $sleeper --timeout 1
 	run_ok gpmu-read -x, "$@"
-	assert_contains "$OUT" "\"'=a,\"\"b\\x0a\\x1b[m\\xff-$sleeper\",0.00,msec,"
+	assert_contains "$OUT" "\"'=a,\"\"b\\x0a\\x1b[m\\xff-$sleeper\","
+	assert_match "$OUT" '",[0-9.]+,msec,task-clock,'
 	run_ok gpmu-read -j "$@"
 	assert_eq "$(jq -ac .thread "$TMP/out")" "\"=a,\\\"b\\n\\u001b[m\\ufffd-$sleeper\""
 	run_ok gpmu-read "$@"

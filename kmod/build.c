@@ -35,6 +35,7 @@
 #include "threshold.c"
 #include "tally.c"
 #include "debt.c"
+#include "probation.c"
 #include "health.c"
 #include "schedule.c"
 #include "section.c"

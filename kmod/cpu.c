@@ -6,6 +6,19 @@
 
 struct gpmu_cpu __percpu *gpmu_cpus __ro_after_init;
 
+/* Those of @slots that a tally is counting on. */
+u32 gpmu_cpu_in_use(const struct gpmu_cpu *cpu, u32 slots)
+{
+	const struct gpmu_tally *tally;
+	u32 used = 0;
+
+	for (u32 scope = 0; slots & ~used && scope < GPMU_NR_SCOPES; scope++) {
+		hlist_for_each_entry(tally, &cpu->linked[scope], link)
+			used |= tally->on ? tally->slots : 0;
+	}
+	return slots & used;
+}
+
 static void cpu_unseat(struct gpmu_tally *tally, u32 slots)
 {
 	raw_write_seqcount_begin(&tally->seq);

@@ -8,6 +8,7 @@
 #include "debt.h"
 #include "health.h"
 #include "page.h"
+#include "probation.h"
 #include "target.h"
 #include "threshold.h"
 
@@ -33,6 +34,7 @@
  * @checked: the time of the last check for wraps and for writes by others
  * @armed: threshold.c's
  * @health: health.c's
+ * @probation: probation.c's
  * @returns: page.c's
  */
 struct gpmu_cpu {
@@ -58,6 +60,7 @@ struct gpmu_cpu {
 	u64 checked;
 	struct gpmu_armed armed;
 	struct gpmu_health health;
+	struct gpmu_probation probation;
 	struct gpmu_returns returns;
 };
 
@@ -68,6 +71,7 @@ int gpmu_cpu_init(void);
 void gpmu_cpu_exit(void);
 
 /* In a section: */
+u32 gpmu_cpu_in_use(const struct gpmu_cpu *cpu, u32 slots);
 void gpmu_cpu_distrust(struct gpmu_cpu *cpu, u32 slots);
 void gpmu_cpu_distrust_past(struct gpmu_cpu *cpu, u32 slots, bool every_event);
 void gpmu_cpu_verify(struct gpmu_cpu *cpu, u32 slots);

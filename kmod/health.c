@@ -6,16 +6,19 @@
  *
  * - An event that any code causes, such as instructions, has stood still although code has run.
  * - A trial (trial.c) comes out short. That slot is left out until a later trial comes out right.
- * - Another event has stood still for long, and moves as soon as a trial has revived its counter.
+ * - Another event has stood still for long, and moves as soon as a trial has revived its counter
+ *   (probation.c).
  *
- * A trial of a counter of user mode has to change its controls, and so revives it, and with a fixed
- * counter all the others. The counters of the first kind are therefore witnesses. On a CPU that runs
- * user code, they are tried only when they have all just been seen to move.
+ * Most trials have to change the counter's controls, and so revive it, and with a fixed counter all
+ * the others. That would wipe out the evidence. So a busy CPU spares two kinds of counter until it has
+ * just seen them move: witnesses, whose event any user code causes, and lively ones, whose event has
+ * occurred of late. A lively counter that has stalled is tried when its probation can follow.
  *
  * A rare event that stands still, passes its trial and goes on standing still is a true zero.
  * docs/hardware.md says what cannot be known.
  */
 #include <linux/kernel_stat.h>
+#include <linux/sched/stat.h>
 
 #include "cpu.h"
 #include "health.h"
@@ -23,13 +26,16 @@
 
 #define HEALTH_LOOK (HZ / 20)
 #define HEALTH_ROUNDS 5000 /* of a trial: a few microseconds */
-/* So many ticks that found user mode show that user code has run. */
-#define HEALTH_USER_NS (3 * TICK_NSEC)
+/* So much of health_code_ns() shows that a counter's code has run. */
+#define HEALTH_STALL_NS (3 * TICK_NSEC)
+/* After so much of that code, a lively counter that no look has found at work is tried anyway. */
+#define HEALTH_OVERDUE_NS (500 * NSEC_PER_MSEC)
 /* A counter of kernel instructions that has moved less between looks may have seen only VM exits. */
 #define HEALTH_FEW_EVENTS 1000000
-/* The time from a look to its follow-up. A revived counter was frozen if it then has these events. */
-#define HEALTH_FOLLOW_UP_NS (200 * NSEC_PER_USEC)
-#define HEALTH_REVIVED_EVENTS 4
+#define HEALTH_FOLLOW_UP_NS (200 * NSEC_PER_USEC) /* after a look */
+/* A follow-up is likely to miss an event that is rarer between two looks, or that comes in bursts. */
+#define HEALTH_FREQUENT_EVENTS 1000
+#define HEALTH_MAX_SUMMONS 16
 
 /* A trial has the host make new events, so these are the least times between two of them. */
 #define HEALTH_GAP_TIMER NSEC_PER_SEC
@@ -40,22 +46,32 @@
 /**
  * struct health_findings - what a look found, as masks of slots
  * @still: those that have not moved since the last look
- * @stalled: those that have not moved although user code has run
+ * @stalled: those that have not moved although their code has run
+ * @at_work: those of @stalled that count the code which the look has interrupted
+ * @seldom: those that have moved too little for a follow-up to see them move
  * @kernel: those whose event the loop of a trial causes as they are programmed
  * @feeble: those of @kernel that have hardly moved
  * @witnesses: those whose event any code causes, and that count in user mode alone
+ * @lively: those that are lively, and that a trial should still spare
  */
 struct health_findings {
 	u32 still;
 	u32 stalled;
+	u32 at_work;
+	u32 seldom;
 	u32 kernel;
 	u32 feeble;
 	u32 witnesses;
+	u32 lively;
 };
 
-static u64 health_user_ns(void)
+/* This CPU's time in user mode, and in the kernel if @key counts that, by the scheduler's ticks. */
+static u64 health_code_ns(u64 key)
 {
-	return kcpustat_this_cpu->cpustat[CPUTIME_USER] + kcpustat_this_cpu->cpustat[CPUTIME_NICE];
+	const u64 *ns = kcpustat_this_cpu->cpustat;
+
+	return ns[CPUTIME_USER] + ns[CPUTIME_NICE] +
+	       (key & GPMU_KEY_KERNEL ? ns[CPUTIME_SYSTEM] + ns[CPUTIME_SOFTIRQ] : 0);
 }
 
 static u32 health_sound(const struct gpmu_cpu *cpu)
@@ -67,9 +83,9 @@ static u32 health_sound(const struct gpmu_cpu *cpu)
 static struct health_findings health_compare(struct gpmu_cpu *cpu)
 {
 	struct gpmu_health *health = &cpu->health;
+	u32 changed = cpu->bank.changed | cpu->bank.reloaded, overdue = 0, others, frozen;
+	u32 mixed = health->mixed ? cpu->bank.changed : 0;
 	struct health_findings found = {};
-	u64 user_ns = health_user_ns();
-	u32 changed = cpu->bank.changed | cpu->bank.reloaded, frozen = 0;
 
 	health->untried |= cpu->bank.changed;
 	cpu->bank.changed = 0;
@@ -78,7 +94,7 @@ static struct health_findings health_compare(struct gpmu_cpu *cpu)
 	gpmu_for_each_slot(n, health_sound(cpu)) {
 		const struct gpmu_slot *slot = &cpu->bank.slot[n];
 		bool inevitable = gpmu_pmu_inevitable(slot->key & GPMU_KEY_CONFIG);
-		u64 step = slot->total - health->total[n];
+		u64 step = slot->total - health->total[n], code_ns;
 
 		health->total[n] = slot->total;
 		if (inevitable && slot->key & GPMU_KEY_KERNEL) {
@@ -86,18 +102,22 @@ static struct health_findings health_compare(struct gpmu_cpu *cpu)
 			found.feeble |= step < HEALTH_FEW_EVENTS ? BIT(n) : 0;
 			continue;
 		}
+		code_ns = health_code_ns(slot->key);
+		if (step || changed & BIT(n))
+			health->moved_at[n] = code_ns;
+		code_ns -= health->moved_at[n];
 		found.witnesses |= inevitable ? BIT(n) : 0;
-		if (step || changed & BIT(n)) {
-			health->moved_at[n] = user_ns;
-			found.still |= step ? 0 : BIT(n);
-		} else {
-			found.still |= BIT(n);
-			if (user_ns - health->moved_at[n] < HEALTH_USER_NS)
-				continue;
-			found.stalled |= BIT(n);
-			frozen |= inevitable ? BIT(n) : 0;
-		}
+		found.still |= step ? 0 : BIT(n);
+		found.seldom |= step < HEALTH_FREQUENT_EVENTS ? BIT(n) : 0;
+		found.stalled |= code_ns >= HEALTH_STALL_NS ? BIT(n) : 0;
+		overdue |= code_ns >= HEALTH_OVERDUE_NS ? BIT(n) : 0;
 	}
+	others = health_sound(cpu) & ~found.kernel & ~found.witnesses;
+	health->lively = others & ((health->lively & ~changed) | ~(found.still | mixed));
+	found.at_work = gpmu_probation_at_work(cpu, found.stalled & others);
+	found.lively = health->lively & ~found.at_work & ~overdue;
+
+	frozen = found.stalled & found.witnesses;
 	health->stalled &= found.stalled;
 	health->frozen = (health->frozen & found.still) | frozen;
 	/* A host that has evicted one counter has probably evicted the others that stand still. */
@@ -144,6 +164,8 @@ static void health_try_anew(struct gpmu_cpu *cpu, u32 slots)
 	health->untried &= ~slots;
 	health->waiting &= ~slots;
 	health->frozen &= ~slots;
+	if (!health->waiting)
+		health->summons = 0;
 	failed = slots & ~trial.right;
 	health->dead = (health->dead & ~slots) | (failed & ~trial.bad);
 	health_conclude(cpu, slots, failed, 0);
@@ -153,12 +175,23 @@ static void health_try_anew(struct gpmu_cpu *cpu, u32 slots)
 		health->mixed = false;
 }
 
+/* The same after a look. Those that it found stalled and at work are then on probation. */
+static void health_try_due(struct gpmu_cpu *cpu, const struct health_findings *found, u32 slots)
+{
+	struct gpmu_health *health = &cpu->health;
+
+	health_try_anew(cpu, slots);
+	gpmu_probation_begin(cpu, slots & found->at_work & ~health->stalled & health_sound(cpu));
+	health->stalled |= slots & found->stalled;
+	health->lively &= ~(slots & found->still);
+}
+
 /*
  * Try the @suspects, the dead and the untried, and always one slot, in case all of them are slow.
- * With @patient, the witnesses among them wait for a follow-up.
+ * Those that are @spared wait for a follow-up.
  */
 static void health_try(struct gpmu_cpu *cpu, const struct health_findings *found, u32 suspects,
-		       bool patient)
+		       u32 spared)
 {
 	struct gpmu_health *health = &cpu->health;
 	u32 sound, slots;
@@ -169,21 +202,35 @@ static void health_try(struct gpmu_cpu *cpu, const struct health_findings *found
 	slots = (suspects | health->untried | health->waiting) & sound & ~found->kernel;
 	if (!slots && !found->kernel && sound)
 		slots = BIT(__ffs(sound & ~found->witnesses ?: sound));
-	health->waiting = patient ? slots & found->witnesses & ~health->frozen : 0;
+	health->waiting = slots & spared & ~health->frozen;
 	slots = (slots & ~health->waiting) | (health->dead & ~cpu->bank.programmed);
 	if (slots)
-		health_try_anew(cpu, slots);
+		health_try_due(cpu, found, slots);
 }
 
-/* If a trial waits, and user code seems to be running, have a tick come and see the witnesses move. */
+/* The waiting slots that may be tried, if those of the @summoned that are @alive have just moved. */
+static u32 health_ready(const struct gpmu_cpu *cpu, u32 summoned, u32 alive)
+{
+	const struct gpmu_health *health = &cpu->health;
+
+	/* A lively slot is a general counter, whose trial revives no other. */
+	return health->waiting & health_sound(cpu) &
+	       (summoned & ~alive ? alive & health->lively : alive);
+}
+
+/* If a trial waits, and the code seems to be running, have a tick come and see the counters move. */
 static void health_summon(struct gpmu_cpu *cpu, const struct health_findings *found)
 {
 	struct gpmu_health *health = &cpu->health;
+	u32 spared = found->witnesses | health->lively;
 
-	health->waiting &= found->witnesses;
-	if (!health->waiting || found->witnesses & found->still)
+	health->waiting &= spared;
+	if (!health_ready(cpu, spared, spared & ~found->still))
 		return;
-	health->summoned = found->witnesses;
+	health->summoned = spared;
+	health->excused = health->lively & ~found->still;
+	if (health->summons++ < HEALTH_MAX_SUMMONS)
+		health->excused &= found->seldom;
 	gpmu_cpu_set_tick(cpu, HEALTH_FOLLOW_UP_NS);
 }
 
@@ -199,49 +246,44 @@ void gpmu_health_look(struct gpmu_cpu *cpu)
 	mod_timer(&health->timer, jiffies + HEALTH_LOOK);
 	found = health_compare(cpu);
 	stalled = found.stalled & health_sound(cpu);
-	if (!(stalled & ~health->stalled) && cpu->now - health->tried_at < HEALTH_GAP_TIMER) {
+	if (!(stalled & ~found.lively & ~health->stalled) &&
+	    cpu->now - health->tried_at < HEALTH_GAP_TIMER) {
 		health_try_in_place(cpu, found.feeble, stalled);
 	} else {
 		gpmu_cpu_verify(cpu, cpu->bank.programmed);
-		health_try(cpu, &found, found.still & ~found.witnesses, true);
-		health->stalled = stalled;
-		health->revived = stalled & health_sound(cpu);
-		if (health->revived)
-			gpmu_cpu_set_tick(cpu, HEALTH_FOLLOW_UP_NS);
+		health->stalled = 0;
+		health_try(cpu, &found, found.still & ~found.witnesses,
+			   found.witnesses | found.lively);
 	}
 	health_summon(cpu, &found);
 }
 
-/* Those of @slots that have counted @least events since the last look, as they were programmed then. */
-static u32 health_moved(struct gpmu_cpu *cpu, u32 slots, u64 least)
-{
-	u32 moved = 0;
-
-	slots &= health_sound(cpu) & ~cpu->bank.changed;
-	gpmu_cpu_sample(cpu, slots);
-	gpmu_for_each_slot(n, slots) {
-		if (cpu->bank.slot[n].total - cpu->health.total[n] >= least)
-			moved |= BIT(n);
-	}
-	return moved;
-}
-
-/* From the tick: see whether revived counters have come to life, and try the witnesses that may be. */
+/* From the tick: make the trials that were waiting for counters to move, if they have. */
 void gpmu_health_follow_up(struct gpmu_cpu *cpu)
 {
 	struct gpmu_health *health = &cpu->health;
-	u32 witnesses = health->summoned & health_sound(cpu);
+	u32 summoned = health->summoned & health_sound(cpu), alive = health->excused & summoned;
 
-	gpmu_cpu_distrust_past(cpu, health_moved(cpu, health->revived, HEALTH_REVIVED_EVENTS),
-			       false);
-	health->revived = 0;
 	health->summoned = 0;
-	if (!(health->waiting & witnesses) || health_moved(cpu, witnesses, 1) != witnesses)
+	if (!(health->waiting & summoned))
+		return;
+	gpmu_cpu_sample(cpu, summoned);
+	gpmu_for_each_slot(n, summoned & ~cpu->bank.changed)
+		alive |= cpu->bank.slot[n].total != health->total[n] ? BIT(n) : 0;
+	if (!health_ready(cpu, summoned, alive))
 		return;
 	/* The trial may write every control. */
 	gpmu_cpu_verify(cpu, cpu->bank.programmed);
-	if (health->waiting & witnesses & health_sound(cpu))
-		health_try_anew(cpu, health->waiting & witnesses & health_sound(cpu));
+	if (health_ready(cpu, summoned, alive))
+		health_try_anew(cpu, health_ready(cpu, summoned, alive));
+}
+
+/* Whether this CPU has a program to go on with, other than the reader. */
+static bool health_busy(void)
+{
+	if (!in_task() && current->mm)
+		return true;
+	return !is_idle_task(current) && !single_task_running();
 }
 
 /*
@@ -250,24 +292,28 @@ void gpmu_health_follow_up(struct gpmu_cpu *cpu)
  */
 void gpmu_health_check(struct gpmu_cpu *cpu, bool last, bool user_only)
 {
-	bool interrupts_user = !in_task() && current->mm;
+	/* A set that goes on can hear of a verdict later, but an idle CPU would never reach one. */
+	bool patient = !last && health_busy();
 	struct health_findings found;
 	u64 gap = HEALTH_GAP_READ;
-	bool patient;
+	u32 spared, due;
 
 	if (!cpu->usable)
 		return;
 	found = health_compare(cpu);
-	/* A set that goes on can hear of a verdict later, but an idle CPU would never reach one. */
-	patient = !user_only || (!last && interrupts_user);
+	spared = patient ? found.lively : 0;
+	/* The library has just looked at the witnesses of the reader's own CPU. */
+	if (!user_only || (patient && !in_task()))
+		spared |= found.witnesses;
+	due = cpu->health.waiting & health_sound(cpu) & ~spared;
 	if (last)
 		gap = HEALTH_GAP_LAST;
 	else if (found.still)
 		gap = HEALTH_GAP_STILL;
 	if (cpu->now - cpu->health.tried_at >= gap)
-		health_try(cpu, &found, last ? U32_MAX : found.still, patient);
-	else if (!patient && cpu->health.waiting & health_sound(cpu))
-		health_try_anew(cpu, cpu->health.waiting & health_sound(cpu));
+		health_try(cpu, &found, last ? U32_MAX : found.still, spared);
+	else if (due)
+		health_try_due(cpu, &found, due);
 	else
 		return;
 	if (user_only)

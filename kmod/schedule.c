@@ -224,6 +224,7 @@ static u32 schedule_program(struct gpmu_cpu *cpu, const struct gpmu_plan *plan, 
 	}
 	gpmu_bank_commit(&cpu->bank);
 	cpu->health.mixed |= !!(change & before & cpu->bank.programmed);
+	cpu->probation.slots &= ~change;
 	cpu->broken = 0;
 	cpu->sampled |= change;
 	cpu->rearm |= change & cpu->bank.armed;

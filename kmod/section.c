@@ -76,6 +76,7 @@ static enum hrtimer_restart section_tick(struct hrtimer *timer)
 	struct gpmu_cpu *cpu = gpmu_this_cpu();
 
 	gpmu_section_begin(cpu);
+	gpmu_probation_tick(cpu);
 	gpmu_cpu_recentre(cpu);
 	gpmu_health_follow_up(cpu);
 	/* Scheduling folds every tally, and sets the next tick. */
@@ -97,17 +98,13 @@ static enum hrtimer_restart section_threshold_timer(struct hrtimer *timer)
 /* Every task pays for a burdensome counter that is on, so switch off those that none is using. */
 static void section_trim_burdens(struct gpmu_cpu *cpu)
 {
-	const struct gpmu_tally *tally;
 	u32 slots = 0;
 
 	gpmu_for_each_slot(n, cpu->bank.programmed) {
 		if (gpmu_pmu_burdensome(cpu->bank.slot[n].key))
 			slots |= BIT(n);
 	}
-	for (u32 scope = 0; slots && scope < GPMU_NR_SCOPES; scope++) {
-		hlist_for_each_entry(tally, &cpu->linked[scope], link)
-			slots &= tally->on ? ~tally->slots : U32_MAX;
-	}
+	slots &= ~gpmu_cpu_in_use(cpu, slots);
 	if (!slots)
 		return;
 	gpmu_health_dismiss(cpu, slots);

@@ -71,7 +71,7 @@ TEST_F(host, an_eviction_of_instructions_is_flagged_and_revived)
  * go unflagged only if it is whole, as when the module was just about to make a trial.
  */
 static void expect_flagged_or_whole(struct __test_metadata *_metadata, const struct set *set,
-				    struct worker *worker, bool check)
+				    uint64_t config, struct worker *worker, bool check)
 {
 	const struct gpmu_ioc_value before = set_sum(set).value[0];
 	struct gpmu_ioc_value after;
@@ -91,21 +91,35 @@ static void expect_flagged_or_whole(struct __test_metadata *_metadata, const str
 	for (const uint64_t until = now_ns() + 500 * MSEC;
 	     set_sum(set).value[0].disturbances == before.disturbances && now_ns() < until;)
 		sleep_ms(20);
-	ran = worker_halt(worker);
+	ran = emulated_count(config, worker_halt(worker));
 	after = set_sum(set).value[0];
 	if (after.disturbances == before.disturbances)
 		EXPECT_GE(after.count - before.count, ran - ran / 100);
 }
 
 /* The first look makes a trial, and later so does a checked read. Each would revive the counter. */
-TEST_F(host, no_trial_hides_an_eviction_of_instructions)
+static void evict_before_trials(struct __test_metadata *_metadata, struct worker *worker,
+				struct target target, struct gpmu_ioc_event event)
 {
 	struct set set;
 
 	use_host_events();
-	set = set_run(&instructions, 1, AROUND_WORKER);
+	set = set_run(&event, 1, target);
 	for (int i = 0; i < 4; i++)
-		expect_flagged_or_whole(_metadata, &set, WORKER, i > 0);
+		expect_flagged_or_whole(_metadata, &set, event.config, worker, i > 0);
+}
+
+TEST_F(host, no_trial_hides_an_eviction_of_instructions)
+{
+	evict_before_trials(_metadata, WORKER, AROUND_WORKER, instructions);
+}
+
+TEST_F(host, no_trial_hides_an_eviction_of_a_frequent_event)
+{
+	struct gpmu_ioc_event event;
+
+	pick(&event, 1, 0);
+	evict_before_trials(_metadata, WORKER, AROUND_WORKER, event);
 }
 
 SUITE(counter);
@@ -183,6 +197,61 @@ TEST_F(counter, of_any_frequent_event_is_found_evicted)
 	evict_under(_metadata, WORKER, ON_THREAD(WORKER->pid), event);
 }
 
+/* Most looks come while the task is in the kernel, where a revived counter would show nothing. */
+TEST_F(counter, of_a_task_that_makes_long_system_calls_is_found_evicted)
+{
+	static char noise[1 << 18];
+	struct op *call = op_call(X86 ? 250 : 500, NULL, SYS_getrandom, (long)noise, sizeof(noise));
+	struct gpmu_ioc_event event;
+	struct set set;
+	int found = 0;
+
+	use_host_events();
+	pick(&event, 1, 0);
+	set = set_run(&event, 1, ON_THREAD(WORKER->pid));
+	call->next = call;
+	call->next_if_zero = call;
+	worker_begin(WORKER, call);
+	for (int i = 0; i < 8; i++) {
+		const uint32_t before = (sleep_ms(60), set_sum(&set).value[0].disturbances);
+		uint64_t frozen;
+
+		evict();
+		frozen = set_count(&set, 0);
+		eventually((sleep_ms(20), set_count(&set, 0) > frozen));
+		sleep_ms(50);
+		found += set_sum(&set).value[0].disturbances != before;
+	}
+	/* An eviction just before a trial loses next to nothing, and goes unseen. */
+	EXPECT_GE(found, 6);
+}
+
+/* The event ends with one phase of the worker's. The next begins after a sleep, and has it again. */
+TEST_F(counter, of_an_event_that_comes_in_phases_is_not_flagged)
+{
+	struct gpmu_ioc_event event;
+	struct set set;
+
+	machine_will_change(false);
+	pick(&event, 1, 0);
+	set = set_run(&event, 1, ON_CPU(WORK_CPU));
+	for (int quiet_ms = 40; quiet_ms <= 160; quiet_ms += 40) {
+		const uint64_t before = set_count(&set, 0);
+
+		worker_begin_spinning(WORKER);
+		eventually(set_count(&set, 0) > before);
+		must(vpmu_deny(event.config));
+		set_verified(&set);
+		sleep_ms(quiet_ms);
+		worker_halt(WORKER);
+		sleep_ms(60);
+		set_verified(&set);
+		must(vpmu_allow(event.config));
+	}
+	worker_run(WORKER, 100);
+	EXPECT_EQ(0, set_verified(&set).value[0].flags);
+}
+
 TEST_F(counter, with_a_threshold_is_found_evicted)
 {
 	evict_under(_metadata, WORKER, ON_CPU(WORK_CPU), EVERY(1ULL << 40));
@@ -257,6 +326,22 @@ TEST_F(host, that_slows_the_counters_is_noticed)
 	expect_revived(_metadata, &set, &instructions, WORKER);
 }
 
+/* Nobody asks for a check, and the CPU's trial waits until it has seen the counter move. */
+TEST_F(counter, of_a_frequent_event_is_found_slow)
+{
+	struct gpmu_ioc_event event;
+	struct set set;
+
+	machine_will_change(false);
+	pick(&event, 1, 0);
+	set = set_run(&event, 1, ON_THREAD(WORKER->pid));
+	worker_begin_spinning(WORKER);
+	sleep_ms(200);
+	EXPECT_EQ(0, set_sum(&set).value[0].flags);
+	must(vpmu_set_rate(50));
+	eventually((sleep_ms(20), set_sum(&set).value[0].flags));
+}
+
 /* The worker causes none of this event, however busy it is, and the emulator does not count it. */
 TEST_F(counter, of_an_event_that_never_occurs_is_an_unflagged_zero)
 {
@@ -290,15 +375,15 @@ TEST_F(counter, of_an_event_that_never_occurs_is_an_unflagged_zero)
 /* Arming drops what others have counted, so the total stands still while they run user code. */
 TEST_F(counter, of_a_threshold_whose_task_stays_in_the_kernel_is_not_flagged)
 {
-	static char zeros[16 << 20];
+	static char noise[16 << 20];
 	struct worker other = worker_new(WORK_CPU);
 	const struct set set = set_run(&EVERY(1ULL << 40), 1, ON_THREAD(WORKER->pid));
 	struct op *reads = WORKER->rest;
 	uint64_t ran;
 
 	for (int i = 0; i < 3; i++)
-		reads = op_call(0, reads, SYS_read, open("/dev/urandom", O_RDONLY), (long)zeros,
-				sizeof(zeros) / (X86 ? 8 : 2));
+		reads = op_call(0, reads, SYS_getrandom, (long)noise,
+				sizeof(noise) / (X86 ? 8 : 2));
 	worker_begin_spinning(&other);
 	ran = worker_play(WORKER, reads);
 	worker_halt(&other);

@@ -278,9 +278,11 @@ void gpmu_health_follow_up(struct gpmu_cpu *cpu)
 		health_try_anew(cpu, health_ready(cpu, summoned, alive));
 }
 
-/* Whether this CPU has a program to go on with, other than the reader. */
-static bool health_busy(void)
+/* Whether this CPU has a program to go on with. A reader that is counted itself cannot wait for that. */
+static bool health_busy(const struct gpmu_cpu *cpu)
 {
+	if (in_task() && !hlist_empty(&cpu->linked[GPMU_SCOPE_TASK]))
+		return false;
 	if (!in_task() && current->mm)
 		return true;
 	return !is_idle_task(current) && !single_task_running();
@@ -293,7 +295,7 @@ static bool health_busy(void)
 void gpmu_health_check(struct gpmu_cpu *cpu, bool last, bool user_only)
 {
 	/* A set that goes on can hear of a verdict later, but an idle CPU would never reach one. */
-	bool patient = !last && health_busy();
+	bool patient = !last && health_busy(cpu);
 	struct health_findings found;
 	u64 gap = HEALTH_GAP_READ;
 	u32 spared, due;

@@ -72,7 +72,8 @@ void gpmu_probation_tick(struct gpmu_cpu *cpu)
 		probation->proofs += late_ns < probation->delay_ns / 2;
 		probation->delay_ns *= 2;
 	}
-	if (probation->proofs == PROBATION_PROOFS ||
+	/* On a CPU that has gone idle, the code has run for as long as it wanted to. */
+	if (probation->proofs == PROBATION_PROOFS || is_idle_task(current) ||
 	    cpu->now - probation->began > PROBATION_LIMIT_NS)
 		probation->slots = 0;
 	if (probation->slots)

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -242,6 +244,42 @@ TEST(perf_revives_a_cpus_counter_of_any_event)
 	EXPECT_GE(step(set, &last, 0).count, MILLION / 65536 * RARE_CODE);
 }
 
+/* A phase without the event, here that of an idle CPU, is no fault. */
+TEST(perf_tells_an_evicted_counter_of_any_event_from_an_idle_one)
+{
+	struct gpmu_set *set = set_of(gpmu_machine_open(GPMU_BACKEND_PERF), RARE ":u", 0);
+	struct gpmu_snapshot *last = NULL;
+	uint32_t flags = 0;
+	pid_t busy;
+
+	if (!emulated())
+		SKIP(return, "it needs the emulated PMU");
+	move_to(0);
+	MUST(set && !gpmu_set_add_cpus(set, gpmu_cpus_parse("1")) && !gpmu_set_start(set));
+	busy = fork();
+	MUST(busy >= 0);
+	if (!busy) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		for (move_to(1);;)
+			retire(MILLION);
+	}
+	for (int i = 0; i < 5; i++) {
+		usleep(110000);
+		EXPECT_EQ(0U, step(set, &last, 0).flags);
+		if (i == 0 || i == 3)
+			kill(busy, i ? SIGCONT : SIGSTOP);
+	}
+	vpmu_set_room(0, 0);
+	vpmu_set_room(VPMU_ALL, VPMU_ALL);
+	for (int i = 0; i < 2; i++) {
+		usleep(110000);
+		flags |= step(set, &last, 0).flags;
+	}
+	EXPECT_FLAGGED(GPMU_COUNT_DISTURBED, flags);
+	kill(busy, SIGKILL);
+	waitpid(busy, NULL, 0);
+}
+
 TEST(perf_notices_a_shortage_between_two_reads)
 {
 	struct gpmu_set *set = set_of(gpmu_machine_open(GPMU_BACKEND_PERF), "instructions:u", 0);
@@ -454,6 +492,7 @@ TEST_F(fault, regions_see_the_whole_job_and_count_it_once)
 {
 	uint64_t loop, own;
 	pthread_t threads[4];
+	const char *text;
 
 	MUST(!gpmu_region_setup("instructions:u", "/dev/null"));
 	pthread_barrier_init(&barrier, NULL, 5);
@@ -466,7 +505,9 @@ TEST_F(fault, regions_see_the_whole_job_and_count_it_once)
 	work_in_a_pool(NULL);
 	pthread_join(threads[1], NULL);
 	MUST(!gpmu_region_end("loop"));
-	EXPECT_EQ(NULL, strchr(report("loop", &loop), '['));
+	text = report("loop", &loop);
+	EXPECT_EQ(NULL, strchr(text, '['))
+	TH_LOG("%s", text);
 	report("own", &own);
 	EXPECT_BETWEEN(loop, 30 * MILLION, 30 * MILLION + 600000);
 	EXPECT_BETWEEN(own, 20 * MILLION, 20 * MILLION + 20000);

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 /*
  * A counter that has stopped, or that the host has slowed, looks to perf_event like a rare event.
- * Two checks tell them apart. An event that always advances is read twice. And the calling thread
- * counts a known loop, on as many counters as the set needs.
+ * Three checks tell them apart. An event that always advances is read twice. The calling thread
+ * counts a known loop, on as many counters as the set needs. And a CPU's counter whose event has
+ * ceased is revived, and watched for a moment.
  */
 #include <sys/param.h>
 #include <sys/timerfd.h>
@@ -13,6 +14,9 @@
 /* While a set runs, its counters are checked no more often than this. */
 #define CHECK_INTERVAL_NS 100000000
 #define REVIVAL_INTERVAL_NS 1000000000
+/* A revived counter had stopped if it has so many events so soon. A sleep could move the caller. */
+#define PROBATION_EVENTS 4
+#define PROBATION_NS 200000
 
 /*
  * The seconds between patrols. A task's counters come back to life at each switch, so only a check
@@ -43,15 +47,21 @@ static void flag_and_restart(const struct gpmu_set *set, const struct gpmu_targe
 	}
 }
 
+static void read_before(const struct gpmu_set *set, const struct gpmu_target *target,
+			struct gpmu_site *site)
+{
+	gpmu_site_read(set, target, site);
+	for (size_t i = 0; i < set->perf->nr_channels; i++)
+		site->ports[i].before = site->ports[i].total;
+}
+
 /* The caller runs on the site, or makes its CPU run the kernel, so those events must gain. */
 static void read_twice(const struct gpmu_set *set, const struct gpmu_target *target,
 		       struct gpmu_site *site)
 {
 	bool stopped = false;
 
-	gpmu_site_read(set, target, site);
-	for (size_t i = 0; i < set->perf->nr_channels; i++)
-		site->ports[i].before = site->ports[i].total;
+	read_before(set, target, site);
 	gpmu_site_read(set, target, site);
 	for (size_t i = 0; i < set->perf->nr_channels; i++) {
 		const struct gpmu_port *port = &site->ports[i];
@@ -108,6 +118,16 @@ bool gpmu_perf_verify_running(struct gpmu_set *set)
 	return shares;
 }
 
+/* Whether an event that need not occur has had a counter since the last check, and gained nothing. */
+static bool is_zero(const struct gpmu_set *set, const struct gpmu_site *site, size_t index)
+{
+	const struct gpmu_port *port = &site->ports[index];
+
+	return gpmu_is_core_channel(&set->perf->channels[index]) && !always_advances(set, index) &&
+	       port->total.count == port->checked.count &&
+	       port->total.running_ns != port->checked.running_ns;
+}
+
 /*
  * A CPU's counter that has stopped stays so for good, and for most events its zero may be true.
  * perf_event programs the CPU's counters anew when it adds an event there, which unlike a restart
@@ -118,21 +138,54 @@ static void revive_zeros(const struct gpmu_set *set, const struct gpmu_site *sit
 	static const struct gpmu_target whole_cpu = { .info.kind = GPMU_KIND_CPUS };
 
 	for (size_t i = 0; site->cpu >= 0 && i < set->perf->nr_channels; i++) {
-		const struct gpmu_channel *channel = &set->perf->channels[i];
-		const struct gpmu_port *port = &site->ports[i];
-		struct perf_event_attr attr = gpmu_channel_attr(channel, &whole_cpu);
+		struct perf_event_attr attr;
 		int fd;
 
-		if (!gpmu_is_core_channel(channel) || always_advances(set, i) ||
-		    port->total.count != port->checked.count ||
-		    port->total.running_ns == port->checked.running_ns)
+		if (!is_zero(set, site, i))
 			continue;
+		attr = gpmu_channel_attr(&set->perf->channels[i], &whole_cpu);
 		attr.disabled = 0;
 		fd = gpmu_perf_open(&attr, -1, site->cpu, -1, 0);
 		if (fd >= 0)
 			close(fd);
 		return;
 	}
+}
+
+/* Leaves only the ports that have stalled as lively, and returns whether there is one. */
+static bool find_stalled(const struct gpmu_set *set, const struct gpmu_site *site)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < set->perf->nr_channels; i++) {
+		site->ports[i].lively &= is_zero(set, site, i);
+		any |= site->ports[i].lively;
+	}
+	return any;
+}
+
+/*
+ * An event that has ceased on a CPU, and comes back the moment that its counter is revived, had not
+ * ceased. What the revival itself causes is left out. Returns whether it revived the site.
+ */
+static bool revive_stalled(const struct gpmu_set *set, const struct gpmu_target *target,
+			   struct gpmu_site *site)
+{
+	if (target->info.kind != GPMU_KIND_CPUS || !find_stalled(set, site))
+		return false;
+	gpmu_site_read(set, target, site);
+	if (!find_stalled(set, site))
+		return false;
+	revive_zeros(set, site);
+	read_before(set, target, site);
+	for (const uint64_t until = gpmu_now_ns() + PROBATION_NS; gpmu_now_ns() < until;)
+		;
+	gpmu_site_read(set, target, site);
+	for (struct gpmu_port *port = site->ports; port < site->ports + set->perf->nr_channels;
+	     port++)
+		port->disturbances += port->lively &&
+				      port->total.count - port->before.count >= PROBATION_EVENTS;
+	return true;
 }
 
 /*
@@ -163,10 +216,15 @@ void gpmu_perf_verify(struct gpmu_set *set)
 				flag_and_restart(set, set->targets[i], site,
 						 shares && site->moves &&
 							 health == GPMU_HEALTH_FROZEN);
-			else if (revives)
+			else if (set->running && !revive_stalled(set, set->targets[i], site) &&
+				 revives)
 				revive_zeros(set, site);
-			for (size_t j = 0; j < perf->nr_channels; j++)
-				site->ports[j].checked = site->ports[j].total;
+			for (size_t j = 0; j < perf->nr_channels; j++) {
+				struct gpmu_port *port = &site->ports[j];
+
+				port->lively = port->total.count != port->checked.count;
+				port->checked = port->total;
+			}
 			site->moves = false;
 		}
 	}

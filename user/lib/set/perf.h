@@ -47,6 +47,7 @@ struct gpmu_reading {
 struct gpmu_port {
 	int fd;
 	uint32_t disturbances;
+	bool lively; /* its event occurred between the last two checks */
 	uint64_t crossings;
 	struct gpmu_reading last; /* from this descriptor */
 	struct gpmu_reading total; /* from every descriptor that the port has had */

@@ -35,20 +35,16 @@ CGROUPS=/sys/fs/cgroup
 RDPMC=/sys/bus/event_source/devices/cpu/rdpmc
 
 # The rows. Each names what the tools count (a command, its cgroup or its CPU), and what happens.
-# UNSEEN lists the cells that cannot be known (docs/hardware.md). perf_event revives a task's or a
-# cgroup's counter at the next switch, so only the task itself can find that it had stopped.
 #
-# On the module a brief eviction goes unseen if the counter is revived within some 60 ms of user code:
-# by a set of tasks that comes or goes with another event, as the lanes' do beside a threshold and
-# beside each other, or by the read of an idle CPU for a set that goes on counting.
-REVIVED='gpmu/cpu/watch gpmu/cpu/profile gpmu/cpu/collectd'
-
+# An eviction or a foreign write leaves no trace once something has programmed the counter anew
+# (docs/hardware.md). So a lane that does not read its own count goes on for 150 ms after an
+# eviction, and in a row with INTERVAL, a container's lane goes on until gpmu-top has read it.
 test_control()           { FAULTY=''; row 'command cgroup cpu' 'lap; lap; lap'; }
-test_foreign_write()     { UNSEEN=perf/cpu/member; with_msr; row cpu 'lap; lap write; lap'; }
+test_foreign_write()     { INTERVAL=0.1; with_msr; row cpu 'lap; lap write; lap'; }
 test_zeroed_counter()    { row command 'lap; lap zero; lap'; }
 test_reset_pmu()         { row cpu 'lap; lap reset; lap' restart_cpus; }
 test_eviction()          { row command 'lap; vpmu room 0 0; lap; lap'; }
-test_brief_eviction()    { UNSEEN="perf/cpu/member $REVIVED"; without_rdpmc; row cpu 'lap; lap evict; lap'; }
+test_brief_eviction()    { INTERVAL=0.1; without_rdpmc; row cpu 'lap; lap evict; lap'; }
 test_slow_counter()      { row cpu 'lap; vpmu rate 1; lap; lap'; }
 test_x86_suspend()       { row cpu 'lap; suspend; lap; lap'; }
 test_hotplug()           { row cpu 'lap; restart_cpus; lap; lap; set_online 0' 'set_online 1'; }
@@ -107,17 +103,19 @@ start_top() { gpmu-top --csv ${target:--C $cpu} -- $lane; }
 result_top() { top_row total; }
 top_row() {
 	awk -F, '$1 == "time" { for (i = 1; i <= NF; i++) at[$i] = i }
-		$3 ~ scope { count = $at["instructions"]
-			if (count > laps && count < 10 * laps) count = laps
-			print count == "" ? "- absent" : count, $at["scaled"] ~ /1|true/ ? "scaled" : "",
-				$at["flagged"] ~ /1|true/ ? "flagged" : "" }' laps=$THREE_LAPS scope="$1"
+		$3 ~ scope { rows++; count += $at["instructions"]; counted += $at["instructions"] != ""
+			scaled += $at["scaled"] ~ /1|true/; flagged += $at["flagged"] ~ /1|true/ }
+		END { if (count > laps && count < 10 * laps) count = laps
+			if (rows) printf "%s %s %s\n", counted ? sprintf("%.0f", count) : "- absent",
+				scaled ? "scaled" : "", flagged ? "flagged" : "" }' laps=$THREE_LAPS scope="$1"
 }
 
 # gpmu-top's row of a process where the others count a command, and otherwise that of a container.
 # The process has to exist first. It waits for gpmu-top's command to open the FIFO, and keeps that going.
 start_member() {
 	if [ $KIND != command ]; then
-		exec gpmu-top --csv containers --for-each-cgroup "^lane$cpu\$" -C $cpu -- \
+		[ -z "$INTERVAL" ] || export LANE_REPORT="$RUN/member.out"
+		exec gpmu-top --csv containers $INTERVAL --for-each-cgroup "^lane$cpu\$" -C $cpu -- \
 			sh -c 'echo $$ >"$0" && exec "$@"' "$CGROUPS/lane$cpu/cgroup.procs" $lane
 	fi
 	mkfifo "$RUN/alive"
@@ -355,8 +353,6 @@ judge() {
 		      else if (!NR) printf "%s(no number)", status ? "" : "WRONG" }'
 }
 
-is_unseen() { case " $UNSEEN " in *" $BACKEND/$KIND/$1 "*) ;; *) false ;; esac; }
-
 run_once() {
 	local name verdict line=''
 	RUN=$TMP/$BACKEND-$KIND
@@ -369,7 +365,6 @@ run_once() {
 	eval "$2"
 	for name in $READERS; do start $name; done
 	for name in $CONSUMERS $READERS; do
-		! is_unseen $name || continue
 		verdict=$(judge "$name")
 		line="$line $name $verdict"
 		case $verdict in *WRONG*)
@@ -401,7 +396,7 @@ row() {
 	[ -z "$FAILED" ] || fail "wrong:$FAILED"
 }
 
-FAULTY=yes UNSEEN=''
+FAULTY=yes INTERVAL=''
 CPUS=$(seq "$(echo $CONSUMERS | wc -w)")
 # Only the lanes may run on their CPUs. On x86, counters are read without a system call.
 taskset -p 1 $$ >/dev/null

@@ -18,7 +18,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <gpmu.h>
@@ -28,6 +30,7 @@
 #define EVENT "instructions:u"
 #define LAP 6000000 /* instructions */
 #define LOOPS_IN_A_LAP 3 /* runs of helpers/loop */
+#define DWELL_MS 150
 
 #define MSR_EVENTSEL0 0x186
 #define MSR_FIXED_CTR_CTRL 0x38d
@@ -246,6 +249,41 @@ static void forbid_switches(bool forbid)
 		err(1, "sched_setscheduler");
 }
 
+static off_t size_of(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status))
+		err(1, "%s", path);
+	return status.st_size;
+}
+
+/* The time that the scheduler's ticks have found this thread in user mode. */
+static long user_ms(void)
+{
+	const clockid_t virtual_clock_of_this_thread = -3;
+	struct timespec time;
+
+	if (clock_gettime(virtual_clock_of_this_thread, &time))
+		err(1, "clock_gettime");
+	return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
+/*
+ * Goes on for as long as it takes to find a fault that leaves no trace once it is mended. That is a
+ * few of the module's looks, or a few reads by a consumer that prints them to $LANE_REPORT.
+ */
+static void dwell(const char *fault)
+{
+	const char *report = getenv("LANE_REPORT");
+
+	for (const long until = user_ms() + DWELL_MS; !strcmp(fault, "evict") && user_ms() < until;)
+		spin(LAP / 10);
+	for (int reads = 0; report && reads < 3; reads++)
+		for (const off_t size = size_of(report); size_of(report) == size;)
+			spin(LAP / 10);
+}
+
 /*
  * The fault comes half-way, while the counters of this task are on the PMU. It lasts until the lap's
  * end: at a switch perf_event would mend the counters, and leave no trace (docs/hardware.md).
@@ -261,6 +299,8 @@ static void lap(const char *fault)
 			errx(1, "cannot cause the fault '%s'", fault);
 	}
 	spin(LAP / 2);
+	if (fault && !consumer->look)
+		dwell(fault);
 	look();
 	if (fault)
 		forbid_switches(false);

@@ -26,7 +26,7 @@
 
 #define HEALTH_LOOK (HZ / 20)
 #define HEALTH_ROUNDS 5000 /* of a trial: a few microseconds */
-/* So much of health_code_ns() shows that a counter's code has run. */
+/* So many ticks in user mode, or in the kernel if a counter counts that, show that its code has run. */
 #define HEALTH_STALL_NS (3 * TICK_NSEC)
 /* After so much of that code, a lively counter that no look has found at work is tried anyway. */
 #define HEALTH_OVERDUE_NS (500 * NSEC_PER_MSEC)
@@ -65,15 +65,6 @@ struct health_findings {
 	u32 lively;
 };
 
-/* This CPU's time in user mode, and in the kernel if @key counts that, by the scheduler's ticks. */
-static u64 health_code_ns(u64 key)
-{
-	const u64 *ns = kcpustat_this_cpu->cpustat;
-
-	return ns[CPUTIME_USER] + ns[CPUTIME_NICE] +
-	       (key & GPMU_KEY_KERNEL ? ns[CPUTIME_SYSTEM] + ns[CPUTIME_SOFTIRQ] : 0);
-}
-
 static u32 health_sound(const struct gpmu_cpu *cpu)
 {
 	return cpu->bank.programmed & ~cpu->broken;
@@ -85,6 +76,9 @@ static struct health_findings health_compare(struct gpmu_cpu *cpu)
 	struct gpmu_health *health = &cpu->health;
 	u32 changed = cpu->bank.changed | cpu->bank.reloaded, overdue = 0, others, frozen;
 	u32 mixed = health->mixed ? cpu->bank.changed : 0;
+	const u64 *stat = kcpustat_this_cpu->cpustat;
+	u64 user_ns = stat[CPUTIME_USER] + stat[CPUTIME_NICE];
+	u64 busy_ns = user_ns + stat[CPUTIME_SYSTEM] + stat[CPUTIME_SOFTIRQ];
 	struct health_findings found = {};
 
 	health->untried |= cpu->bank.changed;
@@ -102,19 +96,21 @@ static struct health_findings health_compare(struct gpmu_cpu *cpu)
 			found.feeble |= step < HEALTH_FEW_EVENTS ? BIT(n) : 0;
 			continue;
 		}
-		code_ns = health_code_ns(slot->key);
+		found.witnesses |= inevitable ? BIT(n) : 0;
+		code_ns = slot->key & GPMU_KEY_KERNEL ? busy_ns : user_ns;
 		if (step || changed & BIT(n))
 			health->moved_at[n] = code_ns;
-		code_ns -= health->moved_at[n];
-		found.witnesses |= inevitable ? BIT(n) : 0;
+		if (step >= HEALTH_FREQUENT_EVENTS)
+			continue;
+		found.seldom |= BIT(n);
 		found.still |= step ? 0 : BIT(n);
-		found.seldom |= step < HEALTH_FREQUENT_EVENTS ? BIT(n) : 0;
-		found.stalled |= code_ns >= HEALTH_STALL_NS ? BIT(n) : 0;
-		overdue |= code_ns >= HEALTH_OVERDUE_NS ? BIT(n) : 0;
+		found.stalled |= code_ns - health->moved_at[n] >= HEALTH_STALL_NS ? BIT(n) : 0;
+		overdue |= code_ns - health->moved_at[n] >= HEALTH_OVERDUE_NS ? BIT(n) : 0;
 	}
 	others = health_sound(cpu) & ~found.kernel & ~found.witnesses;
 	health->lively = others & ((health->lively & ~changed) | ~(found.still | mixed));
-	found.at_work = gpmu_probation_at_work(cpu, found.stalled & others);
+	if (found.stalled & others)
+		found.at_work = gpmu_probation_at_work(cpu, found.stalled & others);
 	found.lively = health->lively & ~found.at_work & ~overdue;
 
 	frozen = found.stalled & found.witnesses;
@@ -176,7 +172,7 @@ static void health_try_anew(struct gpmu_cpu *cpu, u32 slots)
 }
 
 /* The same after a look. Those that it found stalled and at work are then on probation. */
-static void health_try_due(struct gpmu_cpu *cpu, const struct health_findings *found, u32 slots)
+static void health_try_now(struct gpmu_cpu *cpu, const struct health_findings *found, u32 slots)
 {
 	struct gpmu_health *health = &cpu->health;
 
@@ -205,7 +201,7 @@ static void health_try(struct gpmu_cpu *cpu, const struct health_findings *found
 	health->waiting = slots & spared & ~health->frozen;
 	slots = (slots & ~health->waiting) | (health->dead & ~cpu->bank.programmed);
 	if (slots)
-		health_try_due(cpu, found, slots);
+		health_try_now(cpu, found, slots);
 }
 
 /* The waiting slots that may be tried, if those of the @summoned that are @alive have just moved. */
@@ -294,28 +290,33 @@ static bool health_busy(const struct gpmu_cpu *cpu)
  */
 void gpmu_health_check(struct gpmu_cpu *cpu, bool last, bool user_only)
 {
-	/* A set that goes on can hear of a verdict later, but an idle CPU would never reach one. */
-	bool patient = !last && health_busy(cpu);
 	struct health_findings found;
 	u64 gap = HEALTH_GAP_READ;
-	u32 spared, due;
+	u32 spared, waiting;
+	bool due, patient;
 
 	if (!cpu->usable)
 		return;
 	found = health_compare(cpu);
-	spared = patient ? found.lively : 0;
-	/* The library has just looked at the witnesses of the reader's own CPU. */
-	if (!user_only || (patient && !in_task()))
-		spared |= found.witnesses;
-	due = cpu->health.waiting & health_sound(cpu) & ~spared;
 	if (last)
 		gap = HEALTH_GAP_LAST;
 	else if (found.still)
 		gap = HEALTH_GAP_STILL;
-	if (cpu->now - cpu->health.tried_at >= gap)
+	due = cpu->now - cpu->health.tried_at >= gap;
+	waiting = cpu->health.waiting & health_sound(cpu);
+	if (!due && !waiting)
+		return;
+
+	/* A set that goes on can hear of a verdict later, but an idle CPU would never reach one. */
+	patient = !last && health_busy(cpu);
+	spared = patient ? found.lively : 0;
+	/* The library has just looked at the witnesses of the reader's own CPU. */
+	if (!user_only || (patient && !in_task()))
+		spared |= found.witnesses;
+	if (due)
 		health_try(cpu, &found, last ? U32_MAX : found.still, spared);
-	else if (due)
-		health_try_due(cpu, &found, due);
+	else if (waiting & ~spared)
+		health_try_now(cpu, &found, waiting & ~spared);
 	else
 		return;
 	if (user_only)

@@ -103,9 +103,9 @@ static noinline struct gpmu_tally *lookup_meet_debt(struct gpmu_cpu *cpu, struct
 
 /*
  * A context switch from or to a followed task, or to a user's task while the CPU has a debt.
- * @first is the first tally of @next, or NULL.
+ * @first is the first tally of @next, or NULL. This sees to the cgroups too.
  */
-void gpmu_lookup_switch_task(struct gpmu_tally *first, const struct task_struct *next)
+void gpmu_lookup_switch(struct gpmu_tally *first, struct task_struct *next)
 {
 	struct gpmu_cpu *cpu = gpmu_this_cpu();
 	struct gpmu_tally *tally = first && !lookup_may_be_last(cpu, next) ? first : NULL;
@@ -128,6 +128,8 @@ void gpmu_lookup_switch_task(struct gpmu_tally *first, const struct task_struct 
 			gpmu_tally_enter(cpu, tally, GPMU_SCOPE_TASK);
 	}
 	gpmu_section_end(cpu);
+	if (atomic_read(&gpmu_nr_cgroups))
+		gpmu_lookup_switch_cgroup(next);
 }
 
 static void lookup_link_targets(struct gpmu_cpu *cpu, const struct cgroup *cgroup)

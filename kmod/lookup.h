@@ -43,7 +43,7 @@ bool gpmu_lookup_counts_cgroup(const struct gpmu_set *set, struct cgroup *cgroup
 struct gpmu_tally *gpmu_lookup_tally(const struct gpmu_set *set, const struct task_struct *task);
 
 /* With interrupts off, outside a section: */
-void gpmu_lookup_switch_task(struct gpmu_tally *first, const struct task_struct *next);
+void gpmu_lookup_switch(struct gpmu_tally *first, struct task_struct *next);
 void gpmu_lookup_switch_cgroup(struct task_struct *next);
 /* In a section: */
 void gpmu_lookup_relink(struct gpmu_cpu *cpu, void *unused);

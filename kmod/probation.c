@@ -24,7 +24,7 @@ u32 gpmu_probation_at_work(const struct gpmu_cpu *cpu, u32 slots)
 	u64 mode = GPMU_KEY_KERNEL;
 	u32 at_work = 0;
 
-	if (!slots || in_task() || is_idle_task(current))
+	if (in_task() || is_idle_task(current))
 		return 0;
 	if (current->mm && syscall_get_nr(current, task_pt_regs(current)) < 0)
 		mode = GPMU_KEY_USER;

@@ -22,11 +22,11 @@ static DEFINE_PER_CPU(call_single_data_t, probe_relink_call);
 static void probe_switch(void *data, GPMU_SWITCH_PARAMS)
 {
 	struct gpmu_tally *first = gpmu_lookup_task(next);
+	const struct gpmu_cpu *cpu = gpmu_this_cpu();
 
-	if (first || this_cpu_read(gpmu_cpus->linked[GPMU_SCOPE_TASK].first) ||
-	    (this_cpu_read(gpmu_cpus->debt.target) && next->mm))
-		gpmu_lookup_switch_task(first, next);
-	if (atomic_read(&gpmu_nr_cgroups))
+	if (first || cpu->linked[GPMU_SCOPE_TASK].first || (cpu->debt.target && next->mm))
+		gpmu_lookup_switch(first, next);
+	else if (atomic_read(&gpmu_nr_cgroups))
 		gpmu_lookup_switch_cgroup(next);
 }
 

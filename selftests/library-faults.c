@@ -444,6 +444,47 @@ TEST_F(fault, a_cgroup_that_is_made_again_is_counted_again)
 	EXPECT_EQ(0, rmdir("again"));
 }
 
+static int nr_reads;
+
+/* A whole read lies between any two changes. */
+static void *remake_cgroup(void *done)
+{
+	move_to(1);
+	for (int i = 0; i < 20; i++) {
+		const int until = __atomic_load_n(&nr_reads, __ATOMIC_SEQ_CST) + 2;
+
+		while (__atomic_load_n(&nr_reads, __ATOMIC_SEQ_CST) < until)
+			usleep(1000);
+		if (i % 2 ? mkdir("remade", 0755) : rmdir("remade"))
+			abort();
+	}
+	__atomic_store_n((bool *)done, true, __ATOMIC_SEQ_CST);
+	return NULL;
+}
+
+TEST_F(fault, a_cgroup_that_is_made_during_a_read_has_missed_nothing)
+{
+	struct gpmu_set *set = set_of(NULL, "instructions:u", 0);
+	uint32_t flags = 0;
+	pthread_t thread;
+	bool done = false;
+
+	MUST(set && !chdir(gpmu_cgroup_root()) && !mkdir("remade", 0755));
+	MUST(!gpmu_set_add_cgroup(set, "remade", NULL) && !gpmu_set_start(set));
+	MUST(gpmu_set_get_fd(set) >= 0 && !pthread_create(&thread, NULL, remake_cgroup, &done));
+	while (!__atomic_load_n(&done, __ATOMIC_SEQ_CST)) {
+		struct gpmu_snapshot *now = gpmu_set_read(set);
+
+		MUST(now);
+		flags |= gpmu_snapshot_get_flags(now, 0, 0);
+		gpmu_snapshot_free(now);
+		__atomic_add_fetch(&nr_reads, 1, __ATOMIC_SEQ_CST);
+	}
+	pthread_join(thread, NULL);
+	EXPECT_EQ(0U, flags & GPMU_COUNT_MISSED);
+	EXPECT_EQ(0, rmdir("remade"));
+}
+
 /* The regions' report, and the first count of the outermost region @name, over all threads. */
 static const char *report(const char *name, uint64_t *sum)
 {

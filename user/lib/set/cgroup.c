@@ -120,7 +120,11 @@ bool gpmu_cgroup_renew(struct gpmu_set *set, struct gpmu_target *target, bool pr
 {
 	const uint64_t id = gpmu_cgroup_id(target->path);
 
-	if (!id || (id == target->info.id && target->attached) || retire_scalers(set, target))
+	if (!id || (id == target->info.id && target->attached))
+		return false;
+	/* One that was made just now is left to gpmu_cgroups_follow(), which is about to hear of it. */
+	if ((target->watched && !gpmu_cgroup_tree_find(set->cgroups, id)) ||
+	    retire_scalers(set, target))
 		return false;
 	gpmu_target_detach(set, target);
 	target->info.id = id;

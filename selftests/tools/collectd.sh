@@ -28,7 +28,9 @@ fi
 
 spin() { taskset -c 1 loop; }
 
-has_identifiers() { [ -d "$TMP/csv/h" ] && [ "$(identifiers)" = "$1" ]; }
+# Where events take turns, one may get none in an interval, and is flagged for that.
+counters() { identifiers | sed -E 's/ [^ ]*:flag=(partial|not-counted)//g'; }
+has_counters() { [ -d "$TMP/csv/h" ] && [ "$(counters)" = "$1" ]; }
 
 # expect 'GROUP...' EVENT...: intel_pmu comes to have exactly these counters. Stops it.
 expect() {
@@ -39,11 +41,11 @@ expect() {
 	done | sort | paste -sd ' ')
 	await "${wanted%% *}"
 	for _ in $(seq 100); do
-		! has_identifiers "$wanted" || break
+		! has_counters "$wanted" || break
 		sleep 0.1
 	done
 	stop
-	assert_eq "$(identifiers)" "$wanted"
+	assert_eq "$(counters)" "$wanted"
 }
 
 # shellcheck disable=SC2086

@@ -244,6 +244,19 @@ TEST(perf_revives_a_cpus_counter_of_any_event)
 	EXPECT_GE(step(set, &last, 0).count, MILLION / 65536 * RARE_CODE);
 }
 
+static pid_t keep_cpu_1_busy(void)
+{
+	const pid_t pid = fork();
+
+	if (pid < 0)
+		abort();
+	if (pid)
+		return pid;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (move_to(1);;)
+		retire(MILLION);
+}
+
 /* A phase without the event, here that of an idle CPU, is no fault. */
 TEST(perf_tells_an_evicted_counter_of_any_event_from_an_idle_one)
 {
@@ -256,13 +269,7 @@ TEST(perf_tells_an_evicted_counter_of_any_event_from_an_idle_one)
 		SKIP(return, "it needs the emulated PMU");
 	move_to(0);
 	MUST(set && !gpmu_set_add_cpus(set, gpmu_cpus_parse("1")) && !gpmu_set_start(set));
-	busy = fork();
-	MUST(busy >= 0);
-	if (!busy) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		for (move_to(1);;)
-			retire(MILLION);
-	}
+	busy = keep_cpu_1_busy();
 	for (int i = 0; i < 5; i++) {
 		usleep(110000);
 		EXPECT_EQ(0U, step(set, &last, 0).flags);
@@ -279,6 +286,33 @@ TEST(perf_tells_an_evicted_counter_of_any_event_from_an_idle_one)
 	kill(busy, SIGKILL);
 	waitpid(busy, NULL, 0);
 }
+
+#ifdef __x86_64__
+/* Not on Arm, where a busy second is a billion emulated instructions. */
+TEST(perf_finds_an_evicted_counter_of_any_event_in_a_run_that_is_read_once)
+{
+	struct gpmu_set *set = set_of(gpmu_machine_open(GPMU_BACKEND_PERF), RARE ":u", 0);
+	struct pollfd follow = { .events = POLLIN };
+	pid_t busy;
+
+	if (!emulated())
+		SKIP(return, "it needs the emulated PMU");
+	move_to(0);
+	MUST(set && !gpmu_set_add_cpus(set, gpmu_cpus_parse("1")) && !gpmu_set_start(set));
+	follow.fd = gpmu_set_get_fd(set);
+	busy = keep_cpu_1_busy();
+	for (int i = 0; i < 3; i++) {
+		EXPECT_EQ(1, poll(&follow, 1, 10000));
+		EXPECT_EQ(0, gpmu_set_follow(set));
+		if (!i)
+			MUST(vpmu_set_room(0, 0) && vpmu_set_room(VPMU_ALL, VPMU_ALL));
+	}
+	kill(busy, SIGKILL);
+	waitpid(busy, NULL, 0);
+	gpmu_set_stop(set);
+	EXPECT_FLAGGED(GPMU_COUNT_DISTURBED, value_of(set, 0, 0).flags);
+}
+#endif
 
 TEST(perf_notices_a_shortage_between_two_reads)
 {

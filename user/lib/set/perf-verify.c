@@ -20,11 +20,13 @@
 
 /*
  * The seconds between patrols. A task's counters come back to life at each switch, so only a check
- * during a shortage finds it; a CPU's stay stopped until the next read. And what a zeroed counter adds
- * is an impossible count only while the span has less than about four minutes of CPU time.
+ * during a shortage finds it. A CPU's stay stopped until the next read, but for most events that
+ * shows only between two reads, so the patrol is quick until the caller makes reads of its own.
+ * And what a zeroed counter adds is an impossible count only while the span has less than about four
+ * minutes of CPU time.
  */
-#define PATROL_TASKS 1
-#define PATROL_CPUS 60
+#define PATROL_QUICK 1
+#define PATROL_SLOW 60
 
 static bool always_advances(const struct gpmu_set *set, size_t channel)
 {
@@ -118,13 +120,18 @@ bool gpmu_perf_verify_running(struct gpmu_set *set)
 	return shares;
 }
 
+static bool may_cease(const struct gpmu_set *set, size_t channel)
+{
+	return gpmu_is_core_channel(&set->perf->channels[channel]) &&
+	       !always_advances(set, channel);
+}
+
 /* Whether an event that need not occur has had a counter since the last check, and gained nothing. */
 static bool is_zero(const struct gpmu_set *set, const struct gpmu_site *site, size_t index)
 {
 	const struct gpmu_port *port = &site->ports[index];
 
-	return gpmu_is_core_channel(&set->perf->channels[index]) && !always_advances(set, index) &&
-	       port->total.count == port->checked.count &&
+	return may_cease(set, index) && port->total.count == port->checked.count &&
 	       port->total.running_ns != port->checked.running_ns;
 }
 
@@ -230,12 +237,25 @@ void gpmu_perf_verify(struct gpmu_set *set)
 	}
 }
 
+static int set_patrol(int fd, time_t seconds)
+{
+	const struct itimerspec period = { .it_interval.tv_sec = seconds,
+					   .it_value.tv_sec = seconds };
+
+	return timerfd_settime(fd, 0, &period, NULL);
+}
+
+static bool needs_quick_patrol(const struct gpmu_set *set)
+{
+	for (size_t i = 0; i < set->perf->nr_channels; i++)
+		if (set->targets[0]->info.kind == GPMU_KIND_CPUS && may_cease(set, i))
+			return true;
+	return gpmu_target_is_task(set->targets[0]);
+}
+
 /* Without the timer, the set is checked only when it is read. */
 void gpmu_perf_start_patrol(struct gpmu_set *set)
 {
-	const time_t seconds = gpmu_target_is_task(set->targets[0]) ? PATROL_TASKS : PATROL_CPUS;
-	const struct itimerspec period = { .it_interval.tv_sec = seconds,
-					   .it_value.tv_sec = seconds };
 	int fd;
 
 	if (set->perf->patrol_fd >= 0 || !set->perf->has_core || (set->flags & GPMU_SET_NO_VERIFY))
@@ -243,7 +263,8 @@ void gpmu_perf_start_patrol(struct gpmu_set *set)
 	fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (fd < 0)
 		return;
-	if (timerfd_settime(fd, 0, &period, NULL) || gpmu_set_watch(set, fd))
+	if (set_patrol(fd, needs_quick_patrol(set) ? PATROL_QUICK : PATROL_SLOW) ||
+	    gpmu_set_watch(set, fd))
 		close(fd);
 	else
 		set->perf->patrol_fd = fd;
@@ -259,5 +280,9 @@ void gpmu_perf_patrol(struct gpmu_set *set)
 		return;
 	if (set->running && set->serial == perf->patrolled)
 		gpmu_set_collect(set, true);
+	else if (set->running && perf->has_patrolled && set->nr_targets &&
+		 !gpmu_target_is_task(set->targets[0]))
+		set_patrol(perf->patrol_fd, PATROL_SLOW);
 	perf->patrolled = set->serial;
+	perf->has_patrolled = set->running;
 }

@@ -35,6 +35,7 @@ struct gpmu_perf_set {
 	uint64_t revived_ns; /* when counters that stood still were last revived */
 	int patrol_fd; /* the timer of gpmu_perf_patrol(), or -1 */
 	uint64_t patrolled; /* the set's serial number when that timer last ran out */
+	bool has_patrolled; /* the set was running then, so a read since is not its first */
 	struct gpmu_rings exec_rings;
 	struct gpmu_thresholds *thresholds; /* NULL if no event has one */
 };

@@ -144,6 +144,21 @@ static void share_out(struct table *table, size_t column, const char *what)
 			    most->cells[column].value);
 }
 
+/*
+ * perf_event programs a member's counters anew at each switch, which leaves no trace of what befell
+ * them. The total's counters are on the same CPUs, and are checked in more ways.
+ */
+static void share_disturbance(struct table *table)
+{
+	if (!(table->rows[table->nr_rows - 1].flags & GPMU_COUNT_DISTURBED))
+		return;
+	for (struct row *row = table->rows; row < table->rows + table->nr_rows - 1; row++) {
+		row->flags |= GPMU_COUNT_DISTURBED;
+		for (size_t i = 0; i < table->nr_columns; i++)
+			row->cells[i].flags |= GPMU_COUNT_DISTURBED;
+	}
+}
+
 void members_rank(const struct members *members, struct table *table)
 {
 	const struct follower *follower = members->counters.follower;
@@ -153,6 +168,8 @@ void members_rank(const struct members *members, struct table *table)
 		return;
 	free(table->verdict);
 	table->verdict = NULL;
+	if (gpmu_set_backend(members->counters.sampler.set) == GPMU_BACKEND_PERF)
+		share_disturbance(table);
 	for (size_t i = 0; i < table->nr_columns; i++)
 		if (members->shares[i])
 			share_out(table, i, members->shares[i]);

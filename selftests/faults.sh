@@ -40,11 +40,11 @@ RDPMC=/sys/bus/event_source/devices/cpu/rdpmc
 # (docs/hardware.md). So a lane that does not read its own count goes on for 150 ms after an
 # eviction, and in a row with INTERVAL, a container's lane goes on until gpmu-top has read it.
 test_control()           { FAULTY=''; row 'command cgroup cpu' 'lap; lap; lap'; }
-test_foreign_write()     { INTERVAL=0.1; with_msr; row cpu 'lap; lap write; lap'; }
+test_foreign_write()     { INTERVAL=0.1; with_msr; row cpu 'lap; in_turn lap write; lap'; }
 test_zeroed_counter()    { row command 'lap; lap zero; lap'; }
 test_reset_pmu()         { row cpu 'lap; lap reset; lap' restart_cpus; }
 test_eviction()          { row command 'lap; vpmu room 0 0; lap; lap'; }
-test_brief_eviction()    { INTERVAL=0.1; without_rdpmc; row cpu 'lap; lap evict; lap'; }
+test_brief_eviction()    { INTERVAL=0.1; without_rdpmc; row cpu 'lap; in_turn lap evict; lap'; }
 test_slow_counter()      { row cpu 'lap; vpmu rate 1; lap; lap'; }
 test_x86_suspend()       { row cpu 'lap; suspend; lap; lap'; }
 test_hotplug()           { row cpu 'lap; restart_cpus; lap; lap; set_online 0' 'set_online 1'; }
@@ -298,6 +298,15 @@ await_reply() {
 tell() {
 	for cpu in $CPUS; do echo "$*" 1<>"$RUN/$cpu"; done
 	for cpu in $CPUS; do await_reply; done
+}
+
+# in_turn ORDER: to one lane after another. A lane whose emulated CPU waited long among busy ones
+# would overrun its real-time budget, and be switched out in the middle of its fault.
+in_turn() {
+	for cpu in $CPUS; do
+		echo "$*" 1<>"$RUN/$cpu"
+		await_reply
+	done
 }
 
 start() {

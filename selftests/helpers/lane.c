@@ -284,23 +284,43 @@ static void dwell(const char *fault)
 			spin(LAP / 10);
 }
 
+static long nr_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
 /*
  * The fault comes half-way, while the counters of this task are on the PMU. It lasts until the lap's
- * end: at a switch perf_event would mend the counters, and leave no trace (docs/hardware.md).
+ * end: at a switch perf_event would mend the counters, and leave no trace (docs/hardware.md). The
+ * kernel's watchdog can still cause one, and then the fault comes again.
  */
+static void faulty_half(const char *fault)
+{
+	long before;
+
+	forbid_switches(true);
+	do {
+		before = nr_switches();
+		if (!strike(fault))
+			errx(1, "cannot cause the fault '%s'", fault);
+		spin(LAP / 2);
+	} while (consumer->look && nr_switches() != before);
+	if (!consumer->look)
+		dwell(fault);
+}
+
 static void lap(const char *fault)
 {
 	go_to_cpu();
 	look();
 	spin(LAP / 2);
-	if (fault) {
-		forbid_switches(true);
-		if (!strike(fault))
-			errx(1, "cannot cause the fault '%s'", fault);
-	}
-	spin(LAP / 2);
-	if (fault && !consumer->look)
-		dwell(fault);
+	if (fault)
+		faulty_half(fault);
+	else
+		spin(LAP / 2);
 	look();
 	if (fault)
 		forbid_switches(false);

@@ -29,8 +29,8 @@ fi
 spin() { taskset -c 1 loop; }
 
 # Where events take turns, one may get none in an interval, and is flagged for that.
-counters() { identifiers | sed -E 's/ [^ ]*:flag=(partial|not-counted)//g'; }
-has_counters() { [ -d "$TMP/csv/h" ] && [ "$(counters)" = "$1" ]; }
+series() { identifiers | sed -E 's/ [^ ]*:flag=(partial|not-counted)//g'; }
+has_series() { [ -d "$TMP/csv/h" ] && [ "$(series)" = "$1" ]; }
 
 # expect 'GROUP...' EVENT...: intel_pmu comes to have exactly these counters. Stops it.
 expect() {
@@ -41,11 +41,11 @@ expect() {
 	done | sort | paste -sd ' ')
 	await "${wanted%% *}"
 	for _ in $(seq 100); do
-		! has_counters "$wanted" || break
+		! has_series "$wanted" || break
 		sleep 0.1
 	done
 	stop
-	assert_eq "$(counters)" "$wanted"
+	assert_eq "$(series)" "$wanted"
 }
 
 # shellcheck disable=SC2086

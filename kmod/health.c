@@ -258,7 +258,8 @@ void gpmu_health_look(struct gpmu_cpu *cpu)
 void gpmu_health_follow_up(struct gpmu_cpu *cpu)
 {
 	struct gpmu_health *health = &cpu->health;
-	u32 summoned = health->summoned & health_sound(cpu), alive = health->excused & summoned;
+	u32 summoned = health->summoned & health_sound(cpu);
+	u32 alive = health->excused & summoned & ~cpu->bank.changed;
 
 	health->summoned = 0;
 	if (!(health->waiting & summoned))

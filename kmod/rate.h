@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The limit on interrupts and alerts: a short burst, and then alert_rate a second. */
+/*
+ * The limits on interrupts and alerts: a short burst, and then alert_rate a second; and a rest when
+ * interrupts take so long that the rate leaves no time between them.
+ */
 #ifndef GPMU_RATE_H
 #define GPMU_RATE_H
 
 #include <linux/kernel.h>
+#include <linux/ptrace.h>
 #include <linux/time64.h>
 
 #define GPMU_RATE_BURST 32
@@ -13,7 +17,21 @@ struct gpmu_rate {
 	u64 due; /* when all that was spent will have been paid for */
 };
 
+/**
+ * struct gpmu_livelock - a watch for interrupts between which the interrupted code never runs
+ * @since: when the present run of such interrupts began
+ * @repeats: how many it has had
+ * @regs: the general registers that they have found
+ */
+struct gpmu_livelock {
+	u64 since;
+	u32 repeats;
+	u8 regs[MAX_REG_OFFSET];
+};
+
 extern unsigned int gpmu_alert_rate;
+
+u64 gpmu_livelock_rest(struct gpmu_livelock *livelock, const struct pt_regs *regs, u64 now);
 
 static inline u64 gpmu_rate_interval(void)
 {

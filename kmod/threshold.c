@@ -19,6 +19,7 @@
 #define THRESHOLD_NEVER U64_MAX
 /* The wait after an overflow inside a section, in which the interrupted code can get on. */
 #define THRESHOLD_DEFER_NS (10 * NSEC_PER_USEC)
+#define THRESHOLD_OWN_EVENTS 250000 /* more than one interrupt causes, of any kind */
 
 /* A number below @range. No random generator may run in an NMI, and none is needed to miss a loop. */
 static u64 threshold_draw(u64 range, u64 seed)
@@ -195,6 +196,22 @@ static void threshold_want_window_end(struct gpmu_armed *armed,
 					     (threshold->window + 1) * threshold->spec->window_ns);
 }
 
+/* Whether the events of its own interrupt can be enough to cross it again. */
+static bool threshold_feeds_itself(const struct gpmu_threshold *threshold)
+{
+	return threshold->spec->flags & GPMU_EVENT_KERNEL && threshold->gap &&
+	       threshold->gap < THRESHOLD_OWN_EVENTS;
+}
+
+static void threshold_watch(struct gpmu_armed *armed, struct gpmu_livelock *livelock,
+			    const struct pt_regs *regs, u64 now)
+{
+	u64 rest = gpmu_livelock_rest(livelock, regs, now);
+
+	if (rest)
+		armed->rest_until = max(armed->rest_until, now + rest);
+}
+
 static void threshold_arm(struct gpmu_cpu *cpu, u32 n, u64 now)
 {
 	struct gpmu_armed *armed = &cpu->armed;
@@ -202,6 +219,8 @@ static void threshold_arm(struct gpmu_cpu *cpu, u32 n, u64 now)
 	u64 wait = gpmu_rate_wait(threshold_rate(armed, threshold, n), now);
 	u64 left = threshold->next - threshold_cell(threshold)->count;
 
+	if (threshold_feeds_itself(threshold) && now + wait < armed->rest_until)
+		wait = armed->rest_until - now;
 	armed->held &= ~BIT(n);
 	if (wait) {
 		armed->held |= BIT(n);
@@ -243,6 +262,8 @@ bool gpmu_threshold_overflow(struct gpmu_bank *bank, u32 n, bool good, struct pt
 		threshold_want_timer(armed, now);
 		return false;
 	}
+	if (threshold_feeds_itself(armed->threshold[n]))
+		threshold_watch(armed, &armed->overflows, regs, now);
 	/* The interrupt is what is charged here, whether or not it finds a crossing. */
 	threshold_look(armed->threshold[n], NULL, now, regs);
 	gpmu_rate_spend(threshold_rate(armed, armed->threshold[n], n), now);
@@ -268,6 +289,7 @@ void gpmu_threshold_defer(struct gpmu_cpu *cpu, u32 slots)
 /* Look at every threshold that has a counter, because the @timer has rung or just in case. */
 void gpmu_threshold_poll(struct gpmu_cpu *cpu, bool timer)
 {
+	struct pt_regs *regs = timer ? get_irq_regs() : NULL;
 	struct gpmu_armed *armed = &cpu->armed;
 	u64 now = ktime_get_mono_fast_ns();
 
@@ -278,8 +300,9 @@ void gpmu_threshold_poll(struct gpmu_cpu *cpu, bool timer)
 		struct gpmu_threshold *threshold = armed->threshold[n];
 		struct gpmu_rate *rate = threshold_rate(armed, threshold, n);
 
-		if (threshold_look(threshold, rate, now, timer ? get_irq_regs() : NULL) ||
-		    (timer && armed->held & BIT(n)))
+		if (regs && threshold_feeds_itself(threshold))
+			threshold_watch(armed, &armed->rings, regs, now);
+		if (threshold_look(threshold, rate, now, regs) || (timer && armed->held & BIT(n)))
 			cpu->rearm |= BIT(n);
 		else
 			threshold_want_window_end(armed, threshold);

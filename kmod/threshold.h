@@ -55,6 +55,9 @@ struct gpmu_threshold {
  * @timer_at: when the timer is to ring
  * @timer: ends a hold or a window. section.c gives it its function.
  * @start_timer: starts it, which an NMI cannot
+ * @rest_until: until when the slots are held whose own interrupts keep them overflowing
+ * @overflows: finds that the CPU needs that rest
+ * @rings: likewise for @timer. On x86 the overflows may interrupt it, and find other registers.
  */
 struct gpmu_armed {
 	struct gpmu_threshold *threshold[GPMU_SLOTS];
@@ -64,6 +67,9 @@ struct gpmu_armed {
 	u64 timer_at;
 	struct hrtimer timer;
 	struct irq_work start_timer;
+	u64 rest_until;
+	struct gpmu_livelock overflows;
+	struct gpmu_livelock rings;
 };
 
 void gpmu_armed_init(struct gpmu_armed *armed);

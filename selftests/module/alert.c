@@ -322,6 +322,45 @@ TEST_F(alert, every_instruction_on_every_cpu_is_no_storm)
 		EXPECT_LE(vpmu_tally(ST_PMI).all - interrupts, allowed);
 }
 
+/* The first counter overflows again on the way out of each of its interrupts. */
+static void expect_progress(struct __test_metadata *_metadata, struct worker *worker)
+{
+	struct gpmu_ioc_event events[] = { EVERY(1), instructions };
+	const int socket = listener();
+	struct account account = { 0 };
+	struct set set;
+	uint64_t ran;
+
+	alarm(X86 ? 120 : 10);
+	/* With a long skid, two overflows can share a status bit, and leave one NMI unexplained. */
+	if (emulated) {
+		machine_will_change(false);
+		must(vpmu_set_skid(0));
+	}
+	events[0].flags = GPMU_EVENT_KERNEL;
+	set = set_watch(events, 2, ON_THREAD(worker->pid), socket);
+	ran = worker_run(worker, 3000);
+	settle(&set, socket, &account);
+	EXPECT_COUNT(ran, set_sum(&set).value[1].count);
+	EXPECT_EQ(set_count(&set, 0), set_sum(&set).value[0].crossings);
+	EXPECT_GT(account.alerts, 0);
+}
+
+TEST_F(alert, its_own_interrupts_lock_no_cpu_at_any_rate)
+{
+	set_knob(PARAMETER("alert_rate"), 1000000);
+	expect_progress(_metadata, WORKER);
+}
+
+/* An emulated CPU loses its turn to a busy one at each overflow, for longer than the rate waits. */
+TEST_F(alert, its_own_interrupts_lock_no_cpu_however_slow_they_are)
+{
+	struct worker rival = worker_new(TEST_CPU);
+
+	worker_begin_spinning(&rival);
+	expect_progress(_metadata, WORKER);
+}
+
 TEST_F(alert, the_rate_is_a_parameter)
 {
 	struct watch watch;

@@ -8,6 +8,12 @@
 . ./data/watch.sh
 
 test_a_stopped_watch_accounts_for_what_it_lost() {
+	rate=/sys/module/gpmu/parameters/alert_rate
+	# 3,000 alerts a second would take all the time of an emulated debug kernel.
+	if [ "$GPMU_KERNEL" = debug ]; then
+		defer "echo $(cat $rate) >$rate"
+		echo 100 >$rate
+	fi
 	start_watch log -j -C 1 -e instructions,cycles,branches --every 1k
 	watch=$PID
 	kill -STOP "$watch"

@@ -332,6 +332,7 @@ static void expect_progress(struct __test_metadata *_metadata, struct worker *wo
 	uint64_t ran;
 
 	alarm(X86 ? 120 : 10);
+	perf_keep_rate();
 	/* With a long skid, two overflows can share a status bit, and leave one NMI unexplained. */
 	if (emulated) {
 		machine_will_change(false);
@@ -444,7 +445,7 @@ TEST_F(alert, equal_thresholds_on_every_counter_cross_together)
 		struct account account = { 0 };
 		struct row row;
 
-		set_knob("/proc/sys/kernel/perf_event_max_sample_rate", round ? 1 : 100000);
+		set_knob(SAMPLE_RATE, round ? 1 : 100000);
 		worker_play(&worker, op_exec(0, LOOP));
 		EXPECT_EQ(0, settle(&set, socket, &account));
 		row = set_verified(&set);

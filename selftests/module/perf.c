@@ -12,7 +12,6 @@
 
 #define MAX_COUNTERS 32
 #define THRESHOLD 100003
-#define SAMPLE_RATE "/proc/sys/kernel/perf_event_max_sample_rate"
 
 SUITE(perf);
 
@@ -67,9 +66,7 @@ TEST_F(perf, gets_its_interrupts_meanwhile_and_afterwards)
 	const struct set set = set_run(&EVERY(THRESHOLD), 1, ON_CPU(WORK_CPU));
 	const struct perf_event_mmap_page *ring;
 
-	/* Slow interrupts have perf lower its rate, and then throttle its own samples. */
-	set_knob(SAMPLE_RATE, 100000);
-	set_knob("/proc/sys/kernel/perf_cpu_time_max_percent", 0);
+	perf_keep_rate();
 	ring = mmap(NULL, 2 * getpagesize(), PROT_READ | PROT_WRITE, MAP_SHARED,
 		    perf_sample(WORKER->pid, 200 * LAP), 0);
 	ASSERT_NE(MAP_FAILED, ring);
@@ -92,6 +89,7 @@ TEST_F(perf, both_are_exact_side_by_side)
 	struct op *script = WORKER->rest;
 	uint64_t ran;
 
+	perf_keep_rate();
 	for (int i = 0; i < 20; i++)
 		script = op_migrate(30, i % 2, op_naps(2, 10, script));
 	ran = worker_play(WORKER, script);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "events.h"
+#include "machine.h"
 #include "perf.h"
 
 struct perf_event_attr perf_attr(uint64_t config)
@@ -42,6 +43,12 @@ int perf_sample(pid_t pid, uint64_t period)
 
 	attr.sample_period = period;
 	return perf_open(attr, pid, -1);
+}
+
+void perf_keep_rate(void)
+{
+	set_knob(SAMPLE_RATE, 100000);
+	set_knob("/proc/sys/kernel/perf_cpu_time_max_percent", 0);
 }
 
 void perf_reschedule(int cpu)

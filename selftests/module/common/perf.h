@@ -7,6 +7,8 @@
 
 #include "worker.h"
 
+#define SAMPLE_RATE "/proc/sys/kernel/perf_event_max_sample_rate"
+
 #define WATCHDOG "/proc/sys/kernel/nmi_watchdog"
 
 /* For a raw event in user mode. */
@@ -17,6 +19,8 @@ int perf_open(struct perf_event_attr attr, pid_t pid, int cpu);
 int perf_pin(uint64_t config, int cpu, bool disabled);
 /* Samples of a task, one for each @period instructions. Nobody reads them. */
 int perf_sample(pid_t pid, uint64_t period);
+/* Until the case ends, slow interrupts do not have perf lower its rate and throttle its samples. */
+void perf_keep_rate(void);
 /* Has perf's core add all its events of @cpu again, so that the x86 driver packs the counters. */
 void perf_reschedule(int cpu);
 uint64_t perf_read(int fd);

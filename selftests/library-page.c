@@ -63,9 +63,12 @@ static int compare(struct gpmu_counter *counter, uint64_t *counts)
 
 	if (gpmu_counter_fetch_slow(counter, slow, 4) || counts[0] < before)
 		return -1;
-	/* No event counts more than 16,385 for each instruction. */
+	/*
+	 * The second read takes about 2,300 instructions when a check is due. No event counts more
+	 * than 16,385 for each.
+	 */
 	for (size_t i = 0; i < 4; i++)
-		if (slow[i] < counts[i] || slow[i] - counts[i] > (i < 2 ? 2000 : 2000 * 16385))
+		if (slow[i] < counts[i] || slow[i] - counts[i] > (i < 2 ? 4000 : 4000 * 16385))
 			return -1;
 	return flags;
 }

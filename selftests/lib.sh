@@ -82,6 +82,14 @@ wait_for() {
 	done
 }
 
+# Until the case ends, slow interrupts do not have perf lower its rate and throttle its samples.
+perf_keep_rate() {
+	local percent=/proc/sys/kernel/perf_cpu_time_max_percent
+	defer "echo $(cat $percent) >$percent"
+	echo 100000 >/proc/sys/kernel/perf_event_max_sample_rate
+	echo 0 >$percent
+}
+
 is_x86() { [ "$(uname -m)" = x86_64 ]; }
 is_arm64() { [ "$(uname -m)" = aarch64 ]; }
 # Whether a program takes the time of its own instructions: not on the host's clock or a slow kernel.

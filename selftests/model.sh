@@ -16,11 +16,7 @@ count() { perf stat -x, -e "$1:u" loop 2>&1 | cut -d, -f1; }
 
 # Samples the loop ten times, and sets $interrupts to how many the model raised.
 record() {
-	percent=/proc/sys/kernel/perf_cpu_time_max_percent
-	# On a busy host perf finds its interrupts slow, and would throttle them.
-	defer "echo $(cat $percent) >$percent"
-	echo 100000 >/proc/sys/kernel/perf_event_max_sample_rate
-	echo 0 >$percent
+	perf_keep_rate
 	interrupts=$(vpmu tally interrupts)
 	run_ok perf record -o "$TMP/data" -N --no-bpf-event --synth=no -c 190000 "$@" \
 		-e $instructions:u loop

@@ -27,10 +27,9 @@ allow_perf() {
 # sample_fast: until the case ends, neither back end limits its rate. The alerts' thread shares CPU 0
 # with what is run under `taskset 1`, as an emulated CPU may wait long for its turn.
 sample_fast() {
-	local rate=/sys/module/gpmu/parameters/alert_rate percent=/proc/sys/kernel/perf_cpu_time_max_percent
-	defer "echo $(cat $rate) >$rate; echo $(cat $percent) >$percent; taskset -p 3 $(pidof gpmu-alerts) >/dev/null"
+	local rate=/sys/module/gpmu/parameters/alert_rate
+	defer "echo $(cat $rate) >$rate; taskset -p 3 $(pidof gpmu-alerts) >/dev/null"
 	echo 100000 >$rate
-	echo 100000 >/proc/sys/kernel/perf_event_max_sample_rate
-	echo 0 >$percent
+	perf_keep_rate
 	taskset -p 1 "$(pidof gpmu-alerts)" >/dev/null
 }

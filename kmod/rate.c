@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The alert_rate parameter, and the rest that a CPU gets whatever that is. */
+/* The alert_rate parameter, and noticing interrupts that leave a CPU no time for its work. */
 #include <linux/cache.h>
 #include <linux/errno.h>
 #include <linux/kernel.h>

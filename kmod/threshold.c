@@ -19,7 +19,7 @@
 #define THRESHOLD_NEVER U64_MAX
 /* The wait after an overflow inside a section, in which the interrupted code can get on. */
 #define THRESHOLD_DEFER_NS (10 * NSEC_PER_USEC)
-#define THRESHOLD_OWN_EVENTS 250000 /* more than one interrupt causes, of any kind */
+#define THRESHOLD_OWN_EVENTS 250000 /* no interrupt causes this many of any event */
 
 /* A number below @range. No random generator may run in an NMI, and none is needed to miss a loop. */
 static u64 threshold_draw(u64 range, u64 seed)

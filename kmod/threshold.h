@@ -55,9 +55,10 @@ struct gpmu_threshold {
  * @timer_at: when the timer is to ring
  * @timer: ends a hold or a window. section.c gives it its function.
  * @start_timer: starts it, which an NMI cannot
- * @rest_until: until when the slots are held whose own interrupts keep them overflowing
- * @overflows: finds that the CPU needs that rest
- * @rings: likewise for @timer. On x86 the overflows may interrupt it, and find other registers.
+ * @rest_until: thresholds that their own interrupts can cross are held until then
+ * @overflows: watches the overflow interrupts for a livelock, which sets @rest_until
+ * @rings: the same for @timer's interrupts. They are watched apart because on x86 an overflow
+ *	   can come inside one, where it finds other registers.
  */
 struct gpmu_armed {
 	struct gpmu_threshold *threshold[GPMU_SLOTS];

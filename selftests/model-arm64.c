@@ -6,7 +6,10 @@
  * guest: axion
  * module: unloaded
  */
+#include <linux/perf_event.h>
 #include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include "harness.h"
 #include "vm/model/control.h"
@@ -196,6 +199,49 @@ TEST_F(pmu, work_in_the_host_is_tallied)
 	EXPECT_EQ(created + 1, vpmu_stat(ST_HOST_EVENTS));
 	EXPECT_EQ(reprogrammings + 4, vpmu_stat(ST_REPROGRAMMINGS));
 	EXPECT_EQ(exits + 4, vpmu_stat(ST_EXITS));
+}
+
+/*
+ * The instructions that CPU 0 runs until perf handles an overflow after @period of them. The event
+ * is the CPU's: with a task's, a switch would clear the overflow before its interrupt came.
+ */
+static int64_t handled_after(uint64_t period)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_RAW,
+		.size = sizeof(attr),
+		.config = INST_RETIRED,
+		.sample_period = period,
+		.disabled = 1,
+	};
+	const int fd = syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0);
+	int64_t count = -1;
+
+	/* The event stops at its first overflow. */
+	if (!ioctl(fd, PERF_EVENT_IOC_REFRESH, 1)) {
+		spin(3000000);
+		if (read(fd, &count, sizeof(count)) != sizeof(count))
+			count = -1;
+	}
+	close(fd);
+	return count;
+}
+
+TEST(an_interrupt_is_late_by_its_skid)
+{
+	const int64_t period = 200000, handler = 100000;
+	cpu_set_t first = { { 1 } };
+
+	ASSERT_EQ(0, sched_setaffinity(0, sizeof(first), &first));
+	for (int64_t skid = 1000000; skid >= 0; skid -= 500000) {
+		int64_t count;
+
+		ASSERT_TRUE(vpmu_set_skid(skid));
+		count = handled_after(period);
+		EXPECT_GE(count, period + skid);
+		EXPECT_LE(count, period + skid + handler);
+	}
+	vpmu_restore();
 }
 
 TEST_HARNESS_MAIN

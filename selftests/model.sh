@@ -50,13 +50,6 @@ test_interrupts_can_be_missing() {
 	assert_eq "$interrupts" 0
 }
 
-# On x86 an NMI this late would come after perf had gone, and the kernel would complain.
-test_arm64_interrupts_can_be_late() {
-	vpmu skid 1000000
-	record -B
-	assert_between "$interrupts" 1 2
-}
-
 test_settings_change_while_the_guest_runs() {
 	vpmu rate 50
 	assert_near "$(count $instructions)" 1000002 0.001

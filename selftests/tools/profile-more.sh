@@ -12,7 +12,7 @@ SEEDS=48
 # Each round is a whole part of the period, which a fixed period would lock onto. Arm's model has no
 # true count of branches, so there the ratio is that of instructions to cycles.
 test_intervals_hold_the_truth() {
-	local held=0 judged=0 rounds length sparse dense ratio
+	local held=0 judged=0 unplaced=0 rounds length sparse dense ratio
 	sample_fast
 	ratio='ratio=instructions:u / cycles:u'
 	is_arm64 || ratio='ratio=instructions:u / branches:u'
@@ -23,6 +23,12 @@ test_intervals_hold_the_truth() {
 		run_ok taskset 1 gpmu-profile -x, -c 15000 -e instructions:u,cycles:u -M "$ratio" -- duet $rounds $sparse $dense
 		# At this rate KVM swallows some overflows (docs/hardware.md), and then there is no ratio.
 		! is_x86 || case $ERR in *disturbed*) continue ;; esac
+		# A run that says it placed no sample has no interval to judge. One such run is allowed.
+		case $ERR in *'100% of the count could not be placed'*)
+			assert_eq $((unplaced += 1)) 1
+			continue
+			;;
+		esac
 		judged=$((judged + 4))
 		! holds sparse instructions:u "$rounds * (10 * $sparse + 1)" || held=$((held + 1))
 		! holds dense instructions:u "$rounds * (2 * $dense + 1)" || held=$((held + 1))
